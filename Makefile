@@ -1,0 +1,42 @@
+# Everything that is built or installed goes under QC_CACHE, outside the checkout.
+export QC_CACHE ?= $(HOME)/.cache/querycluster
+export CARGO_TARGET_DIR ?= $(QC_CACHE)/target
+export PYTHONDONTWRITEBYTECODE := 1
+PYTHON := cd e2e && $(QC_CACHE)/venv/bin/python
+# The build that `make demo` and `make e2e` run: debug or release.
+export QC_PROFILE ?= debug
+
+.PHONY: test lint unit e2e demo bench build crds tools
+
+test: lint unit e2e
+
+lint: tools
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(PYTHON) -m ruff format --no-cache --check . && $(QC_CACHE)/venv/bin/ruff check --no-cache .
+	$(PYTHON) -m mypy --cache-dir $(QC_CACHE)/mypy
+	$(QC_CACHE)/venv/bin/shellcheck .ci/run e2e/install-tools
+
+unit:
+	cargo test --locked --workspace
+
+# For example: make e2e ARGS='tests/local -k copy'
+e2e: tools build
+	$(PYTHON) -m harness.node -m pytest $(ARGS)
+
+demo: tools build
+	$(PYTHON) -m demo
+
+bench: QC_PROFILE = release
+bench: tools build
+	$(PYTHON) -m harness.node -m bench
+
+# Always the whole workspace: a part of it has other features, and would rebuild DataFusion.
+build:
+	cargo build --locked --workspace $(if $(filter release,$(QC_PROFILE)),--release)
+
+crds: build
+	$(CARGO_TARGET_DIR)/$(QC_PROFILE)/querycluster-crds crds charts/querycluster-operator/crds
+
+tools:
+	e2e/install-tools

@@ -1,0 +1,817 @@
+# Generated from crds/api by `make crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: queryclusters.querycluster.dev
+spec:
+  group: querycluster.dev
+  names:
+    categories:
+    - querycluster
+    kind: QueryCluster
+    plural: queryclusters
+    shortNames:
+    - qc
+    singular: querycluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.workers
+      name: Workers
+      type: string
+    - jsonPath: .status.endpoint
+      name: Endpoint
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A distributed SQL endpoint over Parquet, CSV and JSON files.
+        properties:
+          spec:
+            description: "A distributed SQL endpoint: a coordinator that serves Arrow Flight SQL, and its workers."
+            properties:
+              coordinator:
+                description: The pods that take queries and plan them.
+                nullable: true
+                properties:
+                  podTemplate:
+                    description: Merged over spec.podTemplate.
+                    nullable: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  replicas:
+                    description: How many coordinators stand behind the Service. Default 1.
+                    format: int32
+                    maximum: 64.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  resources:
+                    description: >-
+                      The container's resources. Its threads, memory pool and spill space follow the
+                      limits.
+                    nullable: true
+                    properties:
+                      limits:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: "The most cpu, memory and ephemeral-storage that the container may use. Default: the node's."
+                        type: object
+                      requests:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: "What the scheduler sets aside, such as cpu and memory. Default: 100m of cpu."
+                        type: object
+                    type: object
+                  service:
+                    description: The Service in front of the coordinators.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations for the Service, such as those of a cloud load balancer.
+                        type: object
+                      type:
+                        description: ClusterIP (the default), NodePort or LoadBalancer.
+                        enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                        - null
+                        nullable: true
+                        type: string
+                    type: object
+                type: object
+              image:
+                description: "The image of every pod. Absent: the chart's workerImage, which follows chart upgrades."
+                minLength: 1
+                nullable: true
+                type: string
+              limits:
+                description: Limits on queries.
+                nullable: true
+                properties:
+                  workerWaitTimeout:
+                    description: >-
+                      How long a query waits for the first of its configured workers before it fails.
+                      Default 2m.
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 30s, 1h30m or 7d
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d) ?)+$')
+                type: object
+              podTemplate:
+                description: |-
+                  Merged over the operator's template for every pod. Containers, volumes and env merge by
+                  name; the main container is named querycluster.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              profiles:
+                additionalProperties:
+                  description: A layer that clients choose by name.
+                  properties:
+                    session:
+                      description: The profile's layer, merged after the cluster's. Its headers are always locked.
+                      properties:
+                        extensions:
+                          description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark."
+                          items:
+                            type: string
+                          type: array
+                        forwardHeaders:
+                          description: Names of client headers that pass through to workers. No others do.
+                          items:
+                            maxLength: 64
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-validations:
+                          - message: a header name has only letters, digits, '-', '_' and '.'
+                            rule: self.all(name, name.matches('^[-_.A-Za-z0-9]+$'))
+                          - message: "these header names are reserved: grpc-*, x-qc-*, x-datafusion-distributed-config-*, distributed.*, querycluster.*, authorization, connection, content-encoding, content-length, content-type, cookie, host, keep-alive, proxy-authorization, proxy-connection, set-cookie, te, transfer-encoding, upgrade, user-agent"
+                            rule: >-
+                              self.all(name,
+                              !name.matches('(?i)^(authorization|connection|content-encoding|content-length|content-type|cookie|host|keep-alive|proxy-authorization|proxy-connection|set-cookie|te|transfer-encoding|upgrade|user-agent|grpc-.*|x-qc-.*|x-datafusion-distributed-config-.*|distributed[.].*|querycluster[.].*)$'))
+                        headers:
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                          description: >-
+                            Fixed headers, sent to workers on every call. Names ignore case. A later layer
+                            wins.
+                          maxProperties: 64
+                          type: object
+                          x-kubernetes-validations:
+                          - message: a header name has only letters, digits, '-', '_' and '.'
+                            rule: self.all(name, name.matches('^[-_.A-Za-z0-9]+$'))
+                          - message: "these header names are reserved: grpc-*, x-qc-*, x-datafusion-distributed-config-*, distributed.*, querycluster.*, authorization, connection, content-encoding, content-length, content-type, cookie, host, keep-alive, proxy-authorization, proxy-connection, set-cookie, te, transfer-encoding, upgrade, user-agent"
+                            rule: >-
+                              self.all(name,
+                              !name.matches('(?i)^(authorization|connection|content-encoding|content-length|content-type|cookie|host|keep-alive|proxy-authorization|proxy-connection|set-cookie|te|transfer-encoding|upgrade|user-agent|grpc-.*|x-qc-.*|x-datafusion-distributed-config-.*|distributed[.].*|querycluster[.].*)$'))
+                        locked:
+                          description: What later layers may not change.
+                          properties:
+                            extensions:
+                              description: >-
+                                Extensions that stay active (or inactive) as they are. This locks their
+                                settings too.
+                              items:
+                                type: string
+                              type: array
+                            headers:
+                              description: Headers that keep their value.
+                              items:
+                                type: string
+                              type: array
+                            settings:
+                              description: >-
+                                Settings that keep their value. A trailing * matches every setting that starts
+                                the same way.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        settings:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: >-
+                            Settings by their full name, such as datafusion.execution.time_zone. A later
+                            layer wins.
+                          type: object
+                        withoutExtensions:
+                          description: Extensions of earlier layers to leave out.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                  type: object
+                description: Further layers, of which a client picks one with the x-qc-profile header.
+                maxProperties: 128
+                type: object
+              serviceAccountName:
+                description: |-
+                  An existing ServiceAccount for coordinators and workers, for cloud identity. The operator
+                  binds to it what the coordinator needs.
+                maxLength: 253
+                nullable: true
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+              session:
+                description: The cluster's layer of every session, merged after the platform's QueryDefaults.
+                properties:
+                  extensions:
+                    description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark."
+                    items:
+                      type: string
+                    type: array
+                  forwardHeaders:
+                    description: Names of client headers that pass through to workers. No others do.
+                    items:
+                      maxLength: 64
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-validations:
+                    - message: a header name has only letters, digits, '-', '_' and '.'
+                      rule: self.all(name, name.matches('^[-_.A-Za-z0-9]+$'))
+                    - message: "these header names are reserved: grpc-*, x-qc-*, x-datafusion-distributed-config-*, distributed.*, querycluster.*, authorization, connection, content-encoding, content-length, content-type, cookie, host, keep-alive, proxy-authorization, proxy-connection, set-cookie, te, transfer-encoding, upgrade, user-agent"
+                      rule: >-
+                        self.all(name,
+                        !name.matches('(?i)^(authorization|connection|content-encoding|content-length|content-type|cookie|host|keep-alive|proxy-authorization|proxy-connection|set-cookie|te|transfer-encoding|upgrade|user-agent|grpc-.*|x-qc-.*|x-datafusion-distributed-config-.*|distributed[.].*|querycluster[.].*)$'))
+                  headers:
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                    description: >-
+                      Fixed headers, sent to workers on every call. Names ignore case. A later layer
+                      wins.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a header name has only letters, digits, '-', '_' and '.'
+                      rule: self.all(name, name.matches('^[-_.A-Za-z0-9]+$'))
+                    - message: "these header names are reserved: grpc-*, x-qc-*, x-datafusion-distributed-config-*, distributed.*, querycluster.*, authorization, connection, content-encoding, content-length, content-type, cookie, host, keep-alive, proxy-authorization, proxy-connection, set-cookie, te, transfer-encoding, upgrade, user-agent"
+                      rule: >-
+                        self.all(name,
+                        !name.matches('(?i)^(authorization|connection|content-encoding|content-length|content-type|cookie|host|keep-alive|proxy-authorization|proxy-connection|set-cookie|te|transfer-encoding|upgrade|user-agent|grpc-.*|x-qc-.*|x-datafusion-distributed-config-.*|distributed[.].*|querycluster[.].*)$'))
+                  locked:
+                    description: What later layers may not change.
+                    properties:
+                      extensions:
+                        description: >-
+                          Extensions that stay active (or inactive) as they are. This locks their
+                          settings too.
+                        items:
+                          type: string
+                        type: array
+                      headers:
+                        description: Headers that keep their value.
+                        items:
+                          type: string
+                        type: array
+                      settings:
+                        description: >-
+                          Settings that keep their value. A trailing * matches every setting that starts
+                          the same way.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  settings:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: >-
+                      Settings by their full name, such as datafusion.execution.time_zone. A later
+                      layer wins.
+                    type: object
+                  withoutExtensions:
+                    description: Extensions of earlier layers to leave out.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              storage:
+                description: The only places that SQL may touch.
+                items:
+                  description: A place that SQL may touch.
+                  properties:
+                    credentialsSecret:
+                      description: |-
+                        A Secret with the store's keys, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                        Absent: the pod's cloud identity.
+                      maxLength: 253
+                      nullable: true
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                    name:
+                      description: Names this entry in messages.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    options:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Options of the store's client, such as endpoint and region. Not for secrets.
+                      type: object
+                    url:
+                      description: "The root: file:///path, s3://bucket/path, gs://bucket/path or az://container/path."
+                      maxLength: 1024
+                      type: string
+                    volume:
+                      description: >-
+                        What to mount at the url's path in coordinators and workers. `querycluster
+                        local` ignores it.
+                      nullable: true
+                      properties:
+                        configMap:
+                          description: A ConfigMap whose keys are small files.
+                          nullable: true
+                          properties:
+                            defaultMode:
+                              description: "defaultMode is optional: mode bits used to set permissions on created files by default. Must be an octal value between 0000 and 0777 or a decimal value between 0 and 511. YAML accepts both octal and decimal values, JSON requires decimal values for mode bits. Defaults to 0644. Directories within the path are not affected by this setting. This might be in conflict with other options that affect the file mode, like fsGroup, and the result can be other mode bits set."
+                              format: int32
+                              type: integer
+                            items:
+                              description: >-
+                                items if unspecified, each key-value pair in the Data field of the referenced
+                                ConfigMap will be projected into the volume as a file whose name is the key and
+                                content is the value. If specified, the listed keys will be projected into the
+                                specified paths, and unlisted keys will not be present. If a key is specified which
+                                is not present in the ConfigMap, the volume setup will error unless it is marked
+                                optional. Paths must be relative and may not contain the '..' path or start with
+                                '..'.
+                              items:
+                                description: Maps a string key to a path within a volume.
+                                properties:
+                                  key:
+                                    description: key is the key to project.
+                                    type: string
+                                  mode:
+                                    description: "mode is Optional: mode bits used to set permissions on this file. Must be an octal value between 0000 and 0777 or a decimal value between 0 and 511. YAML accepts both octal and decimal values, JSON requires decimal values for mode bits. If not specified, the volume defaultMode will be used. This might be in conflict with other options that affect the file mode, like fsGroup, and the result can be other mode bits set."
+                                    format: int32
+                                    type: integer
+                                  path:
+                                    description: >-
+                                      path is the relative path of the file to map the key to. May not be an absolute
+                                      path. May not contain the path element '..'. May not start with the string '..'.
+                                    type: string
+                                required:
+                                - key
+                                - path
+                                type: object
+                              type: array
+                            name:
+                              description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                              type: string
+                            optional:
+                              description: optional specify whether the ConfigMap or its keys must be defined
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                        csi:
+                          description: An inline volume of a CSI driver.
+                          nullable: true
+                          properties:
+                            driver:
+                              description: >-
+                                driver is the name of the CSI driver that handles this volume. Consult with
+                                your admin for the correct name as registered in the cluster.
+                              type: string
+                            fsType:
+                              description: >-
+                                fsType to mount. Ex. "ext4", "xfs", "ntfs". If not provided, the empty value is
+                                passed to the associated CSI driver which will determine the default filesystem
+                                to apply.
+                              type: string
+                            nodePublishSecretRef:
+                              description: >-
+                                nodePublishSecretRef is a reference to the secret object containing sensitive
+                                information to pass to the CSI driver to complete the CSI NodePublishVolume and
+                                NodeUnpublishVolume calls. This field is optional, and  may be empty if no secret
+                                is required. If the secret object contains more than one secret, all secret
+                                references are passed.
+                              properties:
+                                name:
+                                  description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            readOnly:
+                              description: >-
+                                readOnly specifies a read-only configuration for the volume. Defaults to false
+                                (read/write).
+                              type: boolean
+                            volumeAttributes:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                volumeAttributes stores driver-specific properties that are passed to the CSI
+                                driver. Consult your driver's documentation for supported values.
+                              type: object
+                          required:
+                          - driver
+                          type: object
+                        hostPath:
+                          description: A directory of the node. The baseline Pod Security level does not allow it.
+                          nullable: true
+                          properties:
+                            path:
+                              description: "path of the directory on the host. If the path is a symlink, it will follow the link to the real path. More info: https://kubernetes.io/docs/concepts/storage/volumes#hostpath"
+                              type: string
+                            type:
+                              description: "type for HostPath Volume Defaults to \"\" More info: https://kubernetes.io/docs/concepts/storage/volumes#hostpath"
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        nfs:
+                          description: An NFS export. The restricted Pod Security level does not allow it.
+                          nullable: true
+                          properties:
+                            path:
+                              description: "path that is exported by the NFS server. More info: https://kubernetes.io/docs/concepts/storage/volumes#nfs"
+                              type: string
+                            readOnly:
+                              description: "readOnly here will force the NFS export to be mounted with read-only permissions. Defaults to false. More info: https://kubernetes.io/docs/concepts/storage/volumes#nfs"
+                              type: boolean
+                            server:
+                              description: "server is the hostname or IP address of the NFS server. More info: https://kubernetes.io/docs/concepts/storage/volumes#nfs"
+                              type: string
+                          required:
+                          - path
+                          - server
+                          type: object
+                        persistentVolumeClaim:
+                          description: "A claim that every pod can mount: on several nodes, ReadOnlyMany or ReadWriteMany."
+                          nullable: true
+                          properties:
+                            claimName:
+                              description: "claimName is the name of a PersistentVolumeClaim in the same namespace as the pod using this volume. More info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims"
+                              type: string
+                            readOnly:
+                              description: readOnly Will force the ReadOnly setting in VolumeMounts. Default false.
+                              type: boolean
+                          required:
+                          - claimName
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one of persistentVolumeClaim, nfs, hostPath, csi and configMap
+                        rule: "[has(self.persistentVolumeClaim), has(self.nfs), has(self.hostPath), has(self.csi), has(self.configMap)].exists_one(given, given)"
+                    writable:
+                      description: Lets COPY write here.
+                      type: boolean
+                  required:
+                  - name
+                  - url
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .url
+                    message: must start with file:///, s3://, gs:// or az://
+                    rule: self.url.matches('^(file:///|(s3a?|gs|az|abfss?)://[^/])')
+                  - fieldPath: .volume
+                    message: only file:/// storage has a volume
+                    rule: "!has(self.volume) || self.url.startsWith('file:')"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              suspend:
+                description: Stops every pod, and keeps everything else.
+                type: boolean
+              tables:
+                description: Tables over files in `storage`.
+                items:
+                  description: A table over files.
+                  properties:
+                    columns:
+                      description: "The columns in the files. Absent: inferred from the files."
+                      items:
+                        description: A column and its type.
+                        properties:
+                          name:
+                            description: The column's name, exactly as the files or directories spell it.
+                            minLength: 1
+                            type: string
+                          type:
+                            description: An SQL type, such as BIGINT, VARCHAR, DATE or DECIMAL(15,2).
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      type: array
+                    format:
+                      description: "The format of the files: parquet, csv or json. Absent: taken from their extension."
+                      enum:
+                      - parquet
+                      - csv
+                      - json
+                      - null
+                      nullable: true
+                      type: string
+                    location:
+                      description: The URL of a file or a directory, inside one of the `storage` entries.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    name:
+                      description: "`table` or `schema.table`. As in SQL, case is ignored unless a part is in double quotes."
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    options:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Options of the format's reader, such as `delimiter` or `has_header` for CSV.
+                      type: object
+                    partitionBy:
+                      description: "Hive partition columns (`name=value` directories), outermost first. Absent: inferred, as text."
+                      items:
+                        description: A column and its type.
+                        properties:
+                          name:
+                            description: The column's name, exactly as the files or directories spell it.
+                            minLength: 1
+                            type: string
+                          type:
+                            description: An SQL type, such as BIGINT, VARCHAR, DATE or DECIMAL(15,2).
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      type: array
+                  required:
+                  - location
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              views:
+                description: Named queries.
+                items:
+                  description: A named query.
+                  properties:
+                    name:
+                      description: "`view` or `schema.view`. As in SQL, case is ignored unless a part is in double quotes."
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    sql:
+                      description: One SELECT statement. It may read tables and other views, declared in any order.
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - sql
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              workerPools:
+                description: More workers, each pool a Deployment of its own that inherits from `workers`.
+                items:
+                  properties:
+                    name:
+                      description: Names the pool's Deployment and labels its pods.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    podTemplate:
+                      description: Merged over spec.workers.podTemplate.
+                      nullable: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    replicas:
+                      description: How many workers the pool runs.
+                      format: int32
+                      maximum: 10000.0
+                      minimum: 0.0
+                      type: integer
+                    resources:
+                      description: Merged over spec.workers.resources, by resource name.
+                      nullable: true
+                      properties:
+                        limits:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: "The most cpu, memory and ephemeral-storage that the container may use. Default: the node's."
+                          type: object
+                        requests:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: "What the scheduler sets aside, such as cpu and memory. Default: 100m of cpu."
+                          type: object
+                      type: object
+                  required:
+                  - name
+                  - replicas
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              workers:
+                description: The pods that scan and compute. Declaring them turns distribution on.
+                nullable: true
+                properties:
+                  podTemplate:
+                    description: Merged over spec.podTemplate.
+                    nullable: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  replicas:
+                    description: "How many workers to run; `kubectl scale` sets this. Absent: none."
+                    format: int32
+                    maximum: 10000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  resources:
+                    description: >-
+                      The container's resources. Its threads, memory pool and spill space follow the
+                      limits.
+                    nullable: true
+                    properties:
+                      limits:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: "The most cpu, memory and ephemeral-storage that the container may use. Default: the node's."
+                        type: object
+                      requests:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: "What the scheduler sets aside, such as cpu and memory. Default: 100m of cpu."
+                        type: object
+                    type: object
+                type: object
+            type: object
+          status:
+            description: What the operator has observed.
+            nullable: true
+            properties:
+              conditions:
+                description: Ready, ConfigValid, CoordinatorReady, WorkersReady and Progressing.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              effectiveSession:
+                description: The platform's layers and the cluster's, merged, as they are being served.
+                nullable: true
+                properties:
+                  extensions:
+                    description: The active extensions, in the order in which they apply.
+                    items:
+                      type: string
+                    type: array
+                  forwardHeaders:
+                    description: The client headers that pass through.
+                    items:
+                      type: string
+                    type: array
+                  headers:
+                    additionalProperties:
+                      type: string
+                    description: The fixed passthrough headers.
+                    type: object
+                  locked:
+                    description: What later layers may not change.
+                    properties:
+                      extensions:
+                        description: >-
+                          Extensions that stay active (or inactive) as they are. This locks their
+                          settings too.
+                        items:
+                          type: string
+                        type: array
+                      headers:
+                        description: Headers that keep their value.
+                        items:
+                          type: string
+                        type: array
+                      settings:
+                        description: >-
+                          Settings that keep their value. A trailing * matches every setting that starts
+                          the same way.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  settings:
+                    additionalProperties:
+                      type: string
+                    description: The settings that some layer set.
+                    type: object
+                  sources:
+                    description: The layer that each extension, setting and header came from.
+                    items:
+                      properties:
+                        kind:
+                          description: extension, setting or header.
+                          type: string
+                        name:
+                          description: The entry's name.
+                          type: string
+                        source:
+                          description: platform, cluster, profile or job.
+                          type: string
+                        sourceName:
+                          description: The name of the QueryDefaults, cluster, profile or job.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - source
+                      - sourceName
+                      type: object
+                    type: array
+                type: object
+              endpoint:
+                description: The Flight SQL address, inside the Kubernetes cluster.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+              replicas:
+                description: The pods of spec.workers, for the scale subresource.
+                format: int32
+                nullable: true
+                type: integer
+              revision:
+                description: >-
+                  Identifies the image and mounts of the pods. A query runs on pods of one
+                  revision.
+                nullable: true
+                type: string
+              selector:
+                description: Selects the pods of spec.workers, for the scale subresource.
+                nullable: true
+                type: string
+              workers:
+                description: The workers in use and those requested, pools included, as in 2/3.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: QueryCluster
+        type: object
+        x-kubernetes-validations:
+        - message: "the name also names a Service: at most 63 lower-case letters, digits and '-', starting with a letter"
+          rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.workers.replicas
+        statusReplicasPath: .status.replicas
+      status: {}

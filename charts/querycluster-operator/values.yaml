@@ -1,0 +1,30 @@
+# The operator's image. An empty tag is the chart's appVersion.
+image:
+  repository: querycluster-operator
+  tag: ""
+  pullPolicy: IfNotPresent
+
+# The image of every QueryCluster that does not pin its own.
+workerImage:
+  repository: querycluster
+  tag: ""
+
+# For the operator's pods. A QueryCluster names its own in spec.podTemplate.
+imagePullSecrets: []
+
+# The namespaces to watch. Empty: all of them.
+watchNamespaces: []
+
+# A session layer for every QueryCluster, installed as a QueryDefaults. For example:
+#   defaults:
+#     extensions: [guardrails, json]
+#     settings: {guardrails.max_scan_bytes: 500Gi}
+#     locked: {extensions: [guardrails]}
+defaults: {}
+
+resources:
+  requests: {cpu: 10m, memory: 32Mi}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}

@@ -1,0 +1,203 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use querycluster_config::{Layer, Limits, Profile, Table, View};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{EffectiveSession, PodTemplate, Resources, StorageSpec};
+
+/// A distributed SQL endpoint: a coordinator that serves Arrow Flight SQL, and its workers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(
+    feature = "kube",
+    derive(kube::CustomResource),
+    kube(
+        group = "querycluster.dev",
+        version = "v1alpha1",
+        kind = "QueryCluster",
+        doc = "A distributed SQL endpoint over Parquet, CSV and JSON files.",
+        namespaced,
+        shortname = "qc",
+        category = "querycluster",
+        status = "QueryClusterStatus",
+        scale(
+            spec_replicas_path = ".spec.workers.replicas",
+            status_replicas_path = ".status.replicas",
+            label_selector_path = ".status.selector"
+        ),
+        printcolumn(
+            name = "Ready",
+            type_ = "string",
+            json_path = ".status.conditions[?(@.type=='Ready')].status"
+        ),
+        printcolumn(
+            name = "Reason",
+            type_ = "string",
+            json_path = ".status.conditions[?(@.type=='Ready')].reason"
+        ),
+        printcolumn(name = "Workers", type_ = "string", json_path = ".status.workers"),
+        printcolumn(name = "Endpoint", type_ = "string", json_path = ".status.endpoint"),
+        printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    )
+)]
+#[serde(rename_all = "camelCase")]
+pub struct QueryClusterSpec {
+    /// The image of every pod. Absent: the chart's workerImage, which follows chart upgrades.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1))]
+    pub image: Option<String>,
+    /// Stops every pod, and keeps everything else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspend: bool,
+    /// An existing ServiceAccount for coordinators and workers, for cloud identity. The operator
+    /// binds to it what the coordinator needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253), pattern(crate::pods::OBJECT_NAME))]
+    pub service_account_name: Option<String>,
+    /// Merged over the operator's template for every pod. Containers, volumes and env merge by
+    /// name; the main container is named querycluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod_template: Option<PodTemplate>,
+    /// The pods that take queries and plan them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coordinator: Option<Coordinator>,
+    /// The pods that scan and compute. Declaring them turns distribution on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workers: Option<Workers>,
+    /// More workers, each pool a Deployment of its own that inherits from `workers`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub worker_pools: Vec<WorkerPool>,
+    /// The only places that SQL may touch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub storage: Vec<StorageSpec>,
+    /// Tables over files in `storage`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub tables: Vec<Table>,
+    /// Named queries.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub views: Vec<View>,
+    /// The cluster's layer of every session, merged after the platform's QueryDefaults.
+    #[serde(default, skip_serializing_if = "Layer::is_empty")]
+    pub session: Layer,
+    /// Further layers, of which a client picks one with the x-qc-profile header.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 128))]
+    pub profiles: BTreeMap<String, Profile>,
+    /// Limits on queries.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Coordinator {
+    /// How many coordinators stand behind the Service. Default 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 64))]
+    pub replicas: Option<i32>,
+    /// The container's resources. Its threads, memory pool and spill space follow the limits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Resources>,
+    /// Merged over spec.podTemplate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod_template: Option<PodTemplate>,
+    /// The Service in front of the coordinators.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<ServiceSettings>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ServiceSettings {
+    /// ClusterIP (the default), NodePort or LoadBalancer.
+    #[serde(default, rename = "type", skip_serializing_if = "Option::is_none")]
+    pub service_type: Option<ServiceType>,
+    /// Annotations for the Service, such as those of a cloud load balancer.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ServiceType {
+    #[default]
+    ClusterIP,
+    NodePort,
+    LoadBalancer,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Workers {
+    /// How many workers to run; `kubectl scale` sets this. Absent: none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 10_000))]
+    pub replicas: Option<i32>,
+    /// The container's resources. Its threads, memory pool and spill space follow the limits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Resources>,
+    /// Merged over spec.podTemplate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod_template: Option<PodTemplate>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkerPool {
+    /// Names the pool's Deployment and labels its pods.
+    #[schemars(length(max = 63), pattern(crate::pods::LABEL_NAME))]
+    pub name: String,
+    /// How many workers the pool runs.
+    #[schemars(range(min = 0, max = 10_000))]
+    pub replicas: i32,
+    /// Merged over spec.workers.resources, by resource name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Resources>,
+    /// Merged over spec.workers.podTemplate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod_template: Option<PodTemplate>,
+}
+
+/// What the operator has observed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct QueryClusterStatus {
+    /// The generation of the spec that this status describes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    /// Ready, ConfigValid, CoordinatorReady, WorkersReady and Progressing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// The Flight SQL address, inside the Kubernetes cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<String>,
+    /// The workers in use and those requested, pools included, as in 2/3.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workers: Option<String>,
+    /// The pods of spec.workers, for the scale subresource.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<i32>,
+    /// Selects the pods of spec.workers, for the scale subresource.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selector: Option<String>,
+    /// Identifies the image and mounts of the pods. A query runs on pods of one revision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// The platform's layers and the cluster's, merged, as they are being served.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effective_session: Option<EffectiveSession>,
+}
+
+impl QueryClusterSpec {
+    pub fn requested_workers(&self) -> usize {
+        let own = self.workers.as_ref().and_then(|workers| workers.replicas);
+        own.into_iter()
+            .chain(self.worker_pools.iter().map(|pool| pool.replicas))
+            .map(|n| n.max(0) as usize)
+            .sum()
+    }
+}

@@ -1,0 +1,29 @@
+//! The `querycluster.dev/v1alpha1` resources, and their translation to a coordinator config. The
+//! operator and `querycluster local` share it, so a manifest means the same to both.
+
+// Clippy takes two print columns of one type for a repeated attribute.
+#![allow(clippy::duplicated_attributes)]
+
+mod cluster;
+#[cfg(feature = "kube")]
+mod crds;
+mod defaults;
+mod job;
+mod manifests;
+mod pods;
+mod status;
+mod storage;
+mod translate;
+
+pub use cluster::*;
+#[cfg(feature = "kube")]
+pub use crds::{crd_files, crds};
+pub use defaults::*;
+pub use job::*;
+pub use manifests::Manifests;
+pub use pods::{PodTemplate, Resources};
+pub use status::{EffectiveSession, SessionSource};
+pub use storage::{StorageSpec, StorageVolume};
+pub use translate::coordinator_config;
+
+pub const API_VERSION: &str = "querycluster.dev/v1alpha1";

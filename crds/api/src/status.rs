@@ -1,0 +1,62 @@
+use std::collections::BTreeMap;
+
+use querycluster_config::{Locks, Session};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Merged layers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EffectiveSession {
+    /// The active extensions, in the order in which they apply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<String>,
+    /// The settings that some layer set.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
+    /// The fixed passthrough headers.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
+    /// The client headers that pass through.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forward_headers: Vec<String>,
+    /// What later layers may not change.
+    #[serde(default, skip_serializing_if = "Locks::is_empty")]
+    pub locked: Locks,
+    /// The layer that each extension, setting and header came from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SessionSource>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionSource {
+    /// extension, setting or header.
+    pub kind: String,
+    /// The entry's name.
+    pub name: String,
+    /// platform, cluster, profile or job.
+    pub source: String,
+    /// The name of the QueryDefaults, cluster, profile or job.
+    pub source_name: String,
+}
+
+impl From<&Session> for EffectiveSession {
+    fn from(session: &Session) -> Self {
+        let layer = session.to_layer();
+        let sources = session.entries().map(|entry| SessionSource {
+            kind: entry.kind.as_str().to_owned(),
+            name: entry.name.to_owned(),
+            source: entry.source.level.as_str().to_owned(),
+            source_name: entry.source.name.clone(),
+        });
+        Self {
+            extensions: layer.extensions,
+            settings: layer.settings,
+            headers: layer.headers,
+            forward_headers: layer.forward_headers,
+            locked: layer.locked,
+            sources: sources.collect(),
+        }
+    }
+}

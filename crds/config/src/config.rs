@@ -1,0 +1,131 @@
+//! The coordinator's config.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Duration, Layer, Level, Problem, Session, Source, Storage, Table, TableName, View, did_you_mean,
+    parse_location,
+};
+
+/// Everything that a coordinator serves.
+///
+/// A coordinator refuses a config with a field that it does not know, and a cluster may pin an
+/// older image. So a new field is left out of the JSON while it has its default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterConfig {
+    /// The pods that this config is for: those with the image and mounts that it needs.
+    pub revision: String,
+    /// Declaring workers, even none, opts in to distribution.
+    pub declares_workers: bool,
+    /// The platform's layers and the cluster's, merged.
+    pub session: Session,
+    pub profiles: BTreeMap<String, Profile>,
+    pub storage: Vec<Storage>,
+    pub tables: Vec<Table>,
+    pub views: Vec<View>,
+    pub limits: Limits,
+}
+
+/// A layer that clients choose by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Profile {
+    /// The profile's layer, merged after the cluster's. Its headers are always locked.
+    #[serde(default, skip_serializing_if = "Layer::is_empty")]
+    pub session: Layer,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    /// How long a query waits for the first of its configured workers before it fails. Default 2m.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker_wait_timeout: Option<Duration>,
+}
+
+impl Limits {
+    pub fn worker_wait_timeout(&self) -> Duration {
+        self.worker_wait_timeout.unwrap_or(Duration(std::time::Duration::from_secs(120)))
+    }
+}
+
+impl ClusterConfig {
+    /// The session that a job's layer goes on top of.
+    pub fn session_for(&self, profile: Option<&str>) -> Result<Session, Problem> {
+        let Some(name) = profile else { return Ok(self.session.clone()) };
+        let profile = self.profiles.get(name).ok_or_else(|| {
+            Problem::new("", format!("unknown profile {name:?}{}", did_you_mean(name, self.profiles.keys())))
+        })?;
+        let source = Source::new(Level::Profile, name);
+        self.session.clone().merge(&source, &profile.session).map_err(|problem| source.locate(problem))
+    }
+
+    /// Checks all that can be checked without the engine or the data.
+    pub fn validate(&self) -> Result<(), Problem> {
+        for name in self.profiles.keys() {
+            self.session_for(Some(name))?;
+        }
+        self.validate_storage()?;
+        self.validate_names()?;
+        for (index, table) in self.tables.iter().enumerate() {
+            self.validate_table(table).map_err(|problem| problem.under(&format!("spec.tables[{index}]")))?;
+        }
+        Ok(())
+    }
+
+    fn validate_storage(&self) -> Result<(), Problem> {
+        for (index, storage) in self.storage.iter().enumerate() {
+            let path = format!("spec.storage[{index}]");
+            storage.validate().map_err(|problem| problem.under(&path))?;
+            for earlier in &self.storage[..index] {
+                if earlier.name == storage.name {
+                    return Err(Problem::new(path + ".name", format!("{:?} is used twice", storage.name)));
+                }
+                if earlier.contains(&storage.url) && storage.contains(&earlier.url) {
+                    return Err(Problem::new(
+                        path + ".url",
+                        format!("storage {:?} has it too", earlier.name),
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn validate_names(&self) -> Result<(), Problem> {
+        let tables = self.tables.iter().enumerate().map(|(index, table)| ("tables", index, &table.name));
+        let views = self.views.iter().enumerate().map(|(index, view)| ("views", index, &view.name));
+        let mut seen = BTreeSet::new();
+        for (field, index, name) in tables.chain(views) {
+            let refuse = |message| Problem::new(format!("spec.{field}[{index}].name"), message);
+            if !seen.insert(TableName::parse(name).map_err(refuse)?) {
+                return Err(refuse(format!("another table or view is already named {name:?}")));
+            }
+        }
+        Ok(())
+    }
+
+    fn validate_table(&self, table: &Table) -> Result<(), Problem> {
+        let location = parse_location(&table.location).map_err(|why| Problem::new("location", why))?;
+        if !self.storage.iter().any(|storage| storage.contains(&location)) {
+            let message = format!("{} is outside every spec.storage entry; add one for it", table.location);
+            return Err(Problem::new("location", message));
+        }
+        for (field, columns) in [("columns", &table.columns), ("partitionBy", &table.partition_by)] {
+            let mut seen = BTreeSet::new();
+            if let Some(column) = columns.iter().find(|column| !seen.insert(&column.name)) {
+                return Err(Problem::new(field, format!("column {:?} is listed twice", column.name)));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A short fingerprint that is the same in every build.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(&Sha256::digest(bytes)[..8])
+}

@@ -1,0 +1,33 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Problem, digest};
+
+/// What a coordinator tells the operator. The two may be of different releases, so fields are only
+/// ever added, and each has a default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    /// The digest of the config that answers queries.
+    pub serving: Option<String>,
+    /// The verdict on the newest candidate config of this coordinator's revision.
+    pub verdict: Option<Verdict>,
+    /// How many workers the coordinator expects.
+    pub requested: usize,
+    /// The names of the workers that it would use now.
+    pub members: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Verdict {
+    pub digest: String,
+    /// Empty when the config is valid.
+    pub problems: Vec<Problem>,
+}
+
+impl Report {
+    /// Given back as `?after=`, it holds the next request open until the report differs.
+    pub fn digest(&self) -> String {
+        digest(serde_json::to_vec(self).expect("a report is plain data"))
+    }
+}

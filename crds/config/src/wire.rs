@@ -1,0 +1,27 @@
+//! Names that more than one program has to spell the same way.
+
+pub const FLIGHT_PORT: u16 = 50051;
+pub const HTTP_PORT: u16 = 8080;
+pub const REPORT_PATH: &str = "/api/v1/report";
+
+/// The ConfigMap's key for the newest config, which coordinators check.
+pub const CANDIDATE_KEY: &str = "candidate.json";
+/// The ConfigMap's key for the last config that they found valid, which they serve.
+pub const ACCEPTED_KEY: &str = "accepted.json";
+/// The ConfigMap's key for the number of requested workers. It is kept apart from the config, so
+/// that scaling works while an edit is being refused.
+pub const WORKERS_KEY: &str = "workers";
+/// The admin Secret's key.
+pub const TOKEN_KEY: &str = "token";
+
+pub const PROFILE_HEADER: &str = "x-qc-profile";
+pub const EXTENSIONS_HEADER: &str = "x-qc-extensions";
+pub const WITHOUT_EXTENSIONS_HEADER: &str = "x-qc-without-extensions";
+pub const SETTING_HEADER_PREFIX: &str = "x-qc-set-";
+
+/// The Flight action that runs a `JobRequest` and answers with a `JobResult`.
+pub const RUN_JOB_ACTION: &str = "RunJob";
+
+pub const CLUSTER_LABEL: &str = "querycluster.dev/cluster";
+pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
+pub const REVISION_LABEL: &str = "querycluster.dev/revision";

@@ -1,0 +1,68 @@
+"""A real S3 server (SeaweedFS), with keys."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyarrow import fs
+
+from .local import Manifest
+from .system import free_port, until
+
+KEY, SECRET = "test-key", "test-secret"
+
+
+@dataclass(frozen=True)
+class S3:
+    endpoint: str
+
+    @property
+    def files(self) -> fs.S3FileSystem:
+        keys = {"access_key": KEY, "secret_key": SECRET, "region": "us-east-1"}
+        return fs.S3FileSystem(endpoint_override=self.endpoint, allow_bucket_creation=True, **keys)
+
+    def upload(self, directory: Path, bucket: str) -> None:
+        self.files.create_dir(bucket)
+        fs.copy_files(str(directory), bucket, destination_filesystem=self.files)
+
+    def storage(self, bucket: str, writable: bool = False) -> Manifest:
+        options = {"endpoint": self.endpoint, "region": "us-east-1"}
+        url = f"s3://{bucket}"
+        return {"name": bucket, "url": url, "options": options, "credentialsSecret": "s3-keys", "writable": writable}
+
+
+def keys_secret(secret: str = SECRET) -> Manifest:
+    keys = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": f"{secret}\n"}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s3-keys"}, "stringData": keys}
+
+
+@contextmanager
+def serve(host: str) -> Iterator[S3]:
+    ports = {f"{part}.port{kind}": free_port(host) for part in ["master", "volume", "filer", "s3"] for kind in ["", ".grpc"]}
+    user = {"name": "test", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory, "users.json").write_text(json.dumps({"identities": [user]}))
+        flags = {
+            **ports,
+            "dir": directory,
+            "ip": host,
+            "ip.bind": host,
+            "master.telemetry": "false",
+            "master.volumeSizeLimitMB": 256,
+            "s3": "true",
+            "s3.config": f"{directory}/users.json",
+            "s3.port.iceberg": 0,
+            "volume.max": 200,
+        }
+        command = ["weed", "server", *(f"-{name}={value}" for name, value in flags.items())]
+        with subprocess.Popen(command, cwd=directory, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+            try:
+                s3 = S3(f"http://{host}:{ports['s3.port']}")
+                until("S3", lambda: s3.files.create_dir("ready") is None)
+                yield s3
+            finally:
+                server.kill()

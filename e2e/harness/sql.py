@@ -1,0 +1,49 @@
+"""A client, on the ADBC driver."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pyarrow
+from adbc_driver_flightsql import dbapi
+
+Row = tuple[Any, ...]
+EVERYWHERE = {"x-qc-set-qc.distribution": "always"}
+
+
+@dataclass(frozen=True)
+class Client:
+    url: str
+    token: str
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def with_headers(self, headers: dict[str, str]) -> "Client":
+        return replace(self, headers=self.headers | headers)
+
+    def distributed(self) -> "Client":
+        """One whose queries run on workers or fail, however small they are."""
+        return self.with_headers(EVERYWHERE)
+
+    def connect(self, cookies: bool = False) -> dbapi.Connection:
+        options = {f"adbc.flight.sql.rpc.call_header.{name}": value for name, value in self.headers.items()}
+        options["adbc.flight.sql.authorization_header"] = f"Bearer {self.token}"
+        options["adbc.flight.sql.rpc.with_cookie_middleware"] = str(cookies).lower()
+        return dbapi.connect(self.url, db_kwargs=options, autocommit=True)
+
+    def table(self, sql: str, parameters: Row | None = None) -> pyarrow.Table:
+        with self.connect() as connection, connection.cursor() as cursor:
+            cursor.execute(sql, parameters)
+            return cursor.fetch_arrow_table()
+
+    def rows(self, sql: str, parameters: Row | None = None) -> list[Row]:
+        return rows_of(self.table(sql, parameters))
+
+    def value(self, sql: str) -> Any:
+        [(value,)] = self.rows(sql)
+        return value
+
+    def column(self, sql: str) -> list[Any]:
+        return [value for (value,) in self.rows(sql)]
+
+
+def rows_of(table: pyarrow.Table) -> list[Row]:
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))

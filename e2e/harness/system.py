@@ -1,0 +1,52 @@
+"""Where things are, running programs, and waiting."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("QC_CACHE", Path.home() / ".cache/querycluster"))
+PROFILE = os.environ.get("QC_PROFILE", "debug")
+PROGRAMS = Path(os.environ.get("CARGO_TARGET_DIR", CACHE / "target")) / PROFILE
+CHART = ROOT / "charts/querycluster-operator"
+
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(CACHE / "tools/bin"), os.environ["PATH"]])
+
+T = TypeVar("T")
+
+
+class CommandFailed(Exception):
+    pass
+
+
+def run(*command: str | Path, stdin: str | None = None) -> str:
+    """The command's output. If it fails, the exception holds what it said."""
+    done = subprocess.run(command, input=stdin or "", capture_output=True, text=True)
+    if done.returncode != 0:
+        raise CommandFailed(f"{' '.join(map(str, command))} ended with {done.returncode}:\n{done.stderr}{done.stdout}")
+    return done.stdout
+
+
+def until(what: str, probe: Callable[[], T | None], timeout: float = 90, pause: float = 0.1) -> T:
+    """The probe's first true result. An exception counts as "not yet"."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            if result := probe():
+                return result
+            last = repr(result)
+        except Exception as error:
+            last = repr(error)
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout} s for {what}; last saw {last}")
+        time.sleep(pause)
+
+
+def free_port(host: str = "127.0.0.1") -> int:
+    with socket.create_server((host, 0)) as server:
+        return int(server.getsockname()[1])

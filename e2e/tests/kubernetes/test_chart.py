@@ -1,0 +1,46 @@
+import pytest
+
+from harness import kube
+from harness.local import resource
+from harness.system import CHART, CommandFailed, until
+
+CRD = "crd/queryclusters.querycluster.dev"
+
+
+@pytest.fixture
+def helm(kubernetes):
+    yield kubernetes.helm
+    kubernetes.install_chart()
+
+
+def test_lint_is_clean_and_a_misspelt_value_is_refused(kubernetes):
+    lint = kubernetes.helm("lint", "--strict", CHART, "--set=watchNamespaces={a,b},defaults.extensions={json}")
+    assert "[" not in lint
+    with pytest.raises(CommandFailed, match="extension"):
+        kubernetes.helm("template", CHART, "--set=defaults.extension={json}")
+
+
+def test_an_upgrade_updates_the_crds_the_defaults_and_the_scope(k, helm):
+    k.patch(CRD, spec={"names": {"shortNames": ["outdated"]}})
+    defaults = {"extensions": ["guardrails"], "settings": {"guardrails.max_result_rows": 10_000_000}}
+    notes = k.install_chart(watchNamespaces=[k.namespace], defaults=defaults)
+    assert f"watches {k.namespace}." in notes
+    assert k.get(CRD)["spec"]["names"]["shortNames"] == ["qc"]
+
+    elsewhere = k.within(kube.SYSTEM)
+    elsewhere.apply(resource("QueryCluster", "unwatched"))
+    k.apply(resource("QueryCluster", "watched"))
+    assert k.ready("watched").value("SELECT setting('guardrails.max_result_rows')") == "10000000"
+    assert "status" not in elsewhere.get("qc/unwatched")
+    elsewhere.kubectl("delete", "qc/unwatched")
+    with pytest.raises(CommandFailed, match="no"):
+        elsewhere.kubectl("auth", "can-i", "get", "secrets", f"--as=system:serviceaccount:{kube.SYSTEM}:{kube.RELEASE}")
+
+
+def test_uninstalling_keeps_the_crds_and_the_clusters(k, helm):
+    k.apply(resource("QueryCluster", "kept"))
+    client = k.ready("kept")
+    helm("uninstall", kube.RELEASE, "--wait")
+    until("the operator to go", lambda: not k.within(kube.SYSTEM).get("pods")["items"])
+    assert k.get("qc/kept")["status"]["endpoint"]
+    assert client.value("SELECT 1") == 1

@@ -1,0 +1,167 @@
+import json
+from dataclasses import replace
+
+import pyarrow as pa
+import pytest
+from adbc_driver_manager import Error
+from pyarrow import flight
+
+from harness import local
+from harness.local import resource
+from harness.sql import rows_of
+from harness.system import PROGRAMS, CommandFailed, run, until
+
+
+def statement(sql):
+    """A CommandStatementQuery, for clients that have no Flight SQL of their own."""
+
+    def field(tag, value):
+        assert len(value) < 1 << 14
+        return bytes([tag, len(value) & 0x7F | 0x80, len(value) >> 7]) + value
+
+    kind = b"type.googleapis.com/arrow.flight.protocol.sql.CommandStatementQuery"
+    return flight.FlightDescriptor.for_command(field(0x0A, kind) + field(0x12, field(0x0A, sql.encode())))
+
+
+def raw(client, **options):
+    connection = flight.connect(client.url, **options)
+    return connection, flight.FlightCallOptions(headers=[connection.authenticate_basic_token("admin", client.token)])
+
+
+def test_a_wrong_token_is_refused(client):
+    with pytest.raises(Error, match="UNAUTHENTICATED"):
+        replace(client, token="wrong").rows("SELECT 1")
+    with pytest.raises(flight.FlightUnauthenticatedError):
+        flight.connect(client.url).get_flight_info(statement("SELECT 1"))
+
+
+def test_results_have_types_that_every_driver_knows(anywhere):
+    assert anywhere.rows("SELECT count(*), min(id) FROM t") == [(3, 1)]
+    texts = anywhere.table("SELECT id::TEXT, s, arrow_cast('a', 'Dictionary(Int32, Utf8)') FROM t")
+    assert texts.schema.types == [pa.string()] * 3
+    empty = anywhere.table("SELECT id, s FROM t WHERE id < 0")
+    assert (empty.num_rows, empty.schema.types) == (0, [pa.int64(), pa.string()])
+    nested = anywhere.table("SELECT [s] AS l, {a: s} AS r, map([s], [s]) AS m FROM t WHERE id = 1")
+    assert "view" not in str(nested.schema)
+    assert rows_of(nested) == [(["a"], {"a": "a"}, [("a", "a")])]
+
+
+def test_no_message_reaches_four_mebibytes(client):
+    connection, options = raw(client, generic_options=[("grpc.max_receive_message_length", 4 << 20)])
+    sql = "SELECT repeat('x', CASE WHEN value <= 100 THEN 100000 ELSE 1 END) FROM generate_series(1, 8000)"
+    [endpoint] = connection.get_flight_info(statement(sql), options).endpoints
+    assert connection.do_get(endpoint.ticket, options).read_all().num_rows == 8000
+
+
+@pytest.mark.parametrize(
+    ("sql", "parameters", "expected"),
+    [
+        ("SELECT id + ? FROM t WHERE id = ?", (10, 2), [(12,)]),
+        ("SELECT id FROM t WHERE id > $1 ORDER BY id LIMIT $2", (1.5, 1), [(2,)]),
+        ("SELECT '?', ?", ("'; DROP TABLE t; --",), [("?", "'; DROP TABLE t; --")]),
+        ("SELECT count(*) > 0 FROM orders WHERE o_orderdate = ?", ("1995-03-15",), [(True,)]),
+        ("SELECT count(*) FROM t WHERE s = ?", (None,), [(0,)]),
+        ("SELECT " + ", ".join(f"? AS c{n}" for n in range(11)), tuple(range(11)), [tuple(range(11))]),
+    ],
+)
+def test_parameters_are_bound_as_values(anywhere, sql, parameters, expected):
+    assert anywhere.rows(sql, parameters) == expected
+
+
+def test_catalog_calls_list_tables_and_views(client):
+    with client.connect() as connection:
+        assert connection.adbc_get_info()["vendor_name"] == "QueryCluster"
+        assert connection.adbc_get_table_types() == ["BASE TABLE", "VIEW"]
+        assert connection.adbc_get_table_schema("t").types == [pa.int64(), pa.string()]
+        [catalog] = connection.adbc_get_objects().read_all().to_pylist()
+    schemas = {schema["db_schema_name"]: schema["db_schema_tables"] for schema in catalog["catalog_db_schemas"]}
+    assert (catalog["catalog_name"], sorted(schemas)) == ("main", ["public", "reports", "system"])
+    assert [(table["table_name"], table["table_type"]) for table in schemas["reports"]] == [("ids", "VIEW")]
+    assert client.value("SELECT count(*) FROM information_schema.columns WHERE table_name = 'lineitem'") == 16
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("SELEC 1", "Expected: an SQL statement"),
+        (" -- nothing", "holds no statement"),
+        ("SELECT * FROM order_s", "table 'order_s' not found; did you mean \"orders\""),
+        ("SELECT 1; SELECT nope", "statement 2 of 2"),
+        ("SELECT id / (id - id) FROM t", "Divide by zero"),
+        ("SELECT ?", r"parameter \$1 has no value"),
+        ("DROP TABLE t", "belongs to the cluster"),
+        ("INSERT INTO t VALUES (4, 'd')", "use COPY"),
+        ("SELECT 1" + "+1" * 200_000, "longer than 10000 tokens"),
+        ("SELECT " + "(" * 100_000, "[Rr]ecursion"),
+        ("SELECT 1" + " " * (1 << 20), "the limit is 1048576"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_bad_sql_is_an_error_for_that_client_only(client, sql, message):
+    with pytest.raises(Error, match=f"(?s)INVALID_ARGUMENT.*{message}"):
+        client.rows(sql)
+    assert client.value("SELECT 1") == 1
+
+
+def test_a_long_chain_within_the_limit_works(client):
+    assert client.value("SELECT count(*) FROM t WHERE " + " OR ".join(f"id = {n}" for n in range(2, 302))) == 2
+
+
+def test_a_script_keeps_what_it_creates_to_itself(anywhere):
+    script = """
+        CREATE TABLE copy AS SELECT * FROM t WHERE id > 1;
+        CREATE VIEW doubled (n) AS SELECT id * 2 FROM copy;
+        PREPARE above(BIGINT) AS SELECT sum(n) FROM doubled WHERE n > $1;
+        SET qc.extensions = 'spark';
+        EXECUTE above(4)"""
+    assert anywhere.value(script) == 6
+    with pytest.raises(Error, match="not found"):
+        anywhere.rows("SELECT * FROM doubled")
+
+
+def test_any_replica_honours_a_ticket(client, cluster_spec):
+    first, options = raw(client)
+    [endpoint] = first.get_flight_info(statement("SELECT sum(id) FROM t"), options).endpoints
+    with local.serve(resource("QueryCluster", "other", **cluster_spec), arguments=("--workers=0",)) as other:
+        assert rows_of(flight.connect(other.url).do_get(endpoint.ticket, options).read_all()) == [(6,)]
+    with pytest.raises(pa.ArrowInvalid, match="not made by this cluster"):
+        first.do_get(flight.Ticket(endpoint.ticket.ticket[:-6] + b"AAAAAA"), options).read_all()
+
+
+def test_a_write_takes_effect_once_however_often_it_is_fetched(client, folder):
+    connection, options = raw(client)
+    copy = f"COPY t TO '{folder.as_uri()}/' STORED AS CSV OPTIONS (mode 'append')"
+    [endpoint] = connection.get_flight_info(statement(copy), options).endpoints
+    written = sorted(folder.glob("*.csv"))
+    for _ in range(2):
+        assert rows_of(connection.do_get(endpoint.ticket, options).read_all()) == [(3,)]
+    assert len(written) == 1 and sorted(folder.glob("*.csv")) == written
+
+
+def test_an_endless_result_waits_for_its_reader_and_stops_with_it(client):
+    sql = "SELECT value AS endless FROM generate_series(1, 1000000000000)"
+    entry = "SELECT state, rows FROM system.queries WHERE sql LIKE 'SELECT value AS endless%'"
+    connection, options = raw(client)
+    reader = connection.do_get(connection.get_flight_info(statement(sql), options).endpoints[0].ticket, options)
+    reader.read_chunk()
+    seen = []
+
+    def stalled():
+        seen.extend(client.rows(entry))
+        return len(seen) > 5 and len(set(seen[-5:])) == 1
+
+    until("the query to stall", stalled)
+    assert seen[-1][0] == "running" and seen[-1][1] < 10_000_000
+    reader.cancel()
+    until("the query to stop", lambda: client.rows(entry)[0][0] == "cancelled")
+
+
+def test_qc_prints_each_format(client):
+    def qc(*arguments, stdin=None):
+        return run(PROGRAMS / "qc", "sql", "--url", client.url, "--token", client.token, *arguments, stdin=stdin)
+
+    assert qc("--format=csv", stdin="SELECT * FROM t WHERE id > 1 ORDER BY id") == "id,s\n2,b\n3,\n"
+    assert json.loads(qc("--format=json", "-c", "SELECT * FROM t WHERE id = 3")) == {"id": 3, "s": None}
+    assert "| acme" in qc("-H", "x-qc-profile: acme", "-c", "SELECT request_header('x-tenant')")
+    with pytest.raises(CommandFailed, match="error: table 'nope' not found"):
+        qc("-c", "SELECT * FROM nope")

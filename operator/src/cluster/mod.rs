@@ -1,0 +1,148 @@
+//! The QueryCluster controller.
+
+mod children;
+mod configs;
+mod converge;
+mod references;
+mod reports;
+mod rollout;
+mod status;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::jiff::Timestamp;
+use kube::runtime::controller::Action;
+use kube::runtime::reflector::ObjectRef;
+use kube::{Api, Client, ResourceExt};
+use querycluster_api::{QueryCluster, QueryClusterSpec, QueryClusterStatus};
+use querycluster_config::wire::{CLUSTER_LABEL, FLIGHT_PORT};
+
+use self::children::Applied;
+pub use self::configs::Configs;
+use self::reports::{Heard, Reports};
+use self::rollout::Rollout;
+use self::status::Facts;
+use crate::cache::{Caches, Platform, labelled};
+use crate::conditions::{Cause, Finding, Reason, announce, find};
+use crate::control::Queue;
+use crate::raw::Raw;
+use crate::render::{COORDINATOR, MAIN_POOL, POOL_LABEL, Parent, WORKER};
+
+/// No watch tells of a Service that starts to answer, or of someone else's object that comes or goes.
+const RECHECK_SERVICE: Duration = Duration::from_millis(50);
+const RECHECK_UNSETTLED: Duration = Duration::from_secs(2);
+const RECHECK_SETTLED: Duration = Duration::from_secs(300);
+
+struct Context {
+    client: Client,
+    caches: Arc<Caches>,
+    platform: Arc<Platform>,
+    default_image: String,
+    reports: Reports,
+    applied: Applied,
+}
+
+pub fn control(
+    client: &Client,
+    caches: &Arc<Caches>,
+    platform: &Arc<Platform>,
+    queue: Queue<Raw<QueryCluster>>,
+    default_image: &str,
+) -> impl Future<Output = ()> + use<> {
+    let (mut changes, trigger) = (platform.changes.clone(), queue.trigger());
+    tokio::spawn(async move {
+        while changes.changed().await.is_ok() {
+            trigger.all();
+        }
+    });
+    let context = Arc::new(Context {
+        client: client.clone(),
+        caches: Arc::clone(caches),
+        platform: Arc::clone(platform),
+        default_image: default_image.to_owned(),
+        reports: Reports::new(queue.trigger(), caches.pods.clone()),
+        applied: Applied::default(),
+    });
+    queue.run(caches.clusters.clone(), move |cluster| reconcile(Arc::clone(&context), cluster))
+}
+
+async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> anyhow::Result<Action> {
+    if cluster.metadata.deletion_timestamp.is_some() {
+        return Ok(Action::await_change());
+    }
+    let parent = Parent::new(&*cluster, &cluster.name_any());
+    let pods = labelled(&context.caches.pods, &parent.namespace, CLUSTER_LABEL, &parent.cluster);
+    let secret =
+        context.caches.secrets.get(&ObjectRef::new(&parent.child_name("admin")).within(&parent.namespace));
+    let heard = context.reports.listen(&pods, secret.as_deref());
+    let spec = cluster.parse_spec::<QueryClusterSpec>();
+    let state = converge::converge(&context, &parent, &spec, &pods, &heard).await?;
+
+    let earlier: QueryClusterStatus = cluster.status().unwrap_or_default();
+    let was_ready = find(&earlier.conditions, "Ready").is_some_and(|ready| ready.status == "True");
+    let coordinators = Rollout::observe(&context.client, COORDINATOR, &state.deployments, &pods).await?;
+    // Until a ready coordinator has been heard, its silence would read as a fault.
+    if coordinators.ready.iter().any(|pod| heard.get(pod) == Some(&Heard::NotYet)) {
+        return Ok(Action::requeue(RECHECK_UNSETTLED));
+    }
+    let mut facts = Facts {
+        suspended: cluster.spec["suspend"] == true,
+        refusal: state.refusal,
+        configs: state.configs,
+        coordinators,
+        workers: Rollout::observe(&context.client, WORKER, &state.deployments, &pods).await?,
+        heard,
+        was_ready,
+        service_answers: true,
+    };
+    if !was_ready && facts.is_ready() {
+        facts.service_answers = context.reports.answers(state.service.as_deref()).await;
+    }
+
+    let findings = facts.findings();
+    let main_pool = pods.iter().filter(|pod| facts.workers.wanted_pods.contains(&pod.name_any()));
+    let main_pool =
+        main_pool.filter(|pod| pod.labels().get(POOL_LABEL).is_some_and(|pool| pool == MAIN_POOL));
+    let selector = parent.selector(WORKER).into_iter().chain([(POOL_LABEL.to_owned(), MAIN_POOL.to_owned())]);
+    let accepted = facts.configs.accepted();
+    let (generation, now) = (cluster.metadata.generation, Timestamp::now());
+    let status = QueryClusterStatus {
+        observed_generation: generation,
+        conditions: findings
+            .iter()
+            .map(|finding| finding.condition(&earlier.conditions, generation, now))
+            .collect(),
+        endpoint: Some(format!("grpc://{}.{}.svc:{FLIGHT_PORT}", parent.cluster, parent.namespace)),
+        workers: Some(format!("{}/{}", facts.members(), facts.workers.wanted)),
+        replicas: Some(main_pool.count() as i32),
+        selector: Some(
+            selector.map(|(label, value)| format!("{label}={value}")).collect::<Vec<_>>().join(","),
+        ),
+        effective_session: accepted.as_ref().map(|config| (&config.session).into()),
+        revision: accepted.map(|config| config.revision),
+    };
+    if status != earlier {
+        cluster.write_status(&Api::namespaced(context.client.clone(), &parent.namespace), &status).await?;
+        for cause in news(&findings, &earlier) {
+            announce(&context.client, &*cluster, cause).await;
+        }
+    }
+    Ok(Action::requeue(match findings.last().map(|progressing| progressing.cause.reason) {
+        _ if !facts.service_answers => RECHECK_SERVICE,
+        Some(Reason::Settled | Reason::Suspended) => RECHECK_SETTLED,
+        _ => RECHECK_UNSETTLED,
+    }))
+}
+
+/// The changes that are worth an Event, each once.
+fn news<'a>(findings: &'a [Finding], earlier: &QueryClusterStatus) -> Vec<&'a Cause> {
+    let mut causes: Vec<&Cause> = Vec::new();
+    for finding in findings.iter().filter(|finding| finding.is_news(&earlier.conditions)) {
+        let notable = finding.kind == "Ready" || finding.cause.reason.needs_attention();
+        if notable && !causes.iter().any(|cause| cause.reason == finding.cause.reason) {
+            causes.push(&finding.cause);
+        }
+    }
+    causes
+}

@@ -1,0 +1,154 @@
+//! Asking coordinators what they serve. Each is asked in a task of its own, with a request that it
+//! holds open until it has news, so a silent pod never holds up a reconcile.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{Pod, Secret, Service};
+use kube::ResourceExt;
+use kube::runtime::reflector::{ObjectRef, Store};
+use querycluster_api::QueryCluster;
+use querycluster_config::Report;
+use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL, HTTP_PORT, REPORT_PATH, TOKEN_KEY};
+
+use crate::control::Trigger;
+use crate::raw::Raw;
+use crate::render::COORDINATOR;
+
+/// Longer than a coordinator holds a request open.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(15);
+const SERVICE_TIMEOUT: Duration = Duration::from_millis(250);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// One failure is no news: the pod may be starting, or a step behind on a new token.
+const FAILURES_UNTIL_SILENT: u32 = 5;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Heard {
+    NotYet,
+    Silent(String),
+    Report(Report),
+}
+
+/// By pod name.
+#[derive(Clone, Debug, Default)]
+pub struct Hearsay(pub BTreeMap<String, Heard>);
+
+impl Hearsay {
+    pub fn get(&self, pod: &str) -> Option<&Heard> {
+        self.0.get(pod)
+    }
+
+    pub fn report(&self, pod: &str) -> Option<&Report> {
+        match self.get(pod)? {
+            Heard::Report(report) => Some(report),
+            _ => None,
+        }
+    }
+
+    pub fn reports(&self) -> impl Iterator<Item = &Report> {
+        self.0.keys().filter_map(|pod| self.report(pod))
+    }
+}
+
+#[derive(Clone)]
+pub struct Reports {
+    http: reqwest::Client,
+    clusters: Trigger<Raw<QueryCluster>>,
+    pods: Store<Pod>,
+    /// By pod UID: the token to ask with, and the last answer.
+    listeners: Arc<Mutex<HashMap<String, (String, Heard)>>>,
+}
+
+impl Reports {
+    pub fn new(clusters: Trigger<Raw<QueryCluster>>, pods: Store<Pod>) -> Self {
+        // A kept connection would say nothing about whether a Service takes new ones.
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .pool_max_idle_per_host(0)
+            .redirect(reqwest::redirect::Policy::none());
+        let http = http.connect_timeout(Duration::from_secs(1)).build().expect("a plain HTTP client");
+        Self { http, clusters, pods, listeners: Arc::default() }
+    }
+
+    /// What each running coordinator among `pods` last said. One that is new is asked from now on.
+    pub fn listen(&self, pods: &[Arc<Pod>], admin: Option<&Secret>) -> Hearsay {
+        let token = admin.and_then(|secret| secret.data.as_ref()?.get(TOKEN_KEY));
+        let token =
+            token.map(|token| String::from_utf8_lossy(&token.0).trim().to_owned()).unwrap_or_default();
+        let mut listeners = self.listeners.lock().expect("no panic while locked");
+        let mut hearsay = Hearsay::default();
+        for pod in pods.iter().filter(|pod| address(pod).is_some()) {
+            let listener = listeners.entry(pod.uid().unwrap_or_default()).or_insert_with(|| {
+                tokio::spawn(self.clone().poll(Arc::clone(pod)));
+                (String::new(), Heard::NotYet)
+            });
+            listener.0.clone_from(&token);
+            hearsay.0.insert(pod.name_any(), listener.1.clone());
+        }
+        hearsay
+    }
+
+    /// Ends when the pod does.
+    async fn poll(self, pod: Arc<Pod>) {
+        let uid = pod.uid().unwrap_or_default();
+        let cluster =
+            ObjectRef::new(&pod.labels()[CLUSTER_LABEL]).within(&pod.namespace().unwrap_or_default());
+        let current = || self.pods.get(&ObjectRef::from_obj(&pod)).filter(|now| now.uid() == pod.uid());
+        let mut failures = 0;
+        while let Some(address) = current().and_then(|pod| address(&pod)) {
+            let (token, last) = self.listeners.lock().expect("no panic while locked")[&uid].clone();
+            let heard = match self.ask(address, &token, &last).await {
+                Ok(report) => {
+                    failures = 0;
+                    Heard::Report(report)
+                }
+                Err(error) => {
+                    failures += 1;
+                    tokio::time::sleep(LONGEST_PAUSE.min(FIRST_PAUSE * failures)).await;
+                    if failures < FAILURES_UNTIL_SILENT {
+                        continue;
+                    } else {
+                        Heard::Silent(error.without_url().to_string())
+                    }
+                }
+            };
+            if heard != last {
+                self.listeners
+                    .lock()
+                    .expect("no panic while locked")
+                    .entry(uid.clone())
+                    .and_modify(|entry| entry.1 = heard);
+                self.clusters.object(cluster.clone());
+            }
+        }
+        self.listeners.lock().expect("no panic while locked").remove(&uid);
+    }
+
+    async fn ask(&self, address: SocketAddr, token: &str, last: &Heard) -> reqwest::Result<Report> {
+        let after = if let Heard::Report(report) = last { report.digest() } else { String::new() };
+        let request =
+            self.http.get(format!("http://{address}{REPORT_PATH}?after={after}")).bearer_auth(token);
+        request.timeout(REPORT_TIMEOUT).send().await?.error_for_status()?.json().await
+    }
+
+    /// A Service starts to answer up to a second after its pods are ready.
+    pub async fn answers(&self, service: Option<&Service>) -> bool {
+        let ip =
+            service.and_then(|service| service.spec.as_ref()?.cluster_ip.as_ref()?.parse::<IpAddr>().ok());
+        let Some(address) = ip.map(|ip| SocketAddr::new(ip, HTTP_PORT)) else { return false };
+        let response =
+            self.http.get(format!("http://{address}/readyz")).timeout(SERVICE_TIMEOUT).send().await;
+        response.is_ok_and(|response| response.status().is_success())
+    }
+}
+
+fn address(pod: &Pod) -> Option<SocketAddr> {
+    let is_coordinator = pod.labels().get(COMPONENT_LABEL).is_some_and(|component| component == COORDINATOR);
+    let status =
+        pod.status.as_ref().filter(|_| is_coordinator && pod.metadata.deletion_timestamp.is_none())?;
+    status.phase.as_ref().filter(|phase| *phase == "Running")?;
+    Some(SocketAddr::new(status.pod_ip.as_ref()?.parse().ok()?, HTTP_PORT))
+}

@@ -1,0 +1,60 @@
+//! QueryDefaults: their `Valid` condition, and which of them a cluster gets.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use k8s_openapi::jiff::Timestamp;
+use kube::runtime::controller::Action;
+use kube::{Api, Client, ResourceExt};
+use querycluster_api::{QueryDefaults, QueryDefaultsSpec, QueryDefaultsStatus};
+use querycluster_config::Problem;
+
+use crate::cache::Platform;
+use crate::conditions::{Cause, Finding, Reason};
+use crate::control::Queue;
+use crate::raw::Raw;
+
+pub async fn control(client: &Client, platform: &Platform, queue: Queue<Raw<QueryDefaults>>) {
+    queue.run(platform.defaults.clone(), |defaults| reconcile(client.clone(), defaults)).await;
+}
+
+async fn reconcile(client: Client, defaults: Arc<Raw<QueryDefaults>>) -> anyhow::Result<Action> {
+    let checked =
+        defaults.parse_spec::<QueryDefaultsSpec>().and_then(|spec| spec.validate(&defaults.name_any()));
+    let finding = match checked {
+        Ok(()) => {
+            Finding::new("Valid", true, Cause::new(Reason::Valid, "each cluster checks the names for itself"))
+        }
+        Err(problem) => Finding::new("Valid", false, Cause::new(Reason::InvalidSpec, problem)),
+    };
+    let earlier: QueryDefaultsStatus = defaults.status().unwrap_or_default();
+    let conditions =
+        vec![finding.condition(&earlier.conditions, defaults.metadata.generation, Timestamp::now())];
+    if conditions != earlier.conditions {
+        defaults.write_status(&Api::all(client), &QueryDefaultsStatus { conditions }).await?;
+    }
+    Ok(Action::await_change())
+}
+
+/// A broken one is a problem for the clusters that it selects, which must not run without its
+/// locks, and for no others.
+pub fn for_namespace(
+    platform: &Platform,
+    labels: &BTreeMap<String, String>,
+) -> Result<BTreeMap<String, QueryDefaultsSpec>, Problem> {
+    let mut specs = BTreeMap::new();
+    let mut all = platform.defaults.state();
+    all.sort_by_key(|defaults| defaults.name_any());
+    for defaults in all {
+        let namespace_selector =
+            serde_json::from_value(defaults.spec["namespaceSelector"].clone()).unwrap_or_default();
+        if (QueryDefaultsSpec { namespace_selector, ..Default::default() }).applies_to(labels) != Ok(false) {
+            let name = defaults.name_any();
+            let locate = |problem: Problem| {
+                Problem::new(format!("QueryDefaults/{name} {}", problem.path), problem.message)
+            };
+            specs.insert(name.clone(), defaults.parse_spec().map_err(locate)?);
+        }
+    }
+    Ok(specs)
+}

@@ -1,0 +1,90 @@
+//! From a spec to the objects that it stands for. Everything here is pure.
+
+mod access;
+mod mounts;
+mod pod;
+mod workloads;
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use querycluster_api::QueryClusterSpec;
+use querycluster_config::digest;
+use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL};
+
+pub use self::access::{Access, access, admin_secret, service};
+pub use self::pod::{CONTAINER, PodBuilder, field_env};
+pub use self::workloads::{MAIN_POOL, POOL_LABEL, TEMPLATE_ANNOTATION, deployments};
+use crate::MANAGER;
+use crate::control::Object;
+
+pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
+pub const JOB_LABEL: &str = "querycluster.dev/job";
+pub const COORDINATOR: &str = "coordinator";
+pub const WORKER: &str = "worker";
+
+/// The resource that children belong to.
+#[derive(Clone, Debug, Default)]
+pub struct Parent {
+    pub cluster: String,
+    pub namespace: String,
+    pub owner: OwnerReference,
+}
+
+impl Parent {
+    pub fn new(owner: &impl Object, cluster: &str) -> Self {
+        Self {
+            cluster: cluster.to_owned(),
+            namespace: owner.namespace().unwrap_or_default(),
+            owner: OwnerReference {
+                block_owner_deletion: Some(true),
+                ..owner.controller_owner_ref(&()).expect("a stored object has a name and a UID")
+            },
+        }
+    }
+
+    pub fn owns(&self, child: &impl Object) -> bool {
+        child.owner_references().iter().any(|owner| owner.uid == self.owner.uid)
+    }
+
+    pub fn child_name(&self, suffix: &str) -> String {
+        format!("{}-{suffix}", self.cluster)
+    }
+
+    pub fn selector(&self, component: &str) -> BTreeMap<String, String> {
+        pairs([(CLUSTER_LABEL, self.cluster.as_str()), (COMPONENT_LABEL, component)])
+    }
+
+    pub fn labels(&self, component: &str) -> BTreeMap<String, String> {
+        let mut labels = self.selector(component);
+        labels.extend(pairs([("app.kubernetes.io/name", "querycluster"), (MANAGED_BY_LABEL, MANAGER)]));
+        labels
+    }
+
+    pub fn metadata(&self, name: String, component: &str) -> ObjectMeta {
+        ObjectMeta {
+            name: Some(name),
+            namespace: Some(self.namespace.clone()),
+            labels: Some(self.labels(component)),
+            owner_references: Some(vec![self.owner.clone()]),
+            ..Default::default()
+        }
+    }
+}
+
+pub fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
+    pairs.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
+
+pub fn image<'a>(spec: &'a QueryClusterSpec, default: &'a str) -> &'a str {
+    spec.image.as_deref().unwrap_or(default)
+}
+
+/// Identifies what a coordinator and its workers must have in common: their program, and the files
+/// that they see. The cluster's name keeps two clusters' Deployments from ever sharing a name.
+pub fn revision(parent: &Parent, spec: &QueryClusterSpec, image: &str) -> String {
+    let identity = (&parent.cluster, image, mounts::identity(spec));
+    digest(serde_json::to_vec(&identity).expect("plain data"))[..8].to_owned()
+}

@@ -1,0 +1,278 @@
+//! The coordinator's and the workers' Deployments.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment};
+use k8s_openapi::api::core::v1::{
+    ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, Probe, ResourceFieldSelector, Volume, VolumeMount,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use querycluster_api::{QueryClusterSpec, WorkerPool, Workers};
+use querycluster_config::wire::{FLIGHT_PORT, HTTP_PORT, REVISION_LABEL};
+use querycluster_config::{Problem, digest};
+
+use super::mounts::{CREDENTIALS_DIR, OWN_DIR, mounts};
+use super::pod::USER;
+use super::{COORDINATOR, Parent, PodBuilder, WORKER, field_env, pairs};
+
+pub const POOL_LABEL: &str = "querycluster.dev/pool";
+/// Not a name that a pool can have.
+pub const MAIN_POOL: &str = "spec.workers";
+/// A digest of the pod's template, which tells whether a pod is up to date.
+pub const TEMPLATE_ANNOTATION: &str = "querycluster.dev/template";
+
+struct Renderer<'a> {
+    parent: &'a Parent,
+    spec: &'a QueryClusterSpec,
+    image: &'a str,
+    revision: &'a str,
+}
+
+/// The coordinator's first.
+pub fn deployments(
+    parent: &Parent,
+    spec: &QueryClusterSpec,
+    image: &str,
+    revision: &str,
+) -> Result<Vec<Deployment>, Problem> {
+    let renderer = Renderer { parent, spec, image, revision };
+    let mut deployments = vec![renderer.coordinator()?];
+    if spec.workers.is_some() {
+        deployments.push(renderer.workers(None)?);
+    }
+    for pool in spec.worker_pools.iter().enumerate() {
+        deployments.push(renderer.workers(Some(pool))?);
+    }
+    Ok(deployments)
+}
+
+impl Renderer<'_> {
+    fn coordinator(&self) -> Result<Deployment, Problem> {
+        let coordinator = self.spec.coordinator.clone().unwrap_or_default();
+        let arguments =
+            [format!("--cluster={}", self.parent.cluster), format!("--revision={}", self.revision)];
+        let mut pod = self.pod(COORDINATOR, &arguments)?;
+        pod.spec().automount_service_account_token = Some(true);
+        pod.spec().service_account_name.get_or_insert_with(|| self.parent.child_name(COORDINATOR));
+        pod.merge("spec", None, self.spec.pod_template.as_ref())?;
+        pod.merge("spec.coordinator", coordinator.resources.as_ref(), coordinator.pod_template.as_ref())?;
+        let (name, replicas) = (self.parent.child_name(COORDINATOR), coordinator.replicas.unwrap_or(1));
+        let mut deployment = self.deployment(name, COORDINATOR, BTreeMap::new(), replicas, pod);
+        // A coordinator that never becomes ready must not take the place of one that serves.
+        let rolling_update = RollingUpdateDeployment {
+            max_surge: Some(IntOrString::Int(1)),
+            max_unavailable: Some(IntOrString::Int(0)),
+        };
+        deployment.spec.get_or_insert_default().strategy = Some(DeploymentStrategy {
+            type_: Some("RollingUpdate".to_owned()),
+            rolling_update: Some(rolling_update),
+        });
+        Ok(deployment)
+    }
+
+    fn workers(&self, pool: Option<(usize, &WorkerPool)>) -> Result<Deployment, Problem> {
+        let Workers { replicas, resources, pod_template } = self.spec.workers.clone().unwrap_or_default();
+        let mut pod = self.pod(WORKER, &[format!("--http-port={HTTP_PORT}")])?;
+        pod.merge("spec", None, self.spec.pod_template.as_ref())?;
+        pod.merge("spec.workers", resources.as_ref(), pod_template.as_ref())?;
+        let (suffix, label, replicas) = match pool {
+            None => (WORKER.to_owned(), MAIN_POOL, replicas.unwrap_or(0)),
+            Some((index, pool)) => {
+                pod.merge(
+                    &format!("spec.workerPools[{index}]"),
+                    pool.resources.as_ref(),
+                    pool.pod_template.as_ref(),
+                )?;
+                (format!("{WORKER}-{}", pool.name), pool.name.as_str(), pool.replicas)
+            }
+        };
+        let name = self.parent.child_name(&format!("{suffix}-{}", self.revision));
+        Ok(self.deployment(
+            name,
+            WORKER,
+            pairs([(POOL_LABEL, label), (REVISION_LABEL, self.revision)]),
+            replicas,
+            pod,
+        ))
+    }
+
+    fn pod(&self, component: &str, arguments: &[String]) -> Result<PodBuilder, Problem> {
+        let command = [&["/usr/local/bin/querycluster".to_owned(), component.to_owned()], arguments].concat();
+        let mut pod = PodBuilder::new(self.image, command);
+        pod.spec().service_account_name = self.spec.service_account_name.clone();
+        let port = |name: &str, port: u16| ContainerPort {
+            name: Some(name.to_owned()),
+            container_port: port.into(),
+            ..Default::default()
+        };
+        pod.container().ports = Some(vec![port("grpc", FLIGHT_PORT), port("http", HTTP_PORT)]);
+        // The period decides how soon a new pod is used.
+        pod.container().readiness_probe = Some(probe("/readyz", 1));
+        pod.container().liveness_probe = Some(probe("/healthz", 10));
+
+        let spill_dir = format!("{OWN_DIR}/spill");
+        pod.env(field_env("QC_NODE_NAME", "metadata.name"));
+        pod.env(field_env("QC_POD_IP", "status.podIP"));
+        for (name, value) in [("QC_SPILL_DIR", spill_dir.as_str()), ("QC_CREDENTIALS_DIR", CREDENTIALS_DIR)] {
+            pod.env(EnvVar { name: name.to_owned(), value: Some(value.to_owned()), value_from: None });
+        }
+        pod.mount(
+            Volume { name: "spill".to_owned(), empty_dir: Some(Default::default()), ..Default::default() },
+            VolumeMount { name: "spill".to_owned(), mount_path: spill_dir, ..Default::default() },
+        );
+        for (volume, mount) in mounts(self.spec)? {
+            // The kubelet gives a volume's files to this group, so it is set only for writing.
+            if mount.read_only == Some(false) {
+                let security = pod.spec().security_context.get_or_insert_default();
+                (security.fs_group, security.fs_group_change_policy) =
+                    (Some(USER), Some("OnRootMismatch".to_owned()));
+            }
+            pod.mount(volume, mount);
+        }
+        Ok(pod)
+    }
+
+    fn deployment(
+        &self,
+        name: String,
+        component: &str,
+        also_selected_by: BTreeMap<String, String>,
+        replicas: i32,
+        mut pod: PodBuilder,
+    ) -> Deployment {
+        // Without a limit, Kubernetes gives the node's memory.
+        pod.env(limit_env("QC_MEMORY_BYTES", "memory"));
+        for (variable, resource) in [("QC_THREADS", "cpu"), ("QC_SPILL_BYTES", "ephemeral-storage")] {
+            if pod.limit(resource).is_some() {
+                pod.env(limit_env(variable, resource));
+            }
+        }
+        let mut metadata = self.parent.metadata(name, component);
+        let labels = metadata.labels.get_or_insert_default();
+        labels.extend(also_selected_by.clone());
+        labels.insert(REVISION_LABEL.to_owned(), self.revision.to_owned());
+        let mut template = pod.finish(labels.clone());
+        let template_digest = digest(serde_json::to_vec(&template).expect("plain data"));
+        let annotations = template.metadata.get_or_insert_default().annotations.get_or_insert_default();
+        annotations.insert(TEMPLATE_ANNOTATION.to_owned(), template_digest);
+        let match_labels = self.parent.selector(component).into_iter().chain(also_selected_by).collect();
+        let spec = DeploymentSpec {
+            replicas: Some(if self.spec.suspend { 0 } else { replicas }),
+            revision_history_limit: Some(2),
+            selector: LabelSelector { match_labels: Some(match_labels), match_expressions: None },
+            template,
+            ..Default::default()
+        };
+        Deployment { metadata, spec: Some(spec), status: None }
+    }
+}
+
+fn probe(path: &str, period_seconds: i32) -> Probe {
+    let get = HTTPGetAction {
+        path: Some(path.to_owned()),
+        port: IntOrString::String("http".to_owned()),
+        ..Default::default()
+    };
+    Probe {
+        http_get: Some(get),
+        period_seconds: Some(period_seconds),
+        timeout_seconds: Some(3),
+        ..Default::default()
+    }
+}
+
+fn limit_env(name: &str, resource: &str) -> EnvVar {
+    let resource_field_ref =
+        Some(ResourceFieldSelector { resource: format!("limits.{resource}"), ..Default::default() });
+    EnvVar {
+        name: name.to_owned(),
+        value_from: Some(EnvVarSource { resource_field_ref, ..Default::default() }),
+        value: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::render::revision;
+
+    fn spec(yaml: &str) -> QueryClusterSpec {
+        serde_json::from_value(serde_saphyr::from_str(yaml).unwrap()).unwrap()
+    }
+
+    fn render(yaml: &str) -> Result<Value, Problem> {
+        let parent = Parent { cluster: "a".to_owned(), ..Default::default() };
+        deployments(&parent, &spec(yaml), "image", "r1").map(|deployments| json!(deployments))
+    }
+
+    #[test]
+    fn a_pool_inherits_from_workers_and_every_pod() {
+        let rendered = render(
+            "
+            podTemplate:
+              metadata: {labels: {team: x, querycluster.dev/cluster: other}}
+              spec:
+                volumes: [{name: spill, hostPath: {path: /nvme}}]
+                containers: [{name: querycluster, env: [{name: A, value: all}, {name: QC_NODE_NAME, value: n1}]}]
+            workers: {replicas: 2, resources: {limits: {cpu: 2, memory: 1Gi}}}
+            workerPools:
+              - name: spot
+                replicas: 4
+                resources: {limits: {memory: 2Gi}}
+                podTemplate: {spec: {containers: [{name: querycluster, env: [{name: A, value: spot}]}]}}",
+        );
+        let pool = &rendered.unwrap()[2];
+        assert_eq!(pool["metadata"]["name"], "a-worker-spot-r1");
+        assert_eq!(pool["spec"]["selector"]["matchLabels"][REVISION_LABEL], "r1");
+        let pod = &pool["spec"]["template"];
+        assert_eq!(pod["metadata"]["labels"]["team"], "x");
+        assert_eq!(pod["metadata"]["labels"]["querycluster.dev/cluster"], "a");
+        assert_eq!(pod["spec"]["volumes"], json!([{"name": "spill", "hostPath": {"path": "/nvme"}}]));
+        let container = &pod["spec"]["containers"][0];
+        assert_eq!(
+            container["resources"],
+            json!({"limits": {"cpu": "2", "memory": "2Gi"}, "requests": {"cpu": "100m"}})
+        );
+        let env = container["env"].as_array().unwrap();
+        assert!(env.contains(&json!({"name": "A", "value": "spot"})));
+        assert!(env.contains(&json!({"name": "QC_NODE_NAME", "value": "n1"})));
+        assert!(env.iter().any(|variable| variable["name"] == "QC_THREADS"));
+    }
+
+    #[test]
+    fn a_fault_is_named_by_its_path() {
+        for (yaml, path) in [
+            ("podTemplate: {spec: {nodeSelecter: {}}}", "spec.podTemplate.spec.nodeSelecter"),
+            ("workers: {resources: {limits: {memory: 4GB}}}", "spec.workers.resources.limits.memory"),
+            (
+                "coordinator: {podTemplate: {spec: {containers: [{name: main}]}}}",
+                "spec.coordinator.podTemplate.spec.containers[0]",
+            ),
+            (
+                "podTemplate: {spec: {containers: [{name: querycluster, image: x}]}}",
+                "spec.podTemplate.spec.containers[0].image",
+            ),
+            ("storage: [{name: s, url: 'file:///', volume: {hostPath: {path: /x}}}]", "spec.storage[0].url"),
+        ] {
+            assert_eq!(render(yaml).unwrap_err().path, path);
+        }
+    }
+
+    #[test]
+    fn only_the_image_and_the_mounts_make_a_revision() {
+        let of = |yaml, image| revision(&Parent::default(), &spec(yaml), image);
+        let plain = of("{}", "v1");
+        assert_eq!(
+            plain,
+            of(
+                "{workers: {replicas: 3}, session: {extensions: [json]}, storage: [{name: s, url: 's3://b'}]}",
+                "v1"
+            )
+        );
+        assert_ne!(plain, of("{}", "v2"));
+        assert_ne!(plain, of("storage: [{name: s, url: 's3://b', credentialsSecret: keys}]", "v1"));
+    }
+}

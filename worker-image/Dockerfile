@@ -1,0 +1,22 @@
+# The image of coordinators, workers and jobs. Build it from the repository's root:
+#   docker build -f worker-image/Dockerfile -t querycluster:0.1.0 .
+ARG BASE=debian:bookworm-slim
+ARG BUILDER=rust:1.95-bookworm
+# A stage or an image that holds /usr/local/bin and the CA certificates.
+ARG PROGRAMS=compiled
+
+FROM ${BUILDER} AS compiled
+WORKDIR /source
+COPY . .
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
+    cargo build --locked --release -p querycluster -p querycluster-cli \
+    && cp target/release/querycluster target/release/qc /usr/local/bin/
+
+FROM ${PROGRAMS} AS programs
+
+FROM ${BASE}
+COPY --from=programs /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=programs /usr/local/bin/querycluster /usr/local/bin/qc /usr/local/bin/
+USER 65532:65532
+EXPOSE 50051 8080
+ENTRYPOINT ["/usr/local/bin/querycluster"]

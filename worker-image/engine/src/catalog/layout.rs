@@ -1,0 +1,108 @@
+//! What the names of a table's files say: their format, their compression and their partitions.
+
+use querycluster_config::Format;
+
+const FORMATS: [(&str, Format); 8] = [
+    ("parquet", Format::Parquet),
+    ("parq", Format::Parquet),
+    ("pq", Format::Parquet),
+    ("csv", Format::Csv),
+    ("tsv", Format::Csv),
+    ("json", Format::Json),
+    ("jsonl", Format::Json),
+    ("ndjson", Format::Json),
+];
+const COMPRESSIONS: [(&str, &str); 5] =
+    [("gz", "gzip"), ("zst", "zstd"), ("zstd", "zstd"), ("bz2", "bzip2"), ("xz", "xz")];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct FileKind {
+    pub format: Option<Format>,
+    pub tab_separated: bool,
+    pub compression: Option<&'static str>,
+}
+
+pub(crate) fn format_named(name: &str) -> Option<Format> {
+    FORMATS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, format)| *format)
+}
+
+pub(crate) fn extension_of(format: Format) -> &'static str {
+    FORMATS.iter().find(|(_, known)| *known == format).expect("every format is listed").0
+}
+
+impl FileKind {
+    pub fn of(path: &str) -> Self {
+        let name = path.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+        let mut extensions = name.split('.').skip(1).collect::<Vec<_>>();
+        let compression = COMPRESSIONS.iter().find(|(known, _)| extensions.last() == Some(known));
+        extensions.pop_if(|_| compression.is_some());
+        let extension = extensions.pop().unwrap_or_default();
+        Self {
+            format: format_named(extension),
+            tab_separated: extension == "tsv",
+            compression: compression.map(|(_, name)| *name),
+        }
+    }
+
+    /// The kind that all the files share.
+    pub fn common(paths: &[&str]) -> Result<Self, String> {
+        let Some(first) = paths.first() else { return Ok(Self::default()) };
+        let kind = Self::of(first);
+        match paths.iter().find(|path| Self::of(path) != kind) {
+            Some(other) => Err(format!(
+                "{first:?} and {other:?} are different kinds of file; move one, or start its name with '_'"
+            )),
+            None => Ok(kind),
+        }
+    }
+}
+
+/// The names in the leading `name=value` directories of a path that is relative to the table.
+fn partition_names(path: &str) -> Vec<&str> {
+    let directories = path.rsplit_once('/').map_or("", |(directories, _)| directories);
+    directories.split('/').map_while(|directory| Some(directory.split_once('=')?.0)).collect()
+}
+
+/// The table's partition columns. The reader would skip a file that lacks one, so that is refused.
+pub(super) fn partitions<'a>(paths: &[&'a str], declared: &[&'a str]) -> Result<Vec<&'a str>, String> {
+    let expected = match declared {
+        [] => paths.iter().map(|path| partition_names(path)).max_by_key(Vec::len).unwrap_or_default(),
+        declared => declared.to_vec(),
+    };
+    match paths.iter().find(|path| !partition_names(path).starts_with(&expected)) {
+        Some(path) => {
+            let directories: String = expected.iter().map(|name| format!("{name}=…/")).collect();
+            Err(format!("{path:?} is not in the partition directories {directories}"))
+        }
+        None => Ok(expected),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_tells_the_format_and_compression() {
+        for (path, format, compression) in [
+            ("a/part-0.snappy.parquet", Some(Format::Parquet), None),
+            ("a/part-0.gz.parquet", Some(Format::Parquet), None),
+            ("RATES.CSV.GZ", Some(Format::Csv), Some("gzip")),
+            ("x.ndjson.zst", Some(Format::Json), Some("zstd")),
+            ("a.csv/000000_0", None, None),
+            ("csv", None, None),
+        ] {
+            assert_eq!(FileKind::of(path), FileKind { format, compression, tab_separated: false }, "{path}");
+        }
+        assert!(FileKind::common(&["a.csv", "README.md"]).unwrap_err().contains("README.md"));
+    }
+
+    #[test]
+    fn every_file_must_be_in_the_partition_directories() {
+        assert_eq!(partitions(&["y=1/m=2/a", "y=2/m=1/x/b"], &[]).unwrap(), ["y", "m"]);
+        assert_eq!(partitions(&["y=1/m=2/a"], &["y"]).unwrap(), ["y"]);
+        assert_eq!(partitions(&["a=b.csv", "old/c.csv"], &[]).unwrap(), [""; 0]);
+        assert!(partitions(&["stray", "y=1/a"], &[]).unwrap_err().starts_with("\"stray\""));
+        assert!(partitions(&["y=1/m=2/a"], &["m"]).is_err());
+    }
+}

@@ -1,0 +1,57 @@
+//! `EXPLAIN`: where the query would run and why, then the plan that would really run.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
+use datafusion::common::Result;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::display::DisplayableExecutionPlan;
+use datafusion::physical_plan::execute_stream;
+use futures::TryStreamExt;
+
+use super::statement::Mode;
+use super::{Conversation, Outcome};
+use crate::Placement;
+use crate::query::Placed;
+
+impl Conversation {
+    pub(super) async fn explain(&self, plan: LogicalPlan, verbose: bool, mode: &Mode<'_>) -> Result<Outcome> {
+        if !mode.runs() {
+            return lines("");
+        }
+        let plan = match plan {
+            LogicalPlan::Copy(copy) => Arc::unwrap_or_clone(copy.input),
+            query => query,
+        };
+        let query = self.plan_query(plan).await?;
+        let mut text = self.render(query.place(self.services.workers.as_deref()).await?, false).await?;
+        if verbose {
+            text += &format!("\nlogical plan:\n{}", query.optimized.display_indent());
+        }
+        lines(&text)
+    }
+
+    pub(super) async fn analyze(&self, plan: LogicalPlan, mode: &Mode<'_>) -> Result<Outcome> {
+        if !mode.runs() {
+            return lines("");
+        }
+        let placed = self.admit(plan).await?;
+        let rows = execute_stream(Arc::clone(&placed.plan), Arc::clone(&placed.context))?;
+        rows.try_for_each(async |_| Ok(())).await?;
+        lines(&self.render(placed, true).await?)
+    }
+
+    async fn render(&self, Placed { placement, plan, .. }: Placed, metrics: bool) -> Result<String> {
+        let plan = match (&placement, &self.services.workers) {
+            (Placement::Distributed { .. }, Some(workers)) => workers.render(plan, metrics).await?,
+            _ if metrics => DisplayableExecutionPlan::with_metrics(plan.as_ref()).indent(false).to_string(),
+            _ => DisplayableExecutionPlan::new(plan.as_ref()).indent(false).to_string(),
+        };
+        Ok(format!("{placement}\n{}", plan.trim_end()))
+    }
+}
+
+fn lines(text: &str) -> Result<Outcome> {
+    let lines: ArrayRef = Arc::new(StringArray::from_iter_values(text.lines().collect::<Vec<_>>()));
+    Ok(Outcome::of(RecordBatch::try_from_iter([("plan", lines)])?))
+}

@@ -1,0 +1,204 @@
+//! Carrying out one statement.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{RecordBatch, UInt64Array};
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::{Result, ScalarValue, plan_err};
+use datafusion::logical_expr::execution_props::ExecutionProps;
+use datafusion::logical_expr::simplify::SimplifyContext;
+use datafusion::logical_expr::{Execute, Expr, LogicalPlan, Statement as PlanStatement};
+use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::physical_plan::execute_stream;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::sql::parser::{CopyToSource, CopyToStatement, Statement};
+use datafusion::sql::sqlparser::ast;
+use futures::stream;
+
+use super::variables::Variable;
+use super::{Conversation, Outcome};
+use crate::query::Placed;
+use crate::write::Write;
+use crate::{Parameters, Placement, Query, sql};
+
+pub(super) enum Mode<'a> {
+    Run(&'a Parameters),
+    /// Changes the session as running would, but reads no row and writes no file.
+    Describe {
+        parameters: Option<&'a Parameters>,
+        /// The plans whose parameters are still unbound.
+        plans: Vec<LogicalPlan>,
+    },
+}
+
+impl Mode<'_> {
+    pub fn runs(&self) -> bool {
+        matches!(self, Self::Run(_))
+    }
+
+    fn parameters(&self) -> Option<&Parameters> {
+        match self {
+            Self::Run(parameters) => Some(parameters),
+            Self::Describe { parameters, .. } => *parameters,
+        }
+    }
+
+    pub fn bind(&mut self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        match self {
+            Self::Run(parameters) | Self::Describe { parameters: Some(parameters), .. } => {
+                parameters.bind(plan)
+            }
+            Self::Describe { parameters: None, plans } => {
+                plans.push(plan.clone());
+                Ok(plan)
+            }
+        }
+    }
+}
+
+/// Whether the statement changes something that outlasts the conversation.
+pub(super) fn is_write(statement: &Statement) -> bool {
+    matches!(statement, Statement::CopyTo(_))
+}
+
+impl Outcome {
+    pub(super) fn of(batch: RecordBatch) -> Self {
+        let rows = Box::pin(RecordBatchStreamAdapter::new(batch.schema(), stream::iter([Ok(batch)])));
+        Self { rows, written: None, placement: None }
+    }
+
+    pub(super) fn without_rows(schema: SchemaRef) -> Self {
+        Self::of(RecordBatch::new_empty(schema))
+    }
+
+    pub(super) fn nothing() -> Self {
+        Self::without_rows(Arc::new(Schema::empty()))
+    }
+}
+
+impl Conversation {
+    pub(super) async fn perform(&mut self, statement: Statement, mode: &mut Mode<'_>) -> Result<Outcome> {
+        self.built.state.mark_start_execution();
+        if let Some(variable) = Variable::of(&statement)? {
+            return Ok(self.perform_variable(variable)?.map_or_else(Outcome::nothing, Outcome::of));
+        }
+        if let Statement::CopyTo(copy) = statement {
+            return self.copy(copy, mode).await;
+        }
+        match self.loader().plan(statement.clone()).await? {
+            LogicalPlan::Ddl(definition) => self.define(definition, statement, mode).await?,
+            LogicalPlan::Statement(PlanStatement::Prepare(prepare)) => {
+                self.prepared.insert(prepare.name, statement);
+            }
+            LogicalPlan::Statement(PlanStatement::Deallocate(deallocate)) => {
+                self.find_prepared(&deallocate.name)?;
+                self.prepared.remove(&deallocate.name);
+            }
+            LogicalPlan::Statement(PlanStatement::Execute(execute)) => {
+                let plan = self.expand(execute).await?;
+                return self.query(plan, mode).await;
+            }
+            LogicalPlan::Statement(other) => return plan_err!("{} is not supported", other.name()),
+            LogicalPlan::Explain(explain) => {
+                return self
+                    .explain(mode.bind(Arc::unwrap_or_clone(explain.plan))?, explain.verbose, mode)
+                    .await;
+            }
+            LogicalPlan::Analyze(analyze) => {
+                return self.analyze(mode.bind(Arc::unwrap_or_clone(analyze.input))?, mode).await;
+            }
+            plan => return self.query(mode.bind(plan)?, mode).await,
+        }
+        Ok(Outcome::nothing())
+    }
+
+    pub(super) async fn query(&self, plan: LogicalPlan, mode: &Mode<'_>) -> Result<Outcome> {
+        if !mode.runs() {
+            return Ok(Outcome::without_rows(self.schema_of(plan, mode)?));
+        }
+        let Placed { placement, plan, context } = self.admit(plan).await?;
+        Ok(Outcome { rows: execute_stream(plan, context)?, written: None, placement: Some(placement) })
+    }
+
+    fn schema_of(&self, plan: LogicalPlan, mode: &Mode<'_>) -> Result<SchemaRef> {
+        let state = &self.built.state;
+        let unsettled = Arc::clone(plan.schema().inner());
+        let has_open_types = mode.parameters().is_none() && !plan.get_parameter_names()?.is_empty();
+        match state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {}) {
+            Ok(analyzed) => Ok(Arc::clone(analyzed.schema().inner())),
+            Err(_) if has_open_types => Ok(unsettled),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(super) async fn plan_query(&self, plan: LogicalPlan) -> Result<Query> {
+        if let LogicalPlan::Copy(_) | LogicalPlan::Ddl(_) | LogicalPlan::Statement(_) = plan {
+            return plan_err!(
+                "only a query can go here; for a COPY or CREATE TABLE, give the query inside it"
+            );
+        }
+        Query::plan(self.built.state.clone(), Arc::clone(&self.built.spec), plan).await
+    }
+
+    /// Every query that runs comes through here: it is checked, placed, and has its workers.
+    pub(super) async fn admit(&self, plan: LogicalPlan) -> Result<Placed> {
+        let query = self.plan_query(plan).await?;
+        for extension in self.services.engine.extensions.select(&query.spec.extensions)? {
+            extension.admit(&query, &self.built.session)?;
+        }
+        let workers = self.services.workers.as_deref();
+        let placed = query.place(workers).await?;
+        if let (Placement::Distributed { .. }, Some(workers)) = (&placed.placement, workers) {
+            workers.wait(self.config.limits.worker_wait_timeout()).await?;
+        }
+        Ok(placed)
+    }
+
+    async fn copy(&self, copy: CopyToStatement, mode: &mut Mode<'_>) -> Result<Outcome> {
+        let source = match &copy.source {
+            CopyToSource::Query(query) => {
+                Statement::Statement(Box::new(ast::Statement::Query(query.clone())))
+            }
+            CopyToSource::Relation(name) => {
+                sql::parse(&format!("SELECT * FROM {name}"), &self.built.state)?.remove(0)
+            }
+        };
+        let plan = mode.bind(self.loader().plan(source).await?)?;
+        let counted = |count: u64| {
+            RecordBatch::try_from_iter([("count", Arc::new(UInt64Array::from(vec![count])) as _)])
+                .map(Outcome::of)
+        };
+        let Mode::Run(parameters) = mode else { return Ok(counted(0)?) };
+        let target = parameters.fill_path(&copy.target)?;
+        let write =
+            Write::new(&target, &copy, plan.schema().as_arrow(), &self.config.storage, &self.built.state)?;
+        write.check_target().await?;
+        let Placed { placement, plan, context } = self.admit(plan).await?;
+        let count = write.run(plan, context, &self.built.state).await?;
+        Ok(Outcome { written: Some(count), placement: Some(placement), ..counted(count)? })
+    }
+
+    fn find_prepared(&self, name: &str) -> Result<&Statement> {
+        self.prepared.get(name).map_or_else(|| plan_err!("no statement is prepared as {name:?}"), Ok)
+    }
+
+    /// The prepared statement's plan, with the arguments of `EXECUTE`.
+    async fn expand(&self, execute: Execute) -> Result<LogicalPlan> {
+        let statement = self.find_prepared(&execute.name)?.clone();
+        let LogicalPlan::Statement(PlanStatement::Prepare(prepare)) = self.loader().plan(statement).await?
+        else {
+            unreachable!("only PREPARE statements are kept")
+        };
+        let ExecutionProps { query_execution_start_time, .. } = self.built.state.execution_props();
+        let context = SimplifyContext::builder()
+            .with_config_options(Arc::clone(self.built.state.config_options()))
+            .with_query_execution_start_time(*query_execution_start_time);
+        let simplifier = ExprSimplifier::new(context.build());
+        let value = |argument: Expr| match simplifier.simplify(argument)? {
+            Expr::Literal(value, _) => Ok(value),
+            other => plan_err!("an argument of EXECUTE must be a constant, not {other}"),
+        };
+        let values: Vec<ScalarValue> = execute.parameters.into_iter().map(value).collect::<Result<_>>()?;
+        Parameters::positional(values).bind(Arc::unwrap_or_clone(prepare.input))
+    }
+}

@@ -1,0 +1,121 @@
+//! What one process shares between its sessions, and how it builds one.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use datafusion::common::Result;
+use datafusion::execution::cache::cache_manager::CacheManagerConfig;
+use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use querycluster_config::Storage;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::SchemaCache;
+use crate::extensions::Extensions;
+use crate::storage::{Connections, DeclaredStores};
+use crate::{functions, settings};
+
+/// Not every allocation goes through the pool, so it gets only part of the memory limit.
+const POOL_SHARE: f64 = 0.6;
+
+/// What the process may use.
+#[derive(Clone, Debug)]
+pub struct Resources {
+    pub threads: usize,
+    /// Absent: no limit.
+    pub memory_bytes: Option<usize>,
+    /// Absent: the system's temporary directory.
+    pub spill_dir: Option<PathBuf>,
+    /// Absent: DataFusion's default.
+    pub spill_bytes: Option<u64>,
+    /// Holds a directory for each credentials Secret, with a file for each key.
+    pub credentials_dir: Option<PathBuf>,
+}
+
+/// Everything that a session is made of. The same spec gives the same session in any process.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SessionSpec {
+    pub extensions: Vec<String>,
+    pub settings: BTreeMap<String, String>,
+    pub headers: BTreeMap<String, String>,
+    pub storage: Vec<Storage>,
+}
+
+pub struct Engine {
+    node_name: String,
+    threads: usize,
+    runtime: RuntimeEnv,
+    /// Sessions that name the same `datafusion.runtime.memory_limit` share one pool.
+    sized_pools: Mutex<HashMap<usize, Arc<dyn MemoryPool>>>,
+    connections: Arc<Connections>,
+    pub(crate) extensions: Extensions,
+    pub(crate) schemas: SchemaCache,
+}
+
+impl Engine {
+    pub fn new(node_name: impl Into<String>, resources: Resources) -> Result<Self> {
+        let mut runtime = RuntimeEnvBuilder::new();
+        if let Some(bytes) = resources.memory_bytes {
+            runtime = runtime.with_memory_limit(bytes, POOL_SHARE);
+        }
+        if let Some(dir) = resources.spill_dir {
+            runtime = runtime.with_temp_file_path(dir);
+        }
+        if let Some(bytes) = resources.spill_bytes {
+            runtime = runtime.with_max_temp_directory_size(bytes);
+        }
+        Ok(Self {
+            node_name: node_name.into(),
+            threads: resources.threads,
+            runtime: runtime.build()?,
+            sized_pools: Mutex::default(),
+            connections: Arc::new(Connections::new(resources.credentials_dir)),
+            extensions: Extensions::built_in(),
+            schemas: SchemaCache::default(),
+        })
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.threads
+    }
+
+    pub(crate) fn check_storage(&self, storage: &Storage) -> Result<()> {
+        self.connections.connect(storage).map(drop)
+    }
+
+    /// Completes `builder`, which must have the default features, to the session of `spec`.
+    pub fn session(&self, mut builder: SessionStateBuilder, spec: &SessionSpec) -> Result<SessionState> {
+        let extensions = self.extensions.select(&spec.extensions)?;
+        let options = builder.config().get_or_insert_default().options_mut();
+        settings::install(options, &extensions);
+        settings::apply(options, &spec.settings, &self.extensions)?;
+        for extension in &extensions {
+            builder.expr_planners().get_or_insert_default().splice(..0, extension.planners());
+        }
+        let mut state = builder.with_runtime_env(self.session_runtime(spec)?).build();
+        crate::extensions::install(&mut state, &extensions)?;
+        functions::install(&mut state, &self.node_name, spec)?;
+        Ok(state)
+    }
+
+    /// The process's memory, disk and caches, with the session's own stores and file listings.
+    fn session_runtime(&self, spec: &SessionSpec) -> Result<Arc<RuntimeEnv>> {
+        let stores = DeclaredStores::new(spec.storage.clone(), Arc::clone(&self.connections));
+        let mut builder =
+            RuntimeEnvBuilder::from_runtime_env(&self.runtime).with_object_store_registry(Arc::new(stores));
+        builder.cache_manager = CacheManagerConfig {
+            list_files_cache: None,
+            list_files_cache_limit: usize::MAX,
+            ..builder.cache_manager
+        };
+        if let Some(bytes) = settings::memory_limit(&spec.settings)? {
+            let mut pools = self.sized_pools.lock().expect("no panic while locked");
+            let pool = pools.entry(bytes).or_insert_with(|| Arc::new(GreedyMemoryPool::new(bytes)));
+            builder = builder.with_memory_pool(Arc::clone(pool));
+        }
+        builder.build_arc()
+    }
+}

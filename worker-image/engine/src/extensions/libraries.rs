@@ -1,0 +1,46 @@
+//! Extensions that are another crate's functions.
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::planner::ExprPlanner;
+use datafusion_spark::planner::SparkFunctionPlanner;
+
+use super::Extension;
+
+pub(super) struct Json;
+
+impl Extension for Json {
+    fn name(&self) -> &str {
+        "json"
+    }
+
+    fn description(&self) -> &str {
+        "json_get, json_as_text, json_contains and the -> and ->> operators, over text that holds JSON"
+    }
+
+    fn install(&self, state: &mut SessionState) -> Result<()> {
+        datafusion_functions_json::register_all(state)
+    }
+}
+
+pub(super) struct Spark;
+
+impl Extension for Spark {
+    fn name(&self) -> &str {
+        "spark"
+    }
+
+    fn description(&self) -> &str {
+        "Apache Spark's functions; those that DataFusion has too take Spark's meaning"
+    }
+
+    fn planners(&self) -> Vec<Arc<dyn ExprPlanner>> {
+        vec![Arc::new(SparkFunctionPlanner)]
+    }
+
+    fn install(&self, state: &mut SessionState) -> Result<()> {
+        datafusion_spark::register_all(state)
+    }
+}

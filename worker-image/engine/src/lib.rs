@@ -1,0 +1,26 @@
+//! Sessions, storage, tables and execution in one process. Distribution plugs in through
+//! [`Workers`], so nothing here needs gRPC or Kubernetes.
+
+mod catalog;
+mod conversation;
+mod engine;
+mod error;
+mod extensions;
+mod functions;
+mod placement;
+mod query;
+mod settings;
+mod sql;
+mod storage;
+mod validate;
+mod write;
+
+pub use catalog::SystemTables;
+pub use conversation::{Conversation, Description, Job, Outcome, Overrides, Services, split_list};
+pub use engine::{Engine, Resources, SessionSpec};
+pub use error::{is_callers_fault, message};
+pub use placement::{Candidate, Distribution, Placement, Workers};
+pub use query::{Query, file_scan, scan_bytes};
+pub use settings::QcOptions;
+pub use sql::Parameters;
+pub use validate::validate;

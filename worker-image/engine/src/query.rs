@@ -1,0 +1,87 @@
+//! From a logical plan to a placed physical one.
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::datasource::physical_plan::FileScanConfig;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::execution::{SessionState, TaskContext};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::ExecutionPlan;
+
+use crate::extensions::{misresolved_function, name_shadowed_functions};
+use crate::placement::{Facts, decide};
+use crate::{Placement, QcOptions, SessionSpec, Workers};
+
+/// A query with its plan for one process.
+pub struct Query {
+    pub state: SessionState,
+    pub spec: Arc<SessionSpec>,
+    /// As the SQL says it.
+    pub logical: LogicalPlan,
+    pub optimized: LogicalPlan,
+    pub local: Arc<dyn ExecutionPlan>,
+}
+
+/// The plan that runs, and where.
+pub(crate) struct Placed {
+    pub placement: Placement,
+    pub plan: Arc<dyn ExecutionPlan>,
+    pub context: Arc<TaskContext>,
+}
+
+impl Query {
+    pub async fn plan(mut state: SessionState, spec: Arc<SessionSpec>, logical: LogicalPlan) -> Result<Self> {
+        if QcOptions::of(state.config_options()).preserve_insertion_order {
+            let execution = &mut state.config_mut().options_mut().execution;
+            execution.target_partitions = 1;
+            // Under a LIMIT, a scan keeps whichever files' statistics arrive first.
+            execution.collect_statistics = false;
+        }
+        let optimized = name_shadowed_functions(state.optimize(&logical)?, &state)?;
+        let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
+        Ok(Self { state, spec, logical, optimized, local })
+    }
+
+    pub(crate) async fn place(&self, workers: Option<&dyn Workers>) -> Result<Placed> {
+        let options = self.state.config_options();
+        let qc = QcOptions::of(options);
+        let mut facts = Facts {
+            distribution: qc.distribution,
+            workers_configured: workers.is_some_and(Workers::are_configured),
+            preserve_insertion_order: qc.preserve_insertion_order,
+            scan_bytes: scan_bytes(&self.local),
+            min_scan_bytes: workers.map_or(0, |workers| workers.min_scan_bytes(options)),
+            obstacle: None,
+        };
+        if let (None, Some(workers)) = (decide(&facts)?, workers) {
+            let proposal = match misresolved_function(&self.optimized, &self.state)? {
+                Some(name) => Err(format!("workers cannot find this query's function {name} by its name")),
+                None => workers.propose(self).await?,
+            };
+            match proposal {
+                Ok(crate::Candidate { plan, context, stages, workers }) => {
+                    return Ok(Placed {
+                        placement: Placement::Distributed { stages, workers },
+                        plan,
+                        context,
+                    });
+                }
+                Err(obstacle) => facts.obstacle = Some(obstacle),
+            }
+        }
+        let placement = Placement::Local(decide(&facts)?.expect("something kept the query local"));
+        Ok(Placed { placement, plan: Arc::clone(&self.local), context: self.state.task_ctx() })
+    }
+}
+
+pub fn file_scan(plan: &dyn ExecutionPlan) -> Option<&FileScanConfig> {
+    plan.downcast_ref::<DataSourceExec>()?.data_source().downcast_ref()
+}
+
+/// The size of the files that the plan reads.
+pub fn scan_bytes(plan: &Arc<dyn ExecutionPlan>) -> u64 {
+    let groups = file_scan(plan.as_ref()).into_iter().flat_map(|scan| &scan.file_groups);
+    let own: u64 = groups.flat_map(|group| group.files()).map(|file| file.effective_size()).sum();
+    own + plan.children().into_iter().map(scan_bytes).sum::<u64>()
+}

@@ -1,0 +1,137 @@
+//! Parameters are bound as values. They never become SQL text.
+
+use std::collections::{BTreeMap, HashMap};
+
+use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::common::metadata::ScalarAndMetadata;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::{ParamValues, Result, ScalarValue, plan_datafusion_err, plan_err};
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use querycluster_config::did_you_mean;
+
+/// Values by name, without the `$`. Positional ones are named `1`, `2`, ….
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Parameters(pub BTreeMap<String, ScalarValue>);
+
+impl Parameters {
+    pub fn positional(values: impl IntoIterator<Item = ScalarValue>) -> Self {
+        Self((1..).map(|position: usize| position.to_string()).zip(values).collect())
+    }
+
+    fn get(&self, name: &str) -> Result<&ScalarValue> {
+        self.0.get(name).ok_or_else(|| {
+            let named = self.0.keys().filter(|name| name.parse::<usize>().is_err());
+            plan_datafusion_err!("the parameter ${name} has no value{}", did_you_mean(name, named))
+        })
+    }
+
+    pub(crate) fn bind(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        let mut values = HashMap::new();
+        for (name, expected) in expected_types(&plan)? {
+            let value = convert(self.get(&name)?, expected.as_ref()).or_else(|error| {
+                plan_err!("the parameter ${name} does not fit: {}", crate::message(&error))
+            })?;
+            values.insert(name, ScalarAndMetadata::from(value));
+        }
+        if values.is_empty() { Ok(plan) } else { plan.replace_params_with_values(&ParamValues::Map(values)) }
+    }
+
+    /// Replaces each `${name}` in a URL. A value stays within one path segment.
+    pub(crate) fn fill_path(&self, url: &str) -> Result<String> {
+        let mut pieces = url.split("${");
+        let mut filled = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let Some((name, rest)) = piece.split_once('}') else {
+                return plan_err!("{url:?} has a '${{' without its '}}'");
+            };
+            let value = self.get(name)?;
+            let text = value.to_string();
+            if value.is_null() || text.trim_matches('.').is_empty() || text.contains(['/', '\\']) {
+                return plan_err!("the parameter {name} is {text:?}, which cannot be part of a file name");
+            }
+            filled.extend(utf8_percent_encode(&text, NON_ALPHANUMERIC));
+            filled.push_str(rest);
+        }
+        Ok(filled)
+    }
+}
+
+/// Text is parsed as the expected type. Any other value keeps its own type if it would not survive
+/// the cast: `id > ?` with 1.5 must not become `id > 1`.
+fn convert(value: &ScalarValue, expected: Option<&DataType>) -> Result<ScalarValue> {
+    let Some(expected) = expected else { return Ok(value.clone()) };
+    if value.is_null() || value.try_as_str().is_some() {
+        return value.cast_to(expected);
+    }
+    let survives = |cast: &ScalarValue| cast.cast_to(&value.data_type()).is_ok_and(|back| back == *value);
+    Ok(value.cast_to(expected).ok().filter(survives).unwrap_or_else(|| value.clone()))
+}
+
+fn expected_types(plan: &LogicalPlan) -> Result<HashMap<String, Option<DataType>>> {
+    let mut types: HashMap<String, Option<DataType>> = HashMap::new();
+    plan.apply_with_subqueries(|node| {
+        node.apply_expressions(|expr| {
+            datafusion::common::tree_node::TreeNode::apply(expr, |expr| {
+                if let Expr::Placeholder(placeholder) = expr {
+                    let inferred = match node {
+                        LogicalPlan::Limit(_) => Some(DataType::Int64),
+                        _ => placeholder.field.as_ref().map(|field| field.data_type().clone()),
+                    };
+                    // A parameter that is used as two types is left to coercion at each place.
+                    let entry = types.entry(placeholder.id[1..].to_owned());
+                    entry
+                        .and_modify(|known| drop(known.take_if(|known| inferred.as_ref() != Some(known))))
+                        .or_insert(inferred);
+                }
+                Ok(TreeNodeRecursion::Continue)
+            })
+        })
+    })?;
+    Ok(types)
+}
+
+/// The `$n` parameters of the plans, in order. One whose type is open is offered as text.
+pub(crate) fn positional_fields(plans: &[LogicalPlan]) -> Result<Vec<Field>> {
+    let mut types = BTreeMap::new();
+    for plan in plans {
+        for (name, expected) in expected_types(plan)? {
+            let position: u16 = name.parse().or_else(|_| {
+                plan_err!("the parameter ${name} has no value; Flight SQL binds ? or $1, $2, … by position")
+            })?;
+            types.insert(position, expected);
+        }
+    }
+    let count = types.keys().next_back().copied().unwrap_or_default();
+    let field = |position| {
+        Field::new(format!("${position}"), types.remove(&position).flatten().unwrap_or(DataType::Utf8), true)
+    };
+    Ok((1..=count).map(field).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fill(url: &str, value: &str) -> Result<String> {
+        Parameters([("p".to_owned(), value.into())].into()).fill_path(url)
+    }
+
+    #[test]
+    fn a_value_stays_within_its_path_segment() {
+        assert_eq!(fill("s3://b/${p}/x", "a b?#%2F${p}").unwrap(), "s3://b/a%20b%3F%23%252F%24%7Bp%7D/x");
+        for value in ["", ".", "..", "a/b", "..\\x"] {
+            assert!(fill("s3://b/${p}/", value).is_err(), "{value}");
+        }
+        assert!(fill("s3://b/${q}/", "x").is_err());
+        assert!(fill("s3://b/${p/", "x").is_err());
+    }
+
+    #[test]
+    fn a_cast_never_changes_a_value() {
+        let to_integer = |value: ScalarValue| convert(&value, Some(&DataType::Int64)).unwrap();
+        assert_eq!(to_integer(2.0.into()), ScalarValue::Int64(Some(2)));
+        assert_eq!(to_integer("2".into()), ScalarValue::Int64(Some(2)));
+        assert_eq!(to_integer(1.5.into()), ScalarValue::Float64(Some(1.5)));
+    }
+}

@@ -1,0 +1,139 @@
+//! From a storage definition to a client.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use datafusion::common::{Result, plan_datafusion_err};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
+use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
+use object_store::local::LocalFileSystem;
+use object_store::{ObjectStore, RetryConfig};
+use querycluster_config::{Storage, StorageKind, did_you_mean, normalise_option_name};
+
+use super::credentials;
+
+type Options = BTreeMap<String, String>;
+
+const COMMON_OPTIONS: [&str; 6] =
+    ["account_name", "allow_http", "endpoint", "region", "skip_signature", "virtual_hosted_style_request"];
+
+/// Clients, kept so that their connections are reused.
+pub(crate) struct Connections {
+    credentials_dir: Option<PathBuf>,
+    clients: Mutex<HashMap<String, Client>>,
+}
+
+struct Client {
+    storage: Storage,
+    credentials: Option<Options>,
+    store: Arc<dyn ObjectStore>,
+}
+
+impl Connections {
+    pub fn new(credentials_dir: Option<PathBuf>) -> Self {
+        Self { credentials_dir, clients: Mutex::default() }
+    }
+
+    /// Makes no request. A changed definition or Secret gives a new client.
+    pub fn connect(&self, storage: &Storage) -> Result<Arc<dyn ObjectStore>> {
+        let explain = |why: String| plan_datafusion_err!("storage {:?}: {why}", storage.name);
+        let credentials = self.credentials(storage).map_err(explain)?;
+        let mut clients = self.clients.lock().expect("no panic while locked");
+        match clients.get(&storage.name) {
+            Some(client) if client.storage == *storage && client.credentials == credentials => {
+                Ok(Arc::clone(&client.store))
+            }
+            _ => {
+                let store = build(storage, credentials.as_ref()).map_err(explain)?;
+                let client = Client { storage: storage.clone(), credentials, store: Arc::clone(&store) };
+                clients.insert(storage.name.clone(), client);
+                Ok(store)
+            }
+        }
+    }
+
+    fn credentials(&self, storage: &Storage) -> Result<Option<Options>, String> {
+        let Some(secret) = &storage.credentials_secret else { return Ok(None) };
+        let missing = || format!("the Secret {secret:?} is not there");
+        match credentials::read(&self.credentials_dir.as_ref().ok_or_else(missing)?.join(secret)) {
+            Ok(credentials) => Ok(Some(credentials)),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(missing()),
+            Err(error) => Err(format!("cannot read the Secret {secret:?}: {error}")),
+        }
+    }
+}
+
+impl fmt::Debug for Connections {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Connections").finish_non_exhaustive()
+    }
+}
+
+fn build(storage: &Storage, credentials: Option<&Options>) -> Result<Arc<dyn ObjectStore>, String> {
+    // The default keeps trying for three minutes, which looks like a hang.
+    let retry = RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(10), ..Default::default() };
+    // The environment is how cloud identity reaches a pod. With a Secret, it plays no part.
+    macro_rules! client {
+        ($builder:ty, $key:ty, $needs_one_of:expr) => {{
+            let builder = if credentials.is_some() { <$builder>::new() } else { <$builder>::from_env() };
+            let builder = builder.with_url(storage.url.as_str()).with_retry(retry);
+            let config = config::<$key>(storage, credentials, $needs_one_of)?;
+            let builder =
+                config.into_iter().fold(builder, |builder, (key, value)| builder.with_config(key, value));
+            Arc::new(builder.build().map_err(|error| error.to_string())?)
+        }};
+    }
+    Ok(match StorageKind::of(&storage.url).ok_or("its URL has an unknown scheme")? {
+        StorageKind::File => Arc::new(LocalFileSystem::new().with_automatic_cleanup(false)),
+        StorageKind::S3 => client!(AmazonS3Builder, AmazonS3ConfigKey, &["aws_secret_access_key"]),
+        StorageKind::Gcs => {
+            client!(GoogleCloudStorageBuilder, GoogleConfigKey, &["google_service_account_key"])
+        }
+        StorageKind::Azure => client!(
+            MicrosoftAzureBuilder,
+            AzureConfigKey,
+            &["azure_storage_account_key", "azure_storage_sas_key", "azure_client_secret"]
+        ),
+    })
+}
+
+/// The options and then the credentials, as the store's own keys.
+fn config<Key: FromStr + PartialEq>(
+    storage: &Storage,
+    credentials: Option<&Options>,
+    needs_one_of: &[&str],
+) -> Result<Vec<(Key, String)>, String> {
+    let key = |name: &str| Key::from_str(&normalise_option_name(name)).ok();
+    let mut config = Vec::new();
+    if storage.options.values().any(|value| value.starts_with("http://")) {
+        config.extend(key("allow_http").map(|key| (key, "true".to_owned())));
+    }
+    for (name, value) in &storage.options {
+        let unknown = || {
+            let valid = COMMON_OPTIONS.into_iter().filter(|name| key(name).is_some());
+            format!("unknown option {name:?}{}", did_you_mean(name, valid))
+        };
+        config.push((key(name).ok_or_else(unknown)?, value.clone()));
+    }
+    let Some(credentials) = credentials else { return Ok(config) };
+    // A Secret may serve other programs too, so it may have keys that are not for us.
+    config.extend(credentials.iter().filter_map(|(name, value)| Some((key(name)?, value.clone()))));
+    if !needs_one_of
+        .iter()
+        .filter_map(|name| key(name))
+        .any(|needed| config.iter().any(|(key, _)| *key == needed))
+    {
+        return Err(format!(
+            "the Secret {:?} has no key {}; its keys are {:?}",
+            storage.credentials_secret.as_deref().unwrap_or_default(),
+            needs_one_of.join(" or ").to_uppercase(),
+            credentials.keys().collect::<Vec<_>>(),
+        ));
+    }
+    Ok(config)
+}

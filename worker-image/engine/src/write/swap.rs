@@ -1,0 +1,189 @@
+//! Moving finished files into place.
+//!
+//! Object stores cannot change several files at once, so a marker tells readers which to leave out:
+//! first the new files, while they are moved in, and then the old ones, while they are deleted.
+//! Replacing the marker is the one step at which the write takes effect.
+
+use std::str::FromStr;
+
+use datafusion::common::{Result, exec_datafusion_err, plan_err};
+use datafusion::datasource::listing::ListingTableUrl;
+use datafusion::error::DataFusionError;
+use futures::{StreamExt, TryStreamExt, stream};
+use object_store::path::Path;
+use object_store::{ObjectStore, ObjectStoreExt};
+
+use crate::storage::{Place, SWAP_MARKER_PREFIX};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum WriteMode {
+    Error,
+    Append,
+    Overwrite,
+}
+
+impl FromStr for WriteMode {
+    type Err = DataFusionError;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "error" => Ok(Self::Error),
+            "append" => Ok(Self::Append),
+            "overwrite" => Ok(Self::Overwrite),
+            _ => plan_err!("unknown mode {text:?}; use 'error', 'append' or 'overwrite'"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Target {
+    place: Place,
+    pub is_file: bool,
+    mode: WriteMode,
+}
+
+impl Target {
+    pub fn new(place: Place, is_file: bool, mode: WriteMode) -> Result<Self> {
+        if is_file && mode == WriteMode::Append {
+            return plan_err!("cannot append to the single file {}; write to a directory", place.url);
+        }
+        Ok(Self { place, is_file, mode })
+    }
+
+    /// The data that is there now, if the mode allows for it.
+    pub async fn existing_files(&self) -> Result<Vec<Path>> {
+        let url = &self.place.url;
+        let listing = self.place.list().await?;
+        if listing.files.is_empty() {
+            return Ok(Vec::new());
+        }
+        if self.mode == WriteMode::Error {
+            return plan_err!("{url} already holds data; add OPTIONS (mode 'overwrite') or (mode 'append')");
+        }
+        match (self.is_file, listing.url.is_collection()) {
+            (true, true) => plan_err!("{url} is a directory; end it with '/'"),
+            (false, false) => plan_err!("{url} is a file, not a directory"),
+            _ => Ok(listing.files.into_iter().map(|file| file.location).collect()),
+        }
+    }
+}
+
+/// The hidden directory of one write. It is removed however the write ends.
+pub(super) struct Staging {
+    target: Target,
+    id: String,
+    directory: ListingTableUrl,
+}
+
+impl Staging {
+    pub fn new(target: Target) -> Result<Self> {
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        let beside = if target.is_file { target.place.clone() } else { target.place.as_directory()? };
+        let directory = join(&beside.url, &format!("_qc-staging-{id}/"))?;
+        Ok(Self { target, id, directory })
+    }
+
+    pub fn directory(&self) -> &ListingTableUrl {
+        &self.directory
+    }
+
+    pub fn file(&self, extension: &str) -> Result<ListingTableUrl> {
+        join(&self.directory, &format!("{}.{extension}", self.id))
+    }
+
+    /// Once begun, this goes on even if the client goes away.
+    pub async fn swap_in(self) -> Result<()> {
+        let swap = tokio::spawn(async move { self.swap().await });
+        swap.await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
+    }
+
+    async fn swap(&self) -> Result<()> {
+        let store = self.target.place.store.as_ref();
+        let root = self.target.place.url.prefix();
+        let existing = self.target.existing_files().await?;
+        let staged = files_under(store, self.directory.prefix()).await?;
+        if self.target.is_file {
+            return Ok(store.rename(&staged[0], root).await?);
+        }
+        let in_place = |file: &Path| -> Path {
+            root.parts().chain(file.prefix_match(self.directory.prefix()).into_iter().flatten()).collect()
+        };
+        let added: Vec<Path> = staged.iter().map(in_place).collect();
+        let replaced = if self.target.mode == WriteMode::Overwrite { existing } else { Vec::new() };
+
+        self.hide(&added).await?;
+        let moves = stream::iter(staged.into_iter().zip(added.clone()))
+            .map(|(from, to)| async move { store.rename(&from, &to).await });
+        // Every move is waited for, so that none lands after the clean-up.
+        let moved: Vec<_> = moves.buffer_unordered(16).collect().await;
+        if let Err(error) = moved.into_iter().collect::<Result<(), _>>() {
+            self.remove_hidden(added).await?;
+            return Err(error.into());
+        }
+        self.hide(&replaced).await?;
+        self.remove_hidden(replaced).await.map_err(|error| {
+            exec_datafusion_err!("the new files are in place, but the old ones could not be removed: {error}")
+        })
+    }
+
+    fn marker(&self) -> Path {
+        self.target.place.url.prefix().clone().join(format!("{SWAP_MARKER_PREFIX}{}", self.id))
+    }
+
+    async fn hide(&self, files: &[Path]) -> Result<()> {
+        let root = self.target.place.url.prefix().as_ref();
+        let names: Vec<&str> =
+            files.iter().map(|file| file.as_ref()[root.len()..].trim_start_matches('/')).collect();
+        let list = serde_json::to_vec(&names).expect("a list of text");
+        self.target.place.store.put(&self.marker(), list.into()).await?;
+        Ok(())
+    }
+
+    async fn remove_hidden(&self, files: Vec<Path>) -> Result<()> {
+        let store = self.target.place.store.as_ref();
+        delete(store, files).await?;
+        Ok(store.delete(&self.marker()).await?)
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        let (store, directory) = (self.target.place.store.clone(), self.directory.clone());
+        let remove = async move {
+            delete(store.as_ref(), files_under(store.as_ref(), directory.prefix()).await?).await?;
+            // A file system also has the directories themselves.
+            if let Ok(path) = directory.get_url().to_file_path() {
+                tokio::fs::remove_dir_all(path).await.or_else(|error| match error.kind() {
+                    std::io::ErrorKind::NotFound => Ok(()),
+                    _ => Err(error),
+                })?;
+            }
+            Ok::<_, DataFusionError>(())
+        };
+        let directory = self.directory.to_string();
+        tokio::spawn(async move {
+            if let Err(error) = remove.await {
+                tracing::warn!(directory, %error, "cannot remove a write's hidden files; they may be deleted by hand");
+            }
+        });
+    }
+}
+
+fn join(base: &ListingTableUrl, name: &str) -> Result<ListingTableUrl> {
+    ListingTableUrl::try_new(base.get_url().join(name).expect("a name of letters and digits"), None)
+}
+
+async fn files_under(store: &dyn ObjectStore, directory: &Path) -> Result<Vec<Path>> {
+    Ok(store.list(Some(directory)).map_ok(|file| file.location).try_collect().await?)
+}
+
+async fn delete(store: &dyn ObjectStore, files: Vec<Path>) -> Result<()> {
+    let mut deleted = store.delete_stream(stream::iter(files).map(Ok).boxed());
+    while let Some(result) = deleted.next().await {
+        match result {
+            Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}

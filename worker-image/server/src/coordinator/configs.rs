@@ -1,0 +1,88 @@
+//! Which config to serve. A coordinator checks the candidate and serves the accepted one, and the
+//! operator promotes, so a bad edit reaches neither this pod nor one that starts later.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use querycluster_config::{ClusterConfig, Problem, Verdict, digest, parse_strict};
+use querycluster_engine::validate;
+use tokio::sync::watch;
+
+use super::{Coordinator, Served};
+
+/// What was missing may appear, and what was there may go.
+const RECHECK_INVALID: Duration = Duration::from_secs(2);
+const RECHECK_VALID: Duration = Duration::from_secs(60);
+
+/// The two configs of the ConfigMap, as JSON.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Offered {
+    pub candidate: Option<String>,
+    pub accepted: Option<String>,
+}
+
+pub async fn keep(coordinator: Arc<Coordinator>, revision: String, mut offers: watch::Receiver<Offered>) {
+    loop {
+        let offered = offers.borrow_and_update().clone();
+        tokio::select! {
+            () = consider(&coordinator, &revision, offered) => {}
+            changed = offers.changed() => if changed.is_err() { return },
+        }
+    }
+}
+
+/// Never returns.
+async fn consider(coordinator: &Arc<Coordinator>, revision: &str, offered: Offered) {
+    let accepted = offered.accepted.and_then(|json| read(&json, revision)?.1.ok());
+    let has_accepted = accepted.map(|accepted| serve(coordinator, accepted)).is_some();
+    let Some((digest, candidate)) = offered.candidate.and_then(|json| read(&json, revision)) else {
+        return std::future::pending().await;
+    };
+    loop {
+        let problems = match &candidate {
+            Ok(candidate) => check(coordinator, &candidate.config).await,
+            Err(problem) => vec![problem.clone()],
+        };
+        let pause = if problems.is_empty() { RECHECK_VALID } else { RECHECK_INVALID };
+        // The first pod of a revision has nothing else, and need not wait for the promotion.
+        if let (Ok(candidate), false, true) = (&candidate, has_accepted, problems.is_empty()) {
+            serve(coordinator, candidate.clone());
+        }
+        let verdict = Some(Verdict { digest: digest.clone(), problems });
+        if *coordinator.verdict.borrow() != verdict {
+            for problem in verdict.iter().flat_map(|verdict| &verdict.problems) {
+                tracing::warn!(digest, "the config is refused: {problem}");
+            }
+            coordinator.verdict.send_replace(verdict);
+        }
+        tokio::time::sleep(pause).await;
+    }
+}
+
+/// In a task of its own, so that a reader's panic over a strange file is one more problem.
+async fn check(coordinator: &Coordinator, config: &Arc<ClusterConfig>) -> Vec<Problem> {
+    let (services, config) = (coordinator.services.clone(), Arc::clone(config));
+    let task =
+        tokio_util::task::AbortOnDropHandle::new(tokio::spawn(
+            async move { validate(&services, &config).await },
+        ));
+    task.await.unwrap_or_else(|panic| vec![Problem::new("spec", panic)])
+}
+
+/// The config's digest and content, or `None` if it is for pods of another revision.
+fn read(json: &str, revision: &str) -> Option<(String, Result<Served, Problem>)> {
+    let value =
+        serde_json::from_str::<serde_json::Value>(json).ok().filter(|value| value["revision"] == revision)?;
+    let served =
+        parse_strict(&value).map(|config| Served { digest: digest(json), config: Arc::new(config) }).map_err(
+            |problem| Problem::new("spec.image", format!("this image is too old for the spec ({problem})")),
+        );
+    Some((digest(json), served))
+}
+
+fn serve(coordinator: &Coordinator, served: Served) {
+    if coordinator.config.borrow().as_ref() != Some(&served) {
+        tracing::info!(digest = served.digest, "serving a new config");
+        coordinator.config.send_replace(Some(served));
+    }
+}

@@ -1,0 +1,152 @@
+//! Who the workers are.
+
+use datafusion::common::{Result, exec_datafusion_err};
+use datafusion_distributed::WorkerResolver;
+use tokio::sync::watch;
+use url::{Host, Url};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub name: String,
+    /// `host:port`
+    pub address: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Membership {
+    pub requested: usize,
+    pub members: Vec<Member>,
+}
+
+impl Membership {
+    /// How many workers to plan for: those that are here or, if none is, those being waited for.
+    pub fn expected(&self) -> usize {
+        if self.members.is_empty() { self.requested } else { self.members.len() }
+    }
+}
+
+impl Member {
+    /// A URL is all that the engine passes on about a worker, so the name goes along in it.
+    fn url(&self) -> Result<Url> {
+        let mut url = Url::parse(&format!("http://{}", self.address))
+            .map_err(|error| exec_datafusion_err!("worker {} has a bad address: {error}", self.name))?;
+        url.set_fragment(Some(&self.name));
+        Ok(url)
+    }
+
+    pub(super) fn at(url: &Url) -> Self {
+        let port = url.port_or_known_default().unwrap_or_default();
+        let address = format!("{}:{port}", url.host_str().unwrap_or_default());
+        Self { name: url.fragment().unwrap_or(&address).to_owned(), address }
+    }
+}
+
+impl std::fmt::Display for Member {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.name == self.address {
+            f.write_str(&self.name)
+        } else {
+            write!(f, "{} ({})", self.name, self.address)
+        }
+    }
+}
+
+/// The members at the moment that tasks are sent out.
+pub(super) struct Live(pub watch::Receiver<Membership>);
+
+impl WorkerResolver for Live {
+    fn get_urls(&self) -> Result<Vec<Url>> {
+        self.0.borrow().members.iter().map(Member::url).collect()
+    }
+}
+
+/// Parses `grpc://host:port,grpc://host:port`. Connects to nothing, and looks up no name.
+pub fn parse_worker_urls(list: &str) -> Result<Vec<Member>, String> {
+    let mut members: Vec<Member> = Vec::new();
+    if list.trim().is_empty() {
+        return Ok(members);
+    }
+    for (entry, position) in list.split(',').map(str::trim).zip(1..) {
+        let refuse = |why: &str| format!("entry {position}, {entry:?}, {why}");
+        let address =
+            parse_address(entry).map_err(|why| refuse(&format!("{why}; write grpc://host:port")))?;
+        if members.iter().any(|member| member.address == address) {
+            return Err(refuse(&format!("is a duplicate of {address}")));
+        }
+        members.push(Member { name: address.clone(), address });
+    }
+    Ok(members)
+}
+
+fn parse_address(entry: &str) -> Result<String, String> {
+    if entry.is_empty() {
+        return Err("is blank".to_owned());
+    }
+    if entry.contains(char::is_whitespace) {
+        return Err("has a space inside it".to_owned());
+    }
+    let url = Url::parse(entry).map_err(|error| format!("is not a URL ({error})"))?;
+    let faults = [
+        (url.scheme() != "grpc", "does not start with grpc://"),
+        (url.query().is_some(), "has a query"),
+        (url.fragment().is_some(), "has a fragment"),
+        (!url.path().is_empty(), "has a path"),
+        (entry.contains('@'), "has user information"),
+    ];
+    if let Some((_, fault)) = faults.iter().find(|(holds, _)| *holds) {
+        return Err((*fault).to_owned());
+    }
+    // The URL parser leaves the host of an unknown scheme as it is; this normalises it.
+    let host = Host::parse(url.host_str().unwrap_or_default())
+        .map_err(|error| format!("has a bad host ({error})"))?;
+    let port = url.port().filter(|port| *port != 0).ok_or("has no port")?;
+    Ok(format!("{host}:{port}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn worker_urls_are_normalised() {
+        let addresses = |list| {
+            parse_worker_urls(list).unwrap().into_iter().map(|member| member.address).collect::<Vec<_>>()
+        };
+        assert_eq!(addresses(" grpc://A.example:1 ,\tGRPC://[0:0::1]:080\n"), ["a.example:1", "[::1]:80"]);
+        assert_eq!(addresses("  "), [""; 0]);
+    }
+
+    #[test]
+    fn a_bad_entry_is_named() {
+        for (entry, why) in [
+            ("", "is blank"),
+            ("grpc://a b:1", "has a space"),
+            ("grpc://a:\t1", "has a space"),
+            ("a:1", "does not start with grpc://"),
+            ("http://a:1", "does not start with grpc://"),
+            ("grpc://a", "has no port"),
+            ("grpc://a:", "has no port"),
+            ("grpc://a:0", "has no port"),
+            ("grpc://a:65536", "is not a URL"),
+            ("grpc://::1:1", "is not a URL"),
+            ("grpc://:1", "is not a URL"),
+            ("grpc://u@a:1", "has user information"),
+            ("grpc://@a:1", "has user information"),
+            ("grpc://a:1/", "has a path"),
+            ("grpc://a:1?", "has a query"),
+            ("grpc://a:1#", "has a fragment"),
+            ("grpc://FIRST:01", "is a duplicate"),
+        ] {
+            let error = parse_worker_urls(&format!("grpc://first:1,{entry}")).unwrap_err();
+            assert!(error.starts_with(&format!("entry 2, {entry:?}, {why}")), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_member_survives_as_a_url() {
+        for (name, address) in [("pod-1", "10.0.0.1:50051"), ("[::1]:80", "[::1]:80")] {
+            let member = Member { name: name.to_owned(), address: address.to_owned() };
+            assert_eq!(Member::at(&member.url().unwrap()), member);
+        }
+    }
+}

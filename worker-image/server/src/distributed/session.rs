@@ -1,0 +1,139 @@
+//! The session as gRPC metadata.
+//!
+//! The engine sends an option extension as one plain header for each field, and loses what is not
+//! lower-case ASCII. So ours has one field: the session as JSON, in base64. Passthrough headers
+//! travel as themselves; the JSON says only which they are.
+
+use std::collections::BTreeMap;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
+use datafusion::common::config::ConfigExtension;
+use datafusion::common::{Result, exec_datafusion_err, extensions_options, plan_datafusion_err, plan_err};
+use datafusion::prelude::SessionConfig;
+use datafusion_distributed::DistributedExt;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use querycluster_config::Storage;
+use querycluster_engine::SessionSpec;
+use serde::{Deserialize, Serialize};
+
+const MAX_SESSION_BYTES: usize = 64 << 10;
+/// What HTTP/2 counts for each header, besides its name and value.
+const HEADER_OVERHEAD: usize = 32;
+
+extensions_options! {
+    struct Carrier {
+        /// The merged session.
+        pub session: String, default = String::new()
+    }
+}
+
+impl ConfigExtension for Carrier {
+    const PREFIX: &'static str = "querycluster";
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Wire {
+    extensions: Vec<String>,
+    settings: BTreeMap<String, String>,
+    headers: Vec<String>,
+    storage: Vec<Storage>,
+}
+
+pub(super) fn send(config: &mut SessionConfig, spec: &SessionSpec) -> Result<()> {
+    let SessionSpec { extensions, settings, headers, storage } = spec.clone();
+    let passthrough = header_map(&headers)?;
+    let wire = Wire { extensions, settings, headers: headers.into_keys().collect(), storage };
+    let session = BASE64.encode(serde_json::to_vec(&wire).expect("a session is plain data"));
+    let header_bytes =
+        passthrough.iter().map(|(name, value)| name.as_str().len() + value.len() + HEADER_OVERHEAD);
+    let bytes = session.len() + header_bytes.sum::<usize>();
+    if bytes > MAX_SESSION_BYTES {
+        return plan_err!(
+            "the merged session takes {bytes} bytes as gRPC metadata, and the limit is {MAX_SESSION_BYTES}; \
+             shorten its settings, headers or storage options"
+        );
+    }
+    config.set_distributed_option_extension(Carrier { session });
+    config.set_distributed_passthrough_headers(passthrough)
+}
+
+/// Also marks the session and its headers to go out again, on this task's calls to other workers.
+pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Result<SessionSpec> {
+    let broken = |why: &dyn std::fmt::Display| {
+        exec_datafusion_err!("cannot rebuild the session from the request: {why}")
+    };
+    config.set_distributed_option_extension_from_headers::<Carrier>(incoming)?;
+    let carrier = config.options().extensions.get::<Carrier>().filter(|carrier| !carrier.session.is_empty());
+    let json = BASE64
+        .decode(&carrier.ok_or_else(|| broken(&"it carries none"))?.session)
+        .map_err(|error| broken(&error))?;
+    let Wire { extensions, settings, headers, storage } =
+        serde_json::from_slice(&json).map_err(|error| broken(&error))?;
+    let header = |name: String| match incoming.get(&name).map(|value| str::from_utf8(value.as_bytes())) {
+        Some(Ok(value)) => Ok((name, value.to_owned())),
+        _ => Err(broken(&format!("the header {name} did not arrive"))),
+    };
+    let headers = headers.into_iter().map(header).collect::<Result<_>>()?;
+    config.set_distributed_passthrough_headers(header_map(&headers)?)?;
+    Ok(SessionSpec { extensions, settings, headers, storage })
+}
+
+fn header_map(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
+    let header = |(name, value): (&String, &String)| {
+        let header = HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
+        header.ok_or_else(|| plan_datafusion_err!("{name:?} cannot be sent as a header"))
+    };
+    headers.iter().map(header).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CARRIER: &str = "x-datafusion-distributed-config-querycluster.session";
+
+    fn sent(spec: &SessionSpec) -> HeaderMap {
+        let mut config = SessionConfig::new();
+        send(&mut config, spec).unwrap();
+        let mut headers = header_map(&spec.headers).unwrap();
+        headers
+            .insert(CARRIER, config.options().extensions.get::<Carrier>().unwrap().session.parse().unwrap());
+        headers
+    }
+
+    #[test]
+    fn a_realistic_session_fits_and_arrives_exactly() {
+        let store = |index| Storage {
+            name: format!("lake-{index}"),
+            url: format!("s3://company-analytics-lake-{index}/warehouse/production/").parse().unwrap(),
+            options: [("endpoint", "https://s3.eu-central-1.example.com"), ("region", "eu-central-1")]
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .into(),
+            credentials_secret: Some(format!("lake-{index}-keys")),
+            writable: true,
+        };
+        let value = |index: usize| ["", "Zürich\r\n東京", " two words "][index % 3].repeat(3);
+        let spec = SessionSpec {
+            extensions: vec!["spark".to_owned(), "json".to_owned()],
+            settings: (0..100)
+                .map(|index| (format!("datafusion.execution.parquet.Setting_{index}"), value(index)))
+                .collect(),
+            headers: (0..20).map(|index| (format!("x-header-{index}"), "é".repeat(index * 8))).collect(),
+            storage: (0..20).map(store).collect(),
+        };
+        assert_eq!(receive(&mut SessionConfig::new(), &sent(&spec)).unwrap(), spec);
+    }
+
+    #[test]
+    fn a_session_that_arrives_in_part_is_an_error() {
+        let spec = SessionSpec { headers: [("x-a".to_owned(), "1".to_owned())].into(), ..Default::default() };
+        for lost in [CARRIER, "x-a"] {
+            let mut headers = sent(&spec);
+            headers.remove(lost);
+            let error = receive(&mut SessionConfig::new(), &headers).unwrap_err();
+            assert!(error.to_string().contains("cannot rebuild the session"), "{error}");
+        }
+    }
+}

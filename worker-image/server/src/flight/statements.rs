@@ -1,0 +1,245 @@
+//! Statements, prepared or not.
+
+use std::sync::Arc;
+
+use arrow_flight::FlightData;
+use arrow_flight::decode::FlightRecordBatchStream;
+use arrow_flight::sql::{
+    ActionCreatePreparedStatementResult, Command, DoPutPreparedStatementResult, DoPutUpdateResult,
+    ProstMessageExt, TicketStatementQuery,
+};
+use bytes::Bytes;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::arrow::ipc::reader::StreamReader;
+use datafusion::arrow::ipc::writer::StreamWriter;
+use datafusion::common::{ScalarValue, plan_err};
+use futures::{TryStreamExt, stream};
+use prost::Message;
+use querycluster_engine::{Conversation, Description, Job, Parameters};
+use serde::{Deserialize, Serialize};
+use tonic::{Status, Streaming};
+
+use super::call::Call;
+use super::results::{self, Logged};
+use super::sealed::{Blob, Sealed};
+use super::{Replies, status};
+
+/// A ticket may be fetched twice or never, so a script that writes runs before its ticket is made,
+/// and the ticket holds the result.
+const MAX_RESULT_IN_TICKET: usize = 1 << 20;
+const MAX_PARAMETER_BYTES: usize = 1 << 20;
+
+/// SQL with the values that are bound to it. Sealed, it is a prepared statement's handle.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Script {
+    sql: String,
+    /// One row, as an Arrow stream.
+    parameters: Option<Blob>,
+}
+
+impl Sealed for Script {
+    const KIND: &str = "prepared statement";
+}
+
+#[derive(Serialize, Deserialize)]
+enum Ticket {
+    /// `schema` is an Arrow stream without rows: what the client has been promised.
+    ToRun {
+        script: Script,
+        job: Box<Job>,
+        schema: Blob,
+    },
+    Done {
+        rows: Blob,
+    },
+}
+
+impl Sealed for Ticket {
+    const KIND: &str = "ticket";
+}
+
+impl Script {
+    /// `None` if the command is not about a statement.
+    pub fn of(command: &Command, call: &Call) -> Result<Option<Self>, Status> {
+        let plain = |sql: &String| Self { sql: sql.clone(), parameters: None };
+        Ok(Some(match command {
+            Command::CommandStatementQuery(command) => plain(&command.query),
+            Command::CommandStatementUpdate(command) => plain(&command.query),
+            Command::CommandPreparedStatementQuery(command) => {
+                Self::unseal(&command.prepared_statement_handle, &call.key)?
+            }
+            Command::CommandPreparedStatementUpdate(command) => {
+                Self::unseal(&command.prepared_statement_handle, &call.key)?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn parameters(&self) -> Result<Parameters, Status> {
+        let Some(row) = &self.parameters else { return Ok(Parameters::default()) };
+        let (_, batches) = from_blob(row)?;
+        let values = batches
+            .iter()
+            .flat_map(RecordBatch::columns)
+            .map(|column| ScalarValue::try_from_array(column, 0));
+        Ok(Parameters::positional(values.collect::<Result<Vec<_>, _>>().map_err(status)?))
+    }
+
+    /// SQL that is refused here shows in `system.queries` all the same.
+    async fn describe(&self, call: &Call, bound: bool) -> Result<(Description, Conversation), Status> {
+        let describe = async {
+            let mut conversation = call.converse(call.job()?)?;
+            let parameters = bound.then(|| self.parameters()).transpose()?;
+            let description = conversation.describe(&self.sql, parameters.as_ref()).await.map_err(status)?;
+            Ok((description, conversation))
+        };
+        describe.await.inspect_err(|error: &Status| call.start_query(None, &self.sql).failed(error.message()))
+    }
+
+    async fn run(&self, call: &Call, job: Job) -> Result<Logged, Status> {
+        Logged::run(call, None, job, &self.sql, &self.parameters()?).await
+    }
+}
+
+pub(super) async fn prepare(call: &Call, sql: String) -> Result<ActionCreatePreparedStatementResult, Status> {
+    let script = Script { sql, parameters: None };
+    let (description, _) = script.describe(call, false).await?;
+    Ok(ActionCreatePreparedStatementResult {
+        prepared_statement_handle: script.seal(&call.key).into(),
+        dataset_schema: results::schema_bytes(&results::for_clients(&description.schema))?,
+        parameter_schema: results::schema_bytes(&results::for_clients(&Schema::new(description.parameters)))?,
+    })
+}
+
+pub(super) async fn schema(call: &Call, script: Script) -> Result<SchemaRef, Status> {
+    let (description, _) = script.describe(call, script.parameters.is_some()).await?;
+    Ok(results::for_clients(&description.schema))
+}
+
+pub(super) async fn ticket(call: &mut Call, script: Script) -> Result<(SchemaRef, Bytes), Status> {
+    let job = call.job()?;
+    let (description, conversation) = script.describe(call, true).await?;
+    call.remember(&conversation.job().overrides, description.ends_with_variable)?;
+    let (schema, ticket) = if description.writes {
+        let (schema, batches) = collect_small(script.run(call, job).await?).await?;
+        let rows = to_blob(&schema, &batches)?;
+        (schema, Ticket::Done { rows })
+    } else {
+        let schema = results::for_clients(&description.schema);
+        (Arc::clone(&schema), Ticket::ToRun { script, job: Box::new(job), schema: to_blob(&schema, &[])? })
+    };
+    let ticket = TicketStatementQuery { statement_handle: ticket.seal(&call.key).into() };
+    Ok((schema, ticket.as_any().encode_to_vec().into()))
+}
+
+async fn collect_small(mut result: Logged) -> Result<(SchemaRef, Vec<RecordBatch>), Status> {
+    let schema = results::for_clients(&result.schema);
+    let (mut batches, mut bytes) = (Vec::new(), 0);
+    while let Some(batch) = result.next().await? {
+        let batch = results::conform(&batch, &schema).map_err(status)?;
+        bytes += to_blob(&schema, std::slice::from_ref(&batch))?.0.len();
+        if bytes > MAX_RESULT_IN_TICKET {
+            let too_large: datafusion::common::Result<()> = plan_err!(
+                "the script's writes took effect, but it cannot also return more than {MAX_RESULT_IN_TICKET} bytes; \
+                 send its last statement as a request of its own"
+            );
+            too_large.map_err(|error| result.fail(status(error)))?;
+        }
+        batches.push(batch);
+    }
+    Ok((schema, batches))
+}
+
+pub(super) async fn fetch(call: &Call, ticket: &[u8]) -> Result<Replies<FlightData>, Status> {
+    Ok(match Ticket::unseal(ticket, &call.key)? {
+        Ticket::ToRun { script, job, schema } => {
+            results::encode(from_blob(&schema)?.0, script.run(call, *job).await?)
+        }
+        Ticket::Done { rows } => {
+            let (schema, batches) = from_blob(&rows)?;
+            results::encode_batch(
+                datafusion::arrow::compute::concat_batches(&schema, &batches).map_err(status)?,
+            )
+        }
+    })
+}
+
+pub(super) async fn bind(
+    call: &Call,
+    script: Script,
+    messages: Vec<FlightData>,
+) -> Result<DoPutPreparedStatementResult, Status> {
+    let mut bound = bind_each_row(&script, messages).await?;
+    if bound.len() > 1 {
+        return Err(Status::invalid_argument(format!(
+            "a query takes one row of parameters, not {}",
+            bound.len()
+        )));
+    }
+    Ok(DoPutPreparedStatementResult {
+        prepared_statement_handle: Some(bound.pop().unwrap_or(script).seal(&call.key).into()),
+    })
+}
+
+/// Runs the script once, or once for each row of parameters.
+pub(super) async fn update(
+    call: &mut Call,
+    script: Script,
+    messages: Vec<FlightData>,
+) -> Result<DoPutUpdateResult, Status> {
+    let mut bound = bind_each_row(&script, messages).await?;
+    if bound.is_empty() {
+        bound.push(script);
+    }
+    let mut record_count = 0;
+    for script in bound {
+        let job = call.job()?;
+        let (description, conversation) = script.describe(call, true).await?;
+        call.remember(&conversation.job().overrides, description.ends_with_variable)?;
+        let mut result = script.run(call, job).await?;
+        while result.next().await?.is_some() {}
+        record_count += result.written.unwrap_or_default() as i64;
+    }
+    Ok(DoPutUpdateResult { record_count })
+}
+
+/// All the messages of a DoPut.
+pub(super) async fn receive(mut messages: Streaming<FlightData>) -> Result<Vec<FlightData>, Status> {
+    let (mut received, mut bytes) = (Vec::new(), 0);
+    while let Some(message) = messages.try_next().await? {
+        bytes += message.data_header.len() + message.data_body.len() + 1;
+        if bytes > MAX_PARAMETER_BYTES {
+            return Err(Status::invalid_argument(format!(
+                "parameters may take at most {MAX_PARAMETER_BYTES} bytes"
+            )));
+        }
+        received.push(message);
+    }
+    Ok(received)
+}
+
+async fn bind_each_row(script: &Script, messages: Vec<FlightData>) -> Result<Vec<Script>, Status> {
+    // The first message may hold nothing but the descriptor.
+    let data = messages.into_iter().filter(|message| !message.data_header.is_empty()).map(Ok);
+    let batches: Vec<_> =
+        FlightRecordBatchStream::new_from_flight_data(stream::iter(data.collect::<Vec<_>>()))
+            .try_collect()
+            .await
+            .map_err(|error| Status::invalid_argument(format!("cannot read the parameters: {error}")))?;
+    let batches = batches.iter().filter(|batch| batch.num_columns() > 0);
+    let rows = batches.flat_map(|batch| (0..batch.num_rows()).map(|row| batch.slice(row, 1)));
+    rows.map(|row| Ok(Script { sql: script.sql.clone(), parameters: Some(to_blob(&row.schema(), &[row])?) }))
+        .collect()
+}
+
+fn to_blob(schema: &Schema, batches: &[RecordBatch]) -> Result<Blob, Status> {
+    let mut writer = StreamWriter::try_new(Vec::new(), schema).map_err(status)?;
+    batches.iter().try_for_each(|batch| writer.write(batch)).map_err(status)?;
+    writer.into_inner().map(Blob).map_err(status)
+}
+
+fn from_blob(blob: &Blob) -> Result<(SchemaRef, Vec<RecordBatch>), Status> {
+    let reader = StreamReader::try_new(&blob.0[..], None).map_err(status)?;
+    Ok((reader.schema(), reader.collect::<Result<_, _>>().map_err(status)?))
+}

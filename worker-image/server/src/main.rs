@@ -1,0 +1,59 @@
+//! `querycluster`: the coordinator, the worker, and ways to run both without Kubernetes.
+
+mod commands;
+#[cfg(feature = "network")]
+mod coordinator;
+#[cfg(feature = "network")]
+mod distributed;
+#[cfg(feature = "network")]
+mod flight;
+mod manifests;
+mod process;
+#[cfg(feature = "network")]
+mod serving;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Distributed SQL on DataFusion.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Serve Flight SQL in a pod, for a QueryCluster. The operator starts this.
+    #[cfg(feature = "network")]
+    Coordinator(commands::coordinator::Args),
+    /// Run the tasks that a coordinator sends.
+    #[cfg(feature = "network")]
+    Worker(commands::worker::Args),
+    /// Serve manifests on this machine, with worker processes and no Kubernetes.
+    #[cfg(feature = "network")]
+    Local(commands::local::Args),
+    /// Run SQL in this process, and print the result.
+    Exec(commands::exec::Args),
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    process::log_to_stderr();
+    process::allow_many_open_files();
+    let outcome = match command {
+        #[cfg(feature = "network")]
+        Command::Coordinator(args) => commands::coordinator::run(args),
+        #[cfg(feature = "network")]
+        Command::Worker(args) => commands::worker::run(args),
+        #[cfg(feature = "network")]
+        Command::Local(args) => commands::local::run(args),
+        Command::Exec(args) => commands::exec::run(args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! What every command sets up: its log, its threads and its share of the machine.
+
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::thread::available_parallelism;
+
+use querycluster_engine::Resources;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::{Builder, Runtime};
+use tracing_subscriber::EnvFilter;
+
+/// Planning recurses as deep as the SQL nests. Only the pages that are touched take memory.
+const COMPUTE_STACK_BYTES: usize = 256 << 20;
+
+#[derive(clap::Args, Clone, Debug)]
+pub struct ResourceArgs {
+    /// Threads that compute. Default: the cores that the process may use
+    #[arg(long, env = "QC_THREADS")]
+    pub threads: Option<NonZeroUsize>,
+    /// The memory that the process may use; queries spill or fail at 60% of it. Default: no limit
+    #[arg(long, env = "QC_MEMORY_BYTES", value_name = "BYTES")]
+    pub memory_bytes: Option<usize>,
+    /// Where queries spill. Default: the temporary directory
+    #[arg(long, env = "QC_SPILL_DIR", value_name = "DIR")]
+    pub spill_dir: Option<PathBuf>,
+    /// The disk space that the process may use; queries fail at 90% of it. Default: 100 GiB
+    #[arg(long, env = "QC_SPILL_BYTES", value_name = "BYTES")]
+    pub spill_bytes: Option<u64>,
+}
+
+impl ResourceArgs {
+    pub fn resources(&self, credentials_dir: Option<PathBuf>) -> Resources {
+        Resources {
+            threads: self.threads(),
+            memory_bytes: self.memory_bytes,
+            spill_dir: self.spill_dir.clone(),
+            spill_bytes: self.spill_bytes.map(|bytes| bytes / 10 * 9),
+            credentials_dir,
+        }
+    }
+
+    /// The default honours a container's CPU limit.
+    pub fn threads(&self) -> usize {
+        self.threads.or(available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    pub fn compute_runtime(&self) -> std::io::Result<Runtime> {
+        let mut builder = Builder::new_multi_thread();
+        builder.worker_threads(self.threads()).thread_name("compute").thread_stack_size(COMPUTE_STACK_BYTES);
+        builder.enable_all().build()
+    }
+}
+
+/// A partitioned write or a large spill opens more files than the usual soft limit allows.
+pub fn allow_many_open_files() {
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::debug!(%error, "the limit on open files stays as it is");
+    }
+}
+
+pub fn log_to_stderr() {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,querycluster=info".into());
+    let subscriber = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    subscriber.with_ansi(std::io::stderr().is_terminal()).init();
+}

@@ -1,0 +1,147 @@
+//! What the servers share. Connections, probes and watches run on threads of their own, so that a
+//! process that is busy computing still answers, and is not taken for dead.
+
+use std::convert::Infallible;
+use std::net::{IpAddr, SocketAddr};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio::net::TcpListener;
+use tokio::runtime::{Builder, Handle};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+use tonic::Status;
+use tonic::body::Body;
+use tonic::transport::Server;
+use tonic::transport::server::TcpIncoming;
+use tower::Service;
+
+use crate::process::ResourceArgs;
+
+/// Room for a session at its limit, and for the refusal of one that is somewhat over it.
+pub const MAX_HEADER_BYTES: u32 = 256 << 10;
+pub const PING_INTERVAL: Duration = Duration::from_secs(2);
+pub const PING_TIMEOUT: Duration = Duration::from_secs(8);
+/// Within Kubernetes' default grace period.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
+
+#[derive(Clone)]
+pub struct Process {
+    pub compute: Handle,
+    /// Cancelled by SIGTERM or Ctrl-C.
+    pub stopping: CancellationToken,
+}
+
+pub fn run(resources: &ResourceArgs, main: impl AsyncFnOnce(Process) -> Result<()>) -> Result<()> {
+    let compute = resources.compute_runtime()?;
+    let network_threads = resources.threads().div_ceil(4);
+    let network = Builder::new_multi_thread()
+        .worker_threads(network_threads)
+        .thread_name("network")
+        .enable_all()
+        .build()?;
+    let outcome = network.block_on(async {
+        let process = Process { compute: compute.handle().clone(), stopping: CancellationToken::new() };
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let stopping = process.stopping.clone();
+        tokio::spawn(async move {
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+            tracing::info!("stopping");
+            stopping.cancel();
+        });
+        main(process).await
+    });
+    compute.shutdown_timeout(Duration::from_secs(1));
+    network.shutdown_background();
+    outcome
+}
+
+pub async fn listen(address: IpAddr, port: u16) -> Result<TcpListener> {
+    let address = SocketAddr::new(address, port);
+    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
+}
+
+/// In a pod: every address of the family that the pod's own address has.
+pub fn bind_address(bind: Option<IpAddr>, pod_ip: Option<IpAddr>) -> IpAddr {
+    bind.unwrap_or(match pod_ip {
+        None => std::net::Ipv4Addr::LOCALHOST.into(),
+        Some(IpAddr::V4(_)) => std::net::Ipv4Addr::UNSPECIFIED.into(),
+        Some(IpAddr::V6(_)) => std::net::Ipv6Addr::UNSPECIFIED.into(),
+    })
+}
+
+impl Process {
+    /// Serves until the process stops, and then until the open calls have ended.
+    pub async fn serve_grpc<S>(&self, listener: TcpListener, service: S) -> Result<()>
+    where
+        S: Service<http::Request<Body>, Response = http::Response<Body>, Error = Infallible>,
+        S: Clone + Send + 'static,
+        S::Future: Send,
+    {
+        let server = Server::builder()
+            .http2_max_header_list_size(MAX_HEADER_BYTES)
+            // Notices a peer that vanished, so that its work stops. Some clients are slow to answer.
+            .http2_keepalive_interval(Some(Duration::from_secs(30)))
+            .http2_keepalive_timeout(Some(Duration::from_secs(60)));
+        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+        let service = OnRuntime { service, runtime: self.compute.clone() };
+        let give_up = self.stopping.cancelled().then(|()| tokio::time::sleep(DRAIN_TIMEOUT));
+        tokio::select! {
+            served = server.serve_with_incoming_shutdown(service, incoming, self.stopping.cancelled()) => served?,
+            () = give_up => tracing::warn!("ending calls that are still open after {DRAIN_TIMEOUT:?}"),
+        }
+        Ok(())
+    }
+
+    /// Adds `/healthz`, and `/readyz` with why the process is not ready, and serves in the background.
+    pub fn serve_http(
+        &self,
+        listener: TcpListener,
+        routes: axum::Router,
+        not_ready: impl Fn() -> Option<&'static str> + Clone + Send + Sync + 'static,
+    ) {
+        let stopping = self.stopping.clone();
+        let readiness = move || {
+            std::future::ready(match stopping.is_cancelled().then_some("stopping").or_else(&not_ready) {
+                Some(why) => (http::StatusCode::SERVICE_UNAVAILABLE, why),
+                None => (http::StatusCode::OK, "ready"),
+            })
+        };
+        let routes = routes
+            .route("/healthz", axum::routing::get("alive"))
+            .route("/readyz", axum::routing::get(readiness));
+        tokio::spawn(axum::serve(listener, routes).into_future());
+    }
+}
+
+/// Runs each call on another runtime, and with it every task that the call spawns.
+#[derive(Clone)]
+struct OnRuntime<S> {
+    service: S,
+    runtime: Handle,
+}
+
+impl<S> Service<http::Request<Body>> for OnRuntime<S>
+where
+    S: Service<http::Request<Body>, Response = http::Response<Body>, Error = Infallible>,
+    S::Future: Send + 'static,
+{
+    type Response = http::Response<Body>;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        self.service.poll_ready(context)
+    }
+
+    fn call(&mut self, request: http::Request<Body>) -> Self::Future {
+        let call = AbortOnDropHandle::new(self.runtime.spawn(self.service.call(request)));
+        call.map(|ended| ended.unwrap_or_else(|panic| Ok(Status::internal(panic.to_string()).into_http())))
+            .boxed()
+    }
+}

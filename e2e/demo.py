@@ -20,7 +20,9 @@ QUESTIONS = [
 
 def ask(client: Client) -> None:
     for sql in QUESTIONS:
-        print(f"\n{sql}\n{run(PROGRAMS / 'qc', 'sql', '--url', client.url, '--token', client.token, '-c', sql)}", end="")
+        print(
+            f"\n{sql}\n{run(PROGRAMS / 'qc', 'sql', '--url', client.url, '--token', client.token, '-c', sql)}", end=""
+        )
 
 
 def on_kubernetes() -> None:

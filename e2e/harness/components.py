@@ -57,7 +57,17 @@ def _credentials(state: Path) -> None:
     """One self-signed certificate is the API server's own, its client's at the kubelet, and their CA."""
     names = f"subjectAltName=IP:127.0.0.1,IP:{NODE_IP},IP:{API_SERVICE_IP},DNS:kubernetes.default.svc"
     files = [f"-keyout={state}/api.key", f"-out={state}/api.crt"]
-    run("openssl", "req", "-x509", "-newkey=rsa:2048", "-noenc", "-subj=/O=system:masters/CN=api", "-addext", names, *files)
+    run(
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey=rsa:2048",
+        "-noenc",
+        "-subj=/O=system:masters/CN=api",
+        "-addext",
+        names,
+        *files,
+    )
     token = secrets.token_hex()
     _write(state / "tokens.csv", f"{token},admin,admin,system:masters\n")
     cluster = {"server": f"https://{NODE_IP}:6443", "certificate-authority": f"{state}/api.crt"}

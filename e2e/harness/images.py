@@ -45,7 +45,9 @@ def _build(scratch: Path) -> Path:
     _from_files(buildah, f"{SANDBOX}:{TAG}", Path("/bin/busybox"), '["/busybox", "sleep", "infinity"]')
     for image, dockerfile in DOCKERFILES.items():
         arguments = ["--build-arg=BASE=localhost/base", "--build-arg=PROGRAMS=localhost/programs"]
-        buildah("bud", "--isolation=chroot", "--pull-never", *arguments, "-f", dockerfile, "-t", f"{image}:{TAG}", built)
+        buildah(
+            "bud", "--isolation=chroot", "--pull-never", *arguments, "-f", dockerfile, "-t", f"{image}:{TAG}", built
+        )
     for image in [*DOCKERFILES, SANDBOX]:
         buildah("push", f"{image}:{TAG}", f"docker-archive:{built / Path(image).name}.tar:{image}:{TAG}")
     return built

@@ -88,7 +88,14 @@ class Kubernetes:
 
     def forward(self, target: str) -> str:
         port = free_port()
-        command = ["kubectl", *self._flags, f"--cache-dir={self.scratch}/cache", "port-forward", target, f"{port}:50051"]
+        command = [
+            "kubectl",
+            *self._flags,
+            f"--cache-dir={self.scratch}/cache",
+            "port-forward",
+            target,
+            f"{port}:50051",
+        ]
         forwarder = self.cleanup.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
         self.cleanup.callback(forwarder.terminate)
         assert forwarder.stdout and forwarder.stdout.readline(), "kubectl port-forward ended"

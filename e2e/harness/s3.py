@@ -42,7 +42,9 @@ def keys_secret(secret: str = SECRET) -> Manifest:
 
 @contextmanager
 def serve(host: str) -> Iterator[S3]:
-    ports = {f"{part}.port{kind}": free_port(host) for part in ["master", "volume", "filer", "s3"] for kind in ["", ".grpc"]}
+    ports = {
+        f"{part}.port{kind}": free_port(host) for part in ["master", "volume", "filer", "s3"] for kind in ["", ".grpc"]
+    }
     user = {"name": "test", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
     with tempfile.TemporaryDirectory() as directory:
         Path(directory, "users.json").write_text(json.dumps({"identities": [user]}))

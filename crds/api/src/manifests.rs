@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use querycluster_config::{ClusterConfig, Problem, did_you_mean, parse_strict};
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::pods::without_nulls;
@@ -29,9 +29,9 @@ pub struct Manifests {
 #[derive(Deserialize)]
 struct Object<Spec> {
     #[serde(rename = "apiVersion")]
-    _api_version: IgnoredAny,
+    _api_version: String,
     #[serde(rename = "kind")]
-    _kind: IgnoredAny,
+    _kind: String,
     metadata: ObjectMeta,
     #[serde(default)]
     spec: Spec,

@@ -13,7 +13,9 @@ def kubernetes():
         yield kubernetes
         kubernetes.helm("uninstall", kube.RELEASE, "--ignore-not-found")
         crds = kubernetes.kubectl("get", "crds", "-oname").split()
-        kubernetes.kubectl("delete", "--wait=false", f"namespace/{kube.SYSTEM}", *[c for c in crds if "querycluster" in c])
+        kubernetes.kubectl(
+            "delete", "--wait=false", f"namespace/{kube.SYSTEM}", *[c for c in crds if "querycluster" in c]
+        )
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,10 @@ def settled(k):
 
 
 def test_two_worker_pods_give_duckdbs_answers_from_s3(k, lake, tpch_answers):
-    k.apply(s3.keys_secret(), cluster(workers={"replicas": 2}, storage=[lake.storage("lake")], tables=tpch.tables("s3://lake")))
+    k.apply(
+        s3.keys_secret(),
+        cluster(workers={"replicas": 2}, storage=[lake.storage("lake")], tables=tpch.tables("s3://lake")),
+    )
     client = k.ready("analytics").distributed()
     assert client.column("SELECT DISTINCT node_name() FROM lineitem ORDER BY 1") == k.pods("worker")
     for number, (sql, reference) in enumerate(zip(tpch.QUERIES, tpch_answers, strict=True), 1):
@@ -28,7 +31,13 @@ def test_two_worker_pods_give_duckdbs_answers_from_s3(k, lake, tpch_answers):
     assert k.kubectl("get", "qc", "--no-headers").split()[:4] == ["analytics", "True", "Available", "2/2"]
     assert "Available" in k.kubectl("events", "--for", "querycluster/analytics")
     assert s3.SECRET not in k.kubectl("get", "-oyaml", "qc,configmaps,deployments,events")
-    assert "| 1 " in run(PROGRAMS / "qc", "sql", f"--url=grpc://{k.forward('service/analytics')}", f"--token={client.token}", "-cSELECT 1")
+    assert "| 1 " in run(
+        PROGRAMS / "qc",
+        "sql",
+        f"--url=grpc://{k.forward('service/analytics')}",
+        f"--token={client.token}",
+        "-cSELECT 1",
+    )
 
 
 def test_the_examples_work(k, tpch_data):
@@ -102,12 +111,18 @@ def test_drift_is_repaired_and_nothing_else_is_written(k):
 def test_the_pods_are_as_the_spec_asks(k):
     k.kubectl("create", "serviceaccount", "cloud")
     k.kubectl("create", "configmap", "rates", "--from-literal=rates.csv=code,rate\nEUR,2\n")
-    template = {"metadata": {"labels": {"team": "x"}}, "spec": {"containers": [{"name": "querycluster", "env": [{"name": "A", "value": "b"}]}]}}
+    template = {
+        "metadata": {"labels": {"team": "x"}},
+        "spec": {"containers": [{"name": "querycluster", "env": [{"name": "A", "value": "b"}]}]},
+    }
     k.apply(
         cluster(
             serviceAccountName="cloud",
             podTemplate=template,
-            coordinator={"resources": {"limits": {"cpu": 3}}, "service": {"type": "NodePort", "annotations": {"a": "b"}}},
+            coordinator={
+                "resources": {"limits": {"cpu": 3}},
+                "service": {"type": "NodePort", "annotations": {"a": "b"}},
+            },
             workers={"replicas": 1, "resources": {"limits": {"cpu": 0.5, "memory": "256Mi"}}},
             storage=[{"name": "rates", "url": "file:///data/rates", "volume": {"configMap": {"name": "rates"}}}],
             tables=[{"name": "rates", "location": "file:///data/rates"}],
@@ -117,13 +132,18 @@ def test_the_pods_are_as_the_spec_asks(k):
     assert client.distributed().rows("SELECT * FROM rates") == [("EUR", 2)]
     assert client.value("SELECT setting('datafusion.execution.target_partitions')") == "3"
     with pytest.raises(Error, match="153.6 MB"):
-        client.distributed().rows("SELECT cardinality(array_agg(repeat('x', 10000) || value)) FROM generate_series(1, 1000000) WHERE value % 50 = 0")
+        client.distributed().rows(
+            "SELECT cardinality(array_agg(repeat('x', 10000) || value)) FROM generate_series(1, 20000)"
+        )
     service = k.get("service/analytics")
     assert (service["spec"]["type"], service["metadata"]["annotations"]) == ("NodePort", {"a": "b"})
     assert k.names("pods", "team=x") == k.pods("coordinator") + k.pods("worker")
 
     [worker] = k.pods("worker")
-    assert k.kubectl("exec", worker, "--", "sh", "-c", 'id -u; echo $A; touch "$QC_SPILL_DIR/x"').split() == ["65532", "b"]
+    assert k.kubectl("exec", worker, "--", "sh", "-c", 'id -u; echo $A; touch "$QC_SPILL_DIR/x"').split() == [
+        "65532",
+        "b",
+    ]
     for command, refusal in [("touch /tmp/x", "Read-only"), ("ls /var/run/secrets", "No such file")]:
         with pytest.raises(CommandFailed, match=refusal):
             k.kubectl("exec", worker, "--", *command.split())

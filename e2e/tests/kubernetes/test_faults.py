@@ -25,8 +25,14 @@ def container(**fields):
         (resource("QueryCluster", "a", session={"headers": {"Authorization": "x"}}), "reserved"),
         (resource("QueryCluster", "a", profiles={"p": {"session": {"forwardHeaders": ["x-qc-profile"]}}}), "reserved"),
         (resource("QueryDefaults", "a", session={"headers": {"x-datafusion-distributed-config-a": "x"}}), "reserved"),
-        (resource("QueryDefaults", "a", namespaceSelector={"matchExpressions": [{"key": "k", "operator": "Is"}]}), "NotIn"),
-        (resource("QueryJob", "a", cluster="c", sql="SELECT 1", session={"headers": {"grpc-timeout": "1S"}}), "reserved"),
+        (
+            resource("QueryDefaults", "a", namespaceSelector={"matchExpressions": [{"key": "k", "operator": "Is"}]}),
+            "NotIn",
+        ),
+        (
+            resource("QueryJob", "a", cluster="c", sql="SELECT 1", session={"headers": {"grpc-timeout": "1S"}}),
+            "reserved",
+        ),
     ],
 )
 def test_an_invalid_manifest_is_refused_at_apply(shared, manifest, message):
@@ -47,7 +53,10 @@ def test_broken_clusters_say_why_and_hold_up_no_other(k):
         "claim": ({"storage": [claim]}, "MissingReference", 'no PersistentVolumeClaim "absent"'),
         "account": ({"serviceAccountName": "absent"}, "MissingReference", "spec.serviceAccountName"),
     }
-    k.apply(*(resource("QueryCluster", name, **spec) for name, (spec, _, _) in cases.items()), resource("QueryCluster", "fine"))
+    k.apply(
+        *(resource("QueryCluster", name, **spec) for name, (spec, _, _) in cases.items()),
+        resource("QueryCluster", "fine"),
+    )
     assert k.ready("fine").value("SELECT 1") == 1
     for name, (_, reason, message) in cases.items():
         assert message in k.condition(f"qc/{name}", "ConfigValid", "False", reason)["message"]
@@ -71,7 +80,9 @@ def test_a_pod_that_cannot_run_puts_its_cause_in_the_condition(k):
     for name, (_, reason, message) in cases.items():
         assert message in k.condition(f"qc/{name}", "WorkersReady", "False", reason)["message"]
         k.condition(f"qc/{name}", "Ready", "False", reason)
-    with pytest.raises(Error, match=r"none of the 1 requested workers was ready within limits.workerWaitTimeout \(1s\)"):
+    with pytest.raises(
+        Error, match=r"none of the 1 requested workers was ready within limits.workerWaitTimeout \(1s\)"
+    ):
         k.client("large").distributed().rows("SELECT 1")
 
 

@@ -30,7 +30,9 @@ def ended(k, name, condition, reason=None):
 
 
 def states(client, marker):
-    return client.column(f"SELECT state FROM system.queries WHERE starts_with(sql, '/* {marker} */') ORDER BY started_at")
+    return client.column(
+        f"SELECT state FROM system.queries WHERE starts_with(sql, '/* {marker} */') ORDER BY started_at"
+    )
 
 
 def start_endless(k, client, name, **spec):
@@ -41,7 +43,8 @@ def start_endless(k, client, name, **spec):
 def test_a_script_runs_with_its_layer_and_parameters(shared, client):
     sql = """
         SET qc.distribution = always;
-        COPY (SELECT * FROM orders WHERE o_orderdate = $day) TO 's3://lake/out/${day}/' STORED AS PARQUET OPTIONS (mode 'overwrite');
+        COPY (SELECT * FROM orders WHERE o_orderdate = $day) TO 's3://lake/out/${day}/'
+            STORED AS PARQUET OPTIONS (mode 'overwrite');
         CREATE EXTERNAL TABLE written STORED AS PARQUET LOCATION 's3://lake/out/1995-03-15/';
         SELECT DISTINCT o_orderdate AS day, $text AS text, $n + 1 AS n, pmod(-1, 5) AS spark, NULL AS nothing,
             request_header('x-tenant') || request_header('x-priority') AS headers, node_name() AS node
@@ -69,7 +72,9 @@ def test_only_cancel_can_be_changed(shared):
 
 
 def test_a_job_waits_for_its_cluster(k):
-    k.apply(job("early", "SELECT * FROM generate_series(1, 300)", previewRows=2), job("impatient", "SELECT 1", timeout="1s"))
+    k.apply(
+        job("early", "SELECT * FROM generate_series(1, 300)", previewRows=2), job("impatient", "SELECT 1", timeout="1s")
+    )
     assert 'no QueryCluster "jobs"' in k.condition("qjob/early", "Complete", "False", "WaitingForCluster")["message"]
     ended(k, "impatient", "Failed", "TimedOut")
     k.apply(resource("QueryCluster", "jobs"))

@@ -5,7 +5,9 @@ ZONE = "datafusion.execution.time_zone"
 
 
 def defaults(k, name, **session):
-    manifest = resource("QueryDefaults", name, namespaceSelector={"matchLabels": {"tier": k.namespace}}, session=session)
+    manifest = resource(
+        "QueryDefaults", name, namespaceSelector={"matchLabels": {"tier": k.namespace}}, session=session
+    )
     manifest["metadata"]["labels"] = {"test": k.namespace}
     return manifest
 

@@ -12,7 +12,11 @@ from harness.system import free_port, until
 
 
 def children(process):
-    return [int(pid) for task in Path(f"/proc/{process.pid}/task").iterdir() for pid in (task / "children").read_text().split()]
+    return [
+        int(pid)
+        for task in Path(f"/proc/{process.pid}/task").iterdir()
+        for pid in (task / "children").read_text().split()
+    ]
 
 
 def is_running(pid):

@@ -41,7 +41,9 @@ def test_an_opt_out_is_explicit(client):
 
 def test_each_entry_tells_its_layer(client):
     job = client.with_headers({"x-qc-profile": "acme", "x-priority": "low", f"x-qc-set-{ZONE}": "Asia%2FTokyo"})
-    assert job.rows("SELECT name, value, source, source_name, locked FROM system.session WHERE kind <> 'extension'") == [
+    assert job.rows(
+        "SELECT name, value, source, source_name, locked FROM system.session WHERE kind <> 'extension'"
+    ) == [
         ("datafusion.execution.batch_size", "4096", "platform", "platform", False),
         (ZONE, "Asia/Tokyo", "job", "request", False),
         ("guardrails.max_result_rows", "10", "profile", "acme", False),
@@ -84,7 +86,9 @@ def test_a_bad_layer_is_refused_by_name(client, headers, message):
 
 
 def test_restating_a_locked_value_is_fine(client):
-    assert client.with_headers({"x-qc-set-guardrails.max_scan_bytes": "500Gi", "x-region": "eu-1"}).value("SELECT 1") == 1
+    assert (
+        client.with_headers({"x-qc-set-guardrails.max_scan_bytes": "500Gi", "x-region": "eu-1"}).value("SELECT 1") == 1
+    )
 
 
 def test_settings_change_what_workers_compute(anywhere):
@@ -161,7 +165,12 @@ def test_a_scan_limit_binds_every_kind_of_statement(cluster_spec, folder):
     with local.serve(resource("QueryCluster", "small", **cluster_spec | {"session": session})) as small:
         assert small.value("SELECT max(length(n_name)) FROM nation") == 14
         large = "SELECT sum(l_tax) AS tax FROM lineitem"
-        for sql in [large, f"EXPLAIN ANALYZE {large}", f"CREATE TABLE x AS {large}", f"COPY ({large}) TO '{folder.as_uri()}/x.csv'"]:
+        for sql in [
+            large,
+            f"EXPLAIN ANALYZE {large}",
+            f"CREATE TABLE x AS {large}",
+            f"COPY ({large}) TO '{folder.as_uri()}/x.csv'",
+        ]:
             with pytest.raises(Error, match='max_scan_bytes = 1Mi, set by the cluster layer "small"'):
                 small.rows(sql)
 
@@ -170,15 +179,20 @@ def test_200_interleaved_jobs_each_see_only_their_own_session(client):
     # Each level groups by what its own stage sees, and `concat` of a NULL tells whether spark is active.
     seen = f"coalesce(concat(request_header('x-request-id'), setting('{FREE_TEXT}'), nullif(k, k)::TEXT), 'spark')"
     seen += " || request_header('x-request-id')"
+    at_scan = seen.replace("(k, k)", "(s_suppkey, s_suppkey)")
     sql = f"""
-        WITH scanned AS (SELECT s_nationkey AS k, {seen.replace("(k, k)", "(s_suppkey, s_suppkey)")} AS a FROM supplier GROUP BY 1, 2),
+        WITH scanned AS (SELECT s_nationkey AS k, {at_scan} AS a FROM supplier GROUP BY 1, 2),
         shuffled AS (SELECT k % 5 AS k, a, {seen} AS b FROM scanned GROUP BY 1, 2, 3)
         SELECT DISTINCT a, b, {seen} FROM shuffled"""
     assert client.distributed().column(f"EXPLAIN {sql}")[0] == "distributed: 4 stages on 2 workers"
 
     def run(number):
         spark = number % 2
-        layer = {"x-request-id": f"r{number}", f"x-qc-set-{FREE_TEXT}": f"s{number}", "x-qc-extensions": "spark" * spark}
+        layer = {
+            "x-request-id": f"r{number}",
+            f"x-qc-set-{FREE_TEXT}": f"s{number}",
+            "x-qc-extensions": "spark" * spark,
+        }
         expected = ("spark" if spark else f"r{number}s{number}") + f"r{number}"
         assert client.distributed().with_headers(layer).rows(sql) == [(expected,) * 3]
 

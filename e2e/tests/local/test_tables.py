@@ -44,9 +44,15 @@ def test_declared_tables_read_alike_everywhere(folder):
     ]
     with local.serve(cluster(folder, tables, workers={"replicas": 2})) as served:
         for client in [served, served.distributed()]:
-            assert client.rows('SELECT "Code", rate FROM fx.rates ORDER BY 2') == [("EUR", Decimal("1.10")), ("CHF", Decimal("1.25"))]
+            assert client.rows('SELECT "Code", rate FROM fx.rates ORDER BY 2') == [
+                ("EUR", Decimal("1.10")),
+                ("CHF", Decimal("1.25")),
+            ]
             assert client.rows("SELECT id, tags, note FROM events ORDER BY id") == [(1, ["x"], None), (2, None, "é")]
-            assert client.rows("SELECT * FROM inferred ORDER BY n") == [(1, "2026-01-01", "a b"), (2, "2026-01-02", None)]
+            assert client.rows("SELECT * FROM inferred ORDER BY n") == [
+                (1, "2026-01-01", "a b"),
+                (2, "2026-01-02", None),
+            ]
             assert client.rows("SELECT * FROM typed WHERE day > '2026-01-01'") == [(2, datetime.date(2026, 1, 2))]
             assert client.rows("SELECT * FROM later") == []
         write(folder, {"sales/day=2026-01-03/shop=c/0.csv": "n\n4\n"})
@@ -82,7 +88,12 @@ def test_local_refuses_a_config_that_does_not_work(folder, table, spec, message)
 
 
 def test_sql_reaches_only_the_declared_storage(client, files, tpch_data):
-    for location in ["file:///etc/passwd", f"{files.as_uri()}/../x.csv", f"{files.as_uri()}2/x.csv", "s3://other/x.csv"]:
+    for location in [
+        "file:///etc/passwd",
+        f"{files.as_uri()}/../x.csv",
+        f"{files.as_uri()}2/x.csv",
+        "s3://other/x.csv",
+    ]:
         with pytest.raises(Error, match="outside the cluster's storage"):
             client.rows(f"CREATE EXTERNAL TABLE x STORED AS CSV LOCATION '{location}'; SELECT * FROM x")
     with pytest.raises(Error, match='storage "tpch" is read-only'):
@@ -112,7 +123,9 @@ def test_s3_is_read_and_written_with_the_keys_of_a_secret():
             client = served.distributed()
             assert client.rows("SELECT one.n, two.n FROM one, two") == [(1, 2)]
             for mode, expected in [("append", [1, 20]), ("overwrite", [20])]:
-                client.rows(f"COPY (SELECT n * 10 AS n FROM two) TO 's3://one/t/' STORED AS PARQUET OPTIONS (mode '{mode}')")
+                client.rows(
+                    f"COPY (SELECT n * 10 AS n FROM two) TO 's3://one/t/' STORED AS PARQUET OPTIONS (mode '{mode}')"
+                )
                 assert client.column("SELECT n FROM one ORDER BY n") == expected
             assert parquet.read_table("one/t", filesystem=store.files)["n"].to_pylist() == [20]
         manifests = yaml.safe_dump_all([s3.keys_secret("wrong"), resource("QueryCluster", "lake", **spec)])

@@ -13,6 +13,9 @@ def test_workers_give_duckdbs_answer(client, tpch_answers, number):
 
 
 def test_both_workers_scan(client):
-    assert client.distributed().column("SELECT DISTINCT node_name() FROM lineitem ORDER BY 1") == ["worker-0", "worker-1"]
+    assert client.distributed().column("SELECT DISTINCT node_name() FROM lineitem ORDER BY 1") == [
+        "worker-0",
+        "worker-1",
+    ]
     assert client.column("SELECT DISTINCT node_name() FROM lineitem") == ["coordinator"]
     assert client.column("SELECT name FROM system.workers ORDER BY 1") == ["worker-0", "worker-1"]

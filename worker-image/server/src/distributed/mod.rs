@@ -30,9 +30,12 @@ const METRICS_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
 /// A worker. It keeps no session: each task's is rebuilt from the metadata that comes with it.
 pub fn worker(engine: Arc<Engine>, channels: Channels) -> Worker {
     Worker::from_session_builder(move |WorkerQueryContext { mut builder, headers }| {
+        let start = std::time::Instant::now();
         let config = builder.config().get_or_insert_default();
         config.set_distributed_channel_resolver(channels.clone());
-        std::future::ready(session::receive(config, &headers).and_then(|spec| engine.session(builder, &spec)))
+        let state = session::receive(config, &headers).and_then(|spec| engine.session(builder, &spec));
+        tracing::debug!(micros = start.elapsed().as_micros(), "rebuilt a session");
+        std::future::ready(state)
     })
 }
 

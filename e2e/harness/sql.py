@@ -1,10 +1,13 @@
 """A client, on the ADBC driver."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow
 from adbc_driver_flightsql import dbapi
+from adbc_driver_manager import AdbcStatement
 
 Row = tuple[Any, ...]
 EVERYWHERE = {"x-qc-set-qc.distribution": "always"}
@@ -33,6 +36,14 @@ class Client:
         with self.connect() as connection, connection.cursor() as cursor:
             cursor.execute(sql, parameters)
             return cursor.fetch_arrow_table()
+
+    @contextmanager
+    def stream(self, sql: str) -> Iterator[pyarrow.RecordBatchReader]:
+        """The result of a statement that is not prepared, as it comes. Leaving drops the query."""
+        with self.connect() as connection, AdbcStatement(connection.adbc_connection) as statement:
+            statement.set_sql_query(sql)
+            with pyarrow.RecordBatchReader.from_stream(statement.execute_query()[0]) as rows:
+                yield rows
 
     def rows(self, sql: str, parameters: Row | None = None) -> list[Row]:
         return rows_of(self.table(sql, parameters))

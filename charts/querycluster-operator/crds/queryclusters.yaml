@@ -517,7 +517,9 @@ spec:
                     options:
                       additionalProperties:
                         x-kubernetes-preserve-unknown-fields: true
-                      description: Options of the format's reader, such as `delimiter` or `has_header` for CSV.
+                      description: >-
+                        Options of the format's reader, such as `delimiter`, `has_header`, `skip_rows`
+                        or `encoding` for CSV.
                       type: object
                     partitionBy:
                       description: "Hive partition columns (`name=value` directories), outermost first. Absent: inferred, as text."
@@ -536,6 +538,16 @@ spec:
                         - type
                         type: object
                       type: array
+                    refreshInterval:
+                      description: >-
+                        The longest that a query may go on without seeing files that were added or
+                        replaced. Default 30s.
+                      maxLength: 32
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration such as 500ms, 30s, 1h30m or 7d
+                        rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d) ?)+$')
                   required:
                   - location
                   - name

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::scalars;
+use crate::{Duration, scalars};
 
 pub const DEFAULT_CATALOG: &str = "main";
 pub const DEFAULT_SCHEMA: &str = "public";
@@ -25,7 +25,7 @@ pub struct Table {
     /// The format of the files: parquet, csv or json. Absent: taken from their extension.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
-    /// Options of the format's reader, such as `delimiter` or `has_header` for CSV.
+    /// Options of the format's reader, such as `delimiter`, `has_header`, `skip_rows` or `encoding` for CSV.
     #[serde(default, deserialize_with = "scalars::deserialize", skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(schema_with = "scalars::schema")]
     pub options: BTreeMap<String, String>,
@@ -35,6 +35,15 @@ pub struct Table {
     /// Hive partition columns (`name=value` directories), outermost first. Absent: inferred, as text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub partition_by: Vec<Column>,
+    /// The longest that a query may go on without seeing files that were added or replaced. Default 30s.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refresh_interval: Option<Duration>,
+}
+
+impl Table {
+    pub fn refresh_interval(&self) -> std::time::Duration {
+        self.refresh_interval.map_or(std::time::Duration::from_secs(30), |interval| interval.0)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

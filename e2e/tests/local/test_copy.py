@@ -48,6 +48,8 @@ def test_partitions_are_written_and_all_overwritten(anywhere, folder):
     target, by = f"{folder.as_uri()}/out", "STORED AS PARQUET PARTITIONED BY (s)"
     copy(anywhere, "SELECT * FROM t", target, more=by)
     assert read(anywhere, target, "SELECT s FROM x ORDER BY id") == ["a", "b", None]
+    copy(anywhere, "SELECT id, nullif(id - 1, 2) AS s FROM t", target, "overwrite", more=by)
+    assert read(anywhere, target, "SELECT s FROM x ORDER BY id") == ["0", "1", None]
     copy(anywhere, "SELECT 7 AS id, 'é/=%41' AS s", target, "overwrite", more=by)
     assert read(anywhere, target, "SELECT s FROM x") == ["é/=%41"]
 

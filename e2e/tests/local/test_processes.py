@@ -36,10 +36,9 @@ def test_workers_end_with_local(how):
 
 def test_a_query_that_is_running_at_sigterm_ends_first():
     with local.process("local", "--port=0", "--workers=1") as (process, url):
-        with Client(url, "").distributed().connect() as connection, connection.cursor() as cursor:
-            cursor.execute("SELECT value FROM generate_series(1, 5000000)")
+        with Client(url, "").distributed().stream("SELECT value FROM generate_series(1, 5000000)") as rows:
             process.terminate()
-            assert cursor.fetch_arrow_table().num_rows == 5_000_000
+            assert rows.read_all().num_rows == 5_000_000
         assert process.wait(30) == 0
 
 

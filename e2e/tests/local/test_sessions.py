@@ -12,7 +12,7 @@ ZONE = "datafusion.execution.time_zone"
 FREE_TEXT = "datafusion.format.null"
 # One function of each extension, on a column, so that it is the workers who call it.
 JSON = "SELECT DISTINCT json_get_int('{\"a\": ' || o_shippriority || '}', 'a') FROM orders"
-SPARK = "SELECT DISTINCT factorial(o_shippriority + 3) + pmod(o_shippriority - 1, 5) FROM orders"
+SPARK = "SELECT DISTINCT factorial((o_shippriority + 3)::INT) + pmod(o_shippriority - 1, 5) FROM orders"
 
 
 def test_a_jobs_extensions_are_merged_with_the_platforms(client):
@@ -130,7 +130,9 @@ def test_set_holds_across_requests_for_a_client_with_cookies(client):
             return cursor.fetchall()
 
         ask("SET TIME ZONE 'Asia/Tokyo'")
-        cursor.executescript("SET qc.extensions = 'spark'")
+        with pytest.raises(Error, match="does not keep the cookie of an update"):
+            cursor.executescript("SET qc.extensions = 'json'")
+        ask("SET qc.extensions = 'spark'")
         with pytest.raises(Error, match="did you mean"):
             ask("SET qc.extensions = 'nope'")
         assert ask("SHOW timezone") + ask("SHOW qc.extensions") == [

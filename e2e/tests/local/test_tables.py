@@ -71,7 +71,7 @@ def test_views_may_be_declared_in_any_order(anywhere):
         ({"location": "stray/"}, {}, r'"a.csv" is not in the partition directories k=…/'),
         ({"location": "mixed/README.md"}, {}, "set `format`"),
         ({"options": {"delimeter": ";"}}, {}, "delimeter"),
-        ({"columns": [{"name": "n", "type": "INT) AS x --"}]}, {}, "is not an SQL type"),
+        ({"columns": [{"name": "id", "type": "INT) AS x --"}]}, {}, "is not an SQL type"),
         ({}, {"views": [{"name": "v", "sql": "SELECT * FROM v"}]}, r"spec.views\[0\]: .* the view v depends on itself"),
         ({}, {"views": [{"name": "v", "sql": "DROP TABLE t"}]}, "a view is one SELECT statement"),
         ({}, {"session": {"extensions": ["jsno"]}}, 'spec.session.extensions: unknown extension "jsno"'),

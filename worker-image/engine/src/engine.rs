@@ -8,13 +8,15 @@ use datafusion::common::Result;
 use datafusion::execution::cache::cache_manager::CacheManagerConfig;
 use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
-use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::ScalarUDF;
 use querycluster_config::Storage;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::SchemaCache;
 use crate::extensions::Extensions;
-use crate::storage::{Connections, DeclaredStores};
+use crate::memory::SessionPool;
+use crate::storage::{Connections, DeclaredStores, Pins, RecentListings};
 use crate::{functions, settings};
 
 /// Not every allocation goes through the pool, so it gets only part of the memory limit.
@@ -51,8 +53,10 @@ pub struct Engine {
     /// Sessions that name the same `datafusion.runtime.memory_limit` share one pool.
     sized_pools: Mutex<HashMap<usize, Arc<dyn MemoryPool>>>,
     connections: Arc<Connections>,
+    functions: Vec<Arc<ScalarUDF>>,
     pub(crate) extensions: Extensions,
     pub(crate) schemas: SchemaCache,
+    pub(crate) listings: RecentListings,
 }
 
 impl Engine {
@@ -73,13 +77,27 @@ impl Engine {
             runtime: runtime.build()?,
             sized_pools: Mutex::default(),
             connections: Arc::new(Connections::new(resources.credentials_dir)),
+            functions: Vec::new(),
             extensions: Extensions::built_in(),
             schemas: SchemaCache::default(),
+            listings: RecentListings::default(),
         })
+    }
+
+    /// Adds a function to every session, for a program that embeds the engine.
+    pub fn with_function(mut self, function: ScalarUDF) -> Self {
+        self.functions.push(Arc::new(function));
+        self
     }
 
     pub(crate) fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// The bytes that queries hold in the memory pools.
+    pub fn reserved_bytes(&self) -> usize {
+        let pools = self.sized_pools.lock().expect("no panic while locked");
+        pools.values().chain([&self.runtime.memory_pool]).map(|pool| pool.reserved()).sum()
     }
 
     pub(crate) fn check_storage(&self, storage: &Storage) -> Result<()> {
@@ -89,21 +107,26 @@ impl Engine {
     /// Completes `builder`, which must have the default features, to the session of `spec`.
     pub fn session(&self, mut builder: SessionStateBuilder, spec: &SessionSpec) -> Result<SessionState> {
         let extensions = self.extensions.select(&spec.extensions)?;
-        let options = builder.config().get_or_insert_default().options_mut();
+        let (config, pins) = (builder.config().get_or_insert_default(), Arc::new(Pins::default()));
+        config.set_extension(Arc::clone(&pins));
+        let options = config.options_mut();
         settings::install(options, &extensions);
         settings::apply(options, &spec.settings, &self.extensions)?;
         for extension in &extensions {
             builder.expr_planners().get_or_insert_default().splice(..0, extension.planners());
         }
-        let mut state = builder.with_runtime_env(self.session_runtime(spec)?).build();
+        builder.scalar_functions().get_or_insert_default().extend(self.functions.iter().cloned());
+        let mut state = builder.with_runtime_env(self.session_runtime(spec, pins)?).build();
+        apply_settings_to_functions(&mut state)?;
         crate::extensions::install(&mut state, &extensions)?;
+        apply_settings_to_functions(&mut state)?;
         functions::install(&mut state, &self.node_name, spec)?;
         Ok(state)
     }
 
     /// The process's memory, disk and caches, with the session's own stores and file listings.
-    fn session_runtime(&self, spec: &SessionSpec) -> Result<Arc<RuntimeEnv>> {
-        let stores = DeclaredStores::new(spec.storage.clone(), Arc::clone(&self.connections));
+    fn session_runtime(&self, spec: &SessionSpec, pins: Arc<Pins>) -> Result<Arc<RuntimeEnv>> {
+        let stores = DeclaredStores::new(spec.storage.clone(), Arc::clone(&self.connections), pins);
         let mut builder =
             RuntimeEnvBuilder::from_runtime_env(&self.runtime).with_object_store_registry(Arc::new(stores));
         builder.cache_manager = CacheManagerConfig {
@@ -111,11 +134,22 @@ impl Engine {
             list_files_cache_limit: usize::MAX,
             ..builder.cache_manager
         };
-        if let Some(bytes) = settings::memory_limit(&spec.settings)? {
-            let mut pools = self.sized_pools.lock().expect("no panic while locked");
-            let pool = pools.entry(bytes).or_insert_with(|| Arc::new(GreedyMemoryPool::new(bytes)));
-            builder = builder.with_memory_pool(Arc::clone(pool));
-        }
-        builder.build_arc()
+        let pool = match settings::memory_limit(&spec.settings)? {
+            Some(bytes) => {
+                let mut pools = self.sized_pools.lock().expect("no panic while locked");
+                Arc::clone(pools.entry(bytes).or_insert_with(|| Arc::new(GreedyMemoryPool::new(bytes))))
+            }
+            None => Arc::clone(&self.runtime.memory_pool),
+        };
+        builder.with_memory_pool(Arc::new(SessionPool::new(pool))).build_arc()
     }
+}
+
+/// Functions such as `to_timestamp` take the time zone when they are made, not when they are called.
+fn apply_settings_to_functions(state: &mut SessionState) -> Result<()> {
+    let functions = state.scalar_functions().iter().filter(|(name, function)| *name == function.name());
+    let updated: Vec<_> = functions
+        .filter_map(|(_, function)| function.inner().with_updated_config(state.config_options()))
+        .collect();
+    updated.into_iter().try_for_each(|function| state.register_udf(Arc::new(function)).map(drop))
 }

@@ -21,6 +21,12 @@ pub trait Workers: Send + Sync {
     /// Adds the settings that steer distribution to a new session.
     fn add_options(&self, config: &mut SessionConfig);
 
+    /// The workers of `qc.worker_urls`, in place of these. Calls no worker.
+    fn at_urls(&self, list: &str) -> Result<Arc<dyn Workers>>;
+
+    /// The other workers, if the error says that one was lost and others may be found.
+    fn without_lost(&self, error: &DataFusionError) -> Option<Arc<dyn Workers>>;
+
     /// Whether any are asked for. They may be absent all the same.
     fn are_configured(&self) -> bool;
 

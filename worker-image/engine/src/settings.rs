@@ -38,6 +38,10 @@ extensions_options! {
         pub distribution: Distribution, default = Distribution::Off
         /// Return rows in file order, which means one partition on the coordinator.
         pub preserve_insertion_order: bool, default = false
+        /// How often a read that has sent no row may start over after losing a worker.
+        pub retries: usize, default = 0
+        /// Outside Kubernetes: the session's workers, as grpc://host:port,grpc://host:port.
+        pub worker_urls: Option<String>, default = None
     }
 }
 

@@ -21,7 +21,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Distributed SQL on DataFusion.
 #[derive(Parser)]
-#[command(version)]
+#[command(version = env!("QC_BUILD"))]
 enum Command {
     /// Serve Flight SQL in a pod, for a QueryCluster. The operator starts this.
     #[cfg(feature = "network")]
@@ -34,6 +34,9 @@ enum Command {
     Local(commands::local::Args),
     /// Run SQL in this process, and print the result.
     Exec(commands::exec::Args),
+    #[cfg(not(feature = "network"))]
+    #[command(external_subcommand)]
+    Other(Vec<String>),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +51,10 @@ fn main() -> ExitCode {
         #[cfg(feature = "network")]
         Command::Local(args) => commands::local::run(args),
         Command::Exec(args) => commands::exec::run(args),
+        #[cfg(not(feature = "network"))]
+        Command::Other(words) => {
+            Err(anyhow::anyhow!("this build has no networking, so it has `exec` but no `{}`", words[0]))
+        }
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

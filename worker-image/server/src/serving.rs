@@ -24,8 +24,6 @@ use crate::process::ResourceArgs;
 
 /// Room for a session at its limit, and for the refusal of one that is somewhat over it.
 pub const MAX_HEADER_BYTES: u32 = 256 << 10;
-pub const PING_INTERVAL: Duration = Duration::from_secs(2);
-pub const PING_TIMEOUT: Duration = Duration::from_secs(8);
 /// Within Kubernetes' default grace period.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
@@ -85,6 +83,8 @@ impl Process {
     {
         let server = Server::builder()
             .http2_max_header_list_size(MAX_HEADER_BYTES)
+            // A cancelled query resets many calls at once, which must not cost other queries their connection.
+            .http2_max_pending_accept_reset_streams(Some(1 << 16))
             // Notices a peer that vanished, so that its work stops. Some clients are slow to answer.
             .http2_keepalive_interval(Some(Duration::from_secs(30)))
             .http2_keepalive_timeout(Some(Duration::from_secs(60)));

@@ -10,12 +10,16 @@ fn config(text: &str) -> Result<ClusterConfig, Problem> {
 }
 
 fn defaults(name: &str, spec: &str) -> String {
-    format!("---\napiVersion: querycluster.dev/v1alpha1\nkind: QueryDefaults\nmetadata: {{name: {name}}}\nspec: {spec}\n")
+    format!(
+        "---\napiVersion: querycluster.dev/v1alpha1\nkind: QueryDefaults\nmetadata: {{name: {name}}}\nspec: {spec}\n"
+    )
 }
 
 #[test]
 fn a_manifest_means_the_same_however_it_is_typed() {
-    let clean = format!("{CLUSTER}spec:\n  session:\n    settings: {{a: '8192', b: 'true', c: 500Gi}}\n    headers: {{x-a: '1'}}\n");
+    let clean = format!(
+        "{CLUSTER}spec:\n  session:\n    settings: {{a: '8192', b: 'true', c: 500Gi}}\n    headers: {{x-a: '1'}}\n"
+    );
     for typed in [
         clean.replace('\'', ""),
         clean.replace('\n', "\r\n"),
@@ -33,8 +37,14 @@ fn defaults_apply_by_namespace_and_in_name_order() {
     let text = [
         format!("{CLUSTER}spec: {{session: {{extensions: [own]}}}}\n"),
         defaults("b", "{session: {extensions: [second]}}"),
-        defaults("a", "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: default}}, session: {extensions: [first]}}"),
-        defaults("c", "{namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}, session: {extensions: [other]}}"),
+        defaults(
+            "a",
+            "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: default}}, session: {extensions: [first]}}",
+        ),
+        defaults(
+            "c",
+            "{namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}, session: {extensions: [other]}}",
+        ),
     ];
     assert_eq!(config(&text.concat()).unwrap().session.to_layer().extensions, ["first", "second", "own"]);
 }
@@ -49,9 +59,15 @@ fn a_fault_is_named_by_its_object_and_path() {
         ("spec: {session: {headers: {Cookie: x}}}", "spec.session.headers: header \"Cookie\" is reserved"),
         ("spec: {tables: [{name: t, location: 's3://b/t'}]}", "spec.tables[0].location: s3://b/t is outside"),
         ("spec: {storage: [{name: s, url: /data}]}", "spec.storage[0].url: \"/data\" is not a URL"),
-        (&format!("spec: {{session: {{settings: {{a: 2}}}}}}\n{locked}"), "spec.session.settings: setting \"a\" is locked by the platform layer \"p\""),
+        (
+            &format!("spec: {{session: {{settings: {{a: 2}}}}}}\n{locked}"),
+            "spec.session.settings: setting \"a\" is locked by the platform layer \"p\"",
+        ),
         (&format!("---\n{CLUSTER}"), "QueryCluster/a: only one QueryCluster"),
-        (&format!("---\n{}", CLUSTER.replace("QueryCluster", "QueryDefault")), "QueryDefault/a kind: unknown; did you mean \"QueryDefaults\"?"),
+        (
+            &format!("---\n{}", CLUSTER.replace("QueryCluster", "QueryDefault")),
+            "QueryDefault/a kind: unknown; did you mean \"QueryDefaults\"?",
+        ),
     ] {
         let problem = config(&format!("{CLUSTER}{rest}")).unwrap_err().to_string();
         assert!(problem.starts_with(expected), "{problem}");

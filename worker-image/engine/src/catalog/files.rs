@@ -1,8 +1,8 @@
 //! Tables over files.
 
-use std::collections::{BTreeMap, HashMap};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
@@ -17,11 +17,14 @@ use datafusion::execution::cache::cache_manager::CachedFileList;
 use datafusion::logical_expr::dml::InsertOp;
 use datafusion::logical_expr::{CreateExternalTable, Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
+use object_store::ObjectMeta;
 use querycluster_config::{Column, Format, Storage, Table, normalise_option_name};
 
-use super::layout::{self, FileKind, extension_of, format_named};
-use crate::sql;
-use crate::storage::{Listing, Place, locate};
+use super::SchemaCache;
+use super::layout::{self, extension_of, format_named};
+use crate::storage::{Place, locate};
+use crate::text::{Options, TextFormat, TextSpec};
+use crate::{Engine, sql};
 
 /// A table's definition, from a manifest or from `CREATE EXTERNAL TABLE`.
 #[derive(Clone, Debug)]
@@ -33,6 +36,7 @@ pub(crate) struct FileSpec {
     /// Empty: inferred.
     columns: Vec<Field>,
     partition_by: Vec<Field>,
+    refresh_interval: Duration,
 }
 
 impl FileSpec {
@@ -45,6 +49,7 @@ impl FileSpec {
             options: reader_options(&table.options),
             columns: table.columns.iter().map(field).collect::<Result<_>>()?,
             partition_by: table.partition_by.iter().map(field).collect::<Result<_>>()?,
+            refresh_interval: table.refresh_interval(),
         })
     }
 
@@ -65,24 +70,44 @@ impl FileSpec {
             options: reader_options(&statement.options),
             columns: fields.filter(|field| !is_partition(field)).collect(),
             partition_by: statement.table_partition_cols.iter().map(partition).collect(),
+            refresh_interval: Duration::ZERO,
         })
     }
 
-    fn reader(&self, kind: FileKind, state: &SessionState) -> Result<Arc<dyn FileFormat>> {
-        let Some(format) = self.format.or(kind.format) else {
-            return plan_err!("the names of its files do not tell their format; set `format`");
-        };
-        let mut options = HashMap::new();
-        if format != Format::Parquet {
-            options.extend(kind.compression.map(|name| ("compression", name)));
+    /// The files' reader, and the columns that it finds if none are declared.
+    async fn reader(
+        &self,
+        format: Format,
+        place: &Place,
+        files: &[ObjectMeta],
+        state: &SessionState,
+        schemas: &SchemaCache,
+    ) -> Result<(Arc<dyn FileFormat>, SchemaRef)> {
+        let columns_are_declared = !self.columns.is_empty();
+        let declared = Arc::new(Schema::new(self.columns.clone()));
+        let mut options = self.options.clone();
+        if format == Format::Parquet {
+            let options = options.into_iter().map(|(name, value)| (format!("format.{name}"), value));
+            let factory = state.get_file_format_factory(extension_of(format)).expect("a default format");
+            let reader =
+                factory.create(state, &options.collect()).map_err(|error| error.context("in its options"))?;
+            let schema = match columns_are_declared {
+                true => declared,
+                false => schemas.parquet(place, files, reader.as_ref(), state).await?,
+            };
+            return Ok((reader, schema));
         }
-        if format == Format::Csv && kind.tab_separated {
-            options.insert("delimiter", "\t");
+        if format == Format::Csv {
+            let session = &state.config_options().catalog;
+            options.entry("has_header".to_owned()).or_insert(session.has_header.to_string());
+            if session.newlines_in_values {
+                options.entry("newlines_in_values".to_owned()).or_insert(true.to_string());
+            }
         }
-        options.extend(self.options.iter().map(|(name, value)| (name.as_str(), value.as_str())));
-        let options = options.into_iter().map(|(name, value)| (format!("format.{name}"), value.to_owned()));
-        let factory = state.get_file_format_factory(extension_of(format)).expect("a default format");
-        factory.create(state, &options.collect()).map_err(|error| error.context("in its options"))
+        let parsed = Options::parse(format, &options, columns_are_declared)?;
+        let (inferred, splittable) = schemas.text(place, files, parsed).await?;
+        let reader = TextFormat(TextSpec { format, options, columns_are_declared, splittable });
+        Ok((Arc::new(reader), if columns_are_declared { declared } else { inferred }))
     }
 }
 
@@ -97,10 +122,14 @@ pub(super) async fn open(
     spec: &FileSpec,
     storage: &[Storage],
     state: &SessionState,
-    schemas: &SchemaCache,
+    engine: &Engine,
 ) -> Result<Arc<dyn TableProvider>> {
-    let place = Place::new(locate(&spec.location, storage)?.0, state.runtime_env())?;
-    let listing = place.list().await?;
+    let (url, holder) = locate(&spec.location, storage)?;
+    let place = Place::new(url, state.runtime_env())?;
+    let listing = engine
+        .listings
+        .get_or(format!("{} {holder:?}", place.url), spec.refresh_interval, place.list())
+        .await?;
     if listing.files.is_empty() && (spec.columns.is_empty() || spec.format.is_none()) {
         return plan_err!("there are no files at {}", spec.location);
     }
@@ -108,16 +137,15 @@ pub(super) async fn open(
     let paths: Vec<&str> = listing.files.iter().map(|file| file.location.as_ref()).collect();
     let relative: Vec<&str> = paths.iter().map(|path| path[root.len()..].trim_start_matches('/')).collect();
     let explain = |why| plan_datafusion_err!("in {}, {why}", spec.location);
-    let reader = spec.reader(FileKind::common(&paths).map_err(explain)?, state)?;
+    let named = layout::common_format(&paths).map_err(explain)?;
+    let Some(format) = spec.format.or(named) else {
+        return plan_err!("the names of its files do not tell their format; set `format`");
+    };
     let declared: Vec<&str> = spec.partition_by.iter().map(|field| field.name().as_str()).collect();
     let partitions = layout::partitions(&relative, &declared).map_err(explain)?;
 
-    let in_files = match &spec.columns[..] {
-        [] => schemas.infer(spec, &listing, reader.as_ref(), &place, state).await?,
-        columns => Arc::new(Schema::new(columns.to_vec())),
-    };
-    let (file_schema, partitions) =
-        separate_partitions(spec, &in_files, &partitions, reader.get_ext() == "csv");
+    let (reader, in_files) = spec.reader(format, &place, &listing.files, state, &engine.schemas).await?;
+    let (file_schema, partitions) = separate_partitions(spec, &in_files, &partitions);
     let options = ListingOptions::new(reader).with_file_extension("").with_table_partition_cols(partitions);
     // The name keeps two buckets' equal paths apart in DataFusion's caches.
     let url = listing.url.clone().with_table_ref(TableReference::bare(listing.url.as_str()));
@@ -133,52 +161,14 @@ fn separate_partitions(
     spec: &FileSpec,
     in_files: &Schema,
     partitions: &[&str],
-    by_position: bool,
 ) -> (SchemaRef, Vec<(String, DataType)>) {
     let in_file = |name: &str| in_files.field_with_name(name).ok();
-    // A CSV column cannot be left out, so there the file's copy is the one that counts.
-    let partitions: Vec<&str> =
-        partitions.iter().copied().take_while(|name| !by_position || in_file(name).is_none()).collect();
     let typed = |name: &&str| {
         let field = spec.partition_by.iter().find(|field| field.name() == name).or_else(|| in_file(name));
         ((*name).to_owned(), field.map_or(DataType::Utf8, |field| field.data_type().clone()))
     };
     let fields = in_files.fields().iter().filter(|field| !partitions.contains(&field.name().as_str()));
     (Arc::new(Schema::new(fields.cloned().collect::<Vec<_>>())), partitions.iter().map(typed).collect())
-}
-
-/// Inferred schemas, which hold while a table's files and reader stay the same.
-#[derive(Default)]
-pub(crate) struct SchemaCache(Mutex<HashMap<u64, SchemaRef>>);
-
-impl SchemaCache {
-    const CAPACITY: usize = 4096;
-
-    async fn infer(
-        &self,
-        spec: &FileSpec,
-        listing: &Listing,
-        reader: &dyn FileFormat,
-        place: &Place,
-        state: &SessionState,
-    ) -> Result<SchemaRef> {
-        let mut hasher = DefaultHasher::new();
-        (&spec.location, format!("{reader:?}"), state.config_options().catalog.has_header).hash(&mut hasher);
-        for file in &listing.files {
-            (&file.location, file.size, file.last_modified).hash(&mut hasher);
-        }
-        let key = hasher.finish();
-        if let Some(schema) = self.0.lock().expect("no panic while locked").get(&key) {
-            return Ok(Arc::clone(schema));
-        }
-        let schema = reader.infer_schema(state, &place.store, &listing.files).await?;
-        let mut schemas = self.0.lock().expect("no panic while locked");
-        if schemas.len() >= Self::CAPACITY {
-            schemas.clear();
-        }
-        schemas.insert(key, Arc::clone(&schema));
-        Ok(schema)
-    }
 }
 
 /// A listing table that reads exactly the files that we listed.

@@ -43,17 +43,17 @@ impl FileKind {
             compression: compression.map(|(_, name)| *name),
         }
     }
+}
 
-    /// The kind that all the files share.
-    pub fn common(paths: &[&str]) -> Result<Self, String> {
-        let Some(first) = paths.first() else { return Ok(Self::default()) };
-        let kind = Self::of(first);
-        match paths.iter().find(|path| Self::of(path) != kind) {
-            Some(other) => Err(format!(
-                "{first:?} and {other:?} are different kinds of file; move one, or start its name with '_'"
-            )),
-            None => Ok(kind),
-        }
+/// The format that the names of all the files tell.
+pub(super) fn common_format(paths: &[&str]) -> Result<Option<Format>, String> {
+    let Some(first) = paths.first() else { return Ok(None) };
+    let format = FileKind::of(first).format;
+    match paths.iter().find(|path| FileKind::of(path).format != format) {
+        Some(other) => Err(format!(
+            "{first:?} and {other:?} are different kinds of file; move one, or start its name with '_'"
+        )),
+        None => Ok(format),
     }
 }
 
@@ -94,7 +94,7 @@ mod tests {
         ] {
             assert_eq!(FileKind::of(path), FileKind { format, compression, tab_separated: false }, "{path}");
         }
-        assert!(FileKind::common(&["a.csv", "README.md"]).unwrap_err().contains("README.md"));
+        assert!(common_format(&["a.csv", "README.md"]).unwrap_err().contains("README.md"));
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! The tables and views that a conversation can name. Each statement loads just those that it
-//! refers to, so it sees the files as they are now, and a broken table harms only its readers.
+//! refers to, so a broken table harms only its readers.
 
 mod files;
 mod layout;
+mod schema;
 mod system;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,8 +20,9 @@ use datafusion::sql::sqlparser::ast;
 use futures::future::{BoxFuture, FutureExt};
 use querycluster_config::{ClusterConfig, DEFAULT_CATALOG, Session, Storage, Table, TableName, did_you_mean};
 
-pub(crate) use self::files::{FileSpec, SchemaCache};
+pub(crate) use self::files::FileSpec;
 pub(crate) use self::layout::{FileKind, extension_of, format_named};
+pub(crate) use self::schema::SchemaCache;
 pub use self::system::SystemTables;
 use crate::{Engine, sql};
 
@@ -249,7 +251,7 @@ impl Loader<'_> {
     }
 
     async fn open(&self, spec: &FileSpec) -> Result<Arc<dyn TableProvider>> {
-        files::open(spec, self.storage, self.state, &self.engine.schemas).await
+        files::open(spec, self.storage, self.state, self.engine).await
     }
 
     fn schema(&self, name: &TableName) -> Arc<dyn SchemaProvider> {

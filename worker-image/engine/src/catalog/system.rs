@@ -5,6 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch, StringArray};
 use datafusion::catalog::{MemTable, TableProvider};
 use datafusion::common::Result;
+use datafusion::common::config::ConfigOptions;
 use querycluster_config::Session;
 
 use super::Loader;
@@ -15,7 +16,7 @@ pub trait SystemTables: Send + Sync {
     fn names(&self) -> &'static [&'static str];
 
     /// The rows, as of now, of one of the `names`.
-    fn rows(&self, name: &str) -> Result<RecordBatch>;
+    fn rows(&self, name: &str, options: &ConfigOptions) -> Result<RecordBatch>;
 }
 
 pub(super) fn names(cluster: Option<&dyn SystemTables>) -> impl Iterator<Item = &'static str> + use<> {
@@ -26,7 +27,7 @@ pub(super) fn table(name: &str, loader: &Loader) -> Result<Arc<dyn TableProvider
     let rows = match name {
         "extensions" => extension_rows(&loader.engine.extensions, loader.session)?,
         "session" => session_rows(loader.session)?,
-        _ => loader.system.expect("the name came from `names`").rows(name)?,
+        _ => loader.system.expect("the name came from `names`").rows(name, loader.state.config_options())?,
     };
     Ok(Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?))
 }

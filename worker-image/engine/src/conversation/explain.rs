@@ -24,7 +24,7 @@ impl Conversation {
             query => query,
         };
         let query = self.plan_query(plan).await?;
-        let mut text = self.render(query.place(self.services.workers.as_deref()).await?, false).await?;
+        let mut text = self.render(query.place(self.built.workers.as_deref()).await?, false).await?;
         if verbose {
             text += &format!("\nlogical plan:\n{}", query.optimized.display_indent());
         }
@@ -42,7 +42,7 @@ impl Conversation {
     }
 
     async fn render(&self, Placed { placement, plan, .. }: Placed, metrics: bool) -> Result<String> {
-        let plan = match (&placement, &self.services.workers) {
+        let plan = match (&placement, &self.built.workers) {
             (Placement::Distributed { .. }, Some(workers)) => workers.render(plan, metrics).await?,
             _ if metrics => DisplayableExecutionPlan::with_metrics(plan.as_ref()).indent(false).to_string(),
             _ => DisplayableExecutionPlan::new(plan.as_ref()).indent(false).to_string(),

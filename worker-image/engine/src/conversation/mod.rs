@@ -2,6 +2,7 @@
 
 mod definitions;
 mod explain;
+mod running;
 mod statement;
 mod variables;
 
@@ -11,7 +12,9 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::common::{Result, plan_err};
+use datafusion::error::DataFusionError;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::prelude::SessionConfig;
 use datafusion::sql::parser::Statement;
 use futures::TryStreamExt;
@@ -21,7 +24,9 @@ use self::statement::Mode;
 pub use self::variables::{Overrides, split_list};
 use crate::catalog::{Catalog, Loader};
 use crate::error::refusal;
-use crate::{Distribution, Engine, Parameters, Placement, SessionSpec, SystemTables, Workers, settings, sql};
+use crate::{
+    Distribution, Engine, Parameters, Placement, QcOptions, SessionSpec, SystemTables, Workers, settings, sql,
+};
 
 /// What conversations run on.
 #[derive(Clone)]
@@ -75,6 +80,7 @@ struct Built {
     session: Session,
     spec: Arc<SessionSpec>,
     state: SessionState,
+    workers: Option<Arc<dyn Workers>>,
 }
 
 impl Conversation {
@@ -95,6 +101,19 @@ impl Conversation {
 
     /// Runs a script, and returns the result of its last statement.
     pub async fn run(&mut self, sql: &str, parameters: &Parameters) -> Result<Outcome> {
+        // The cause may be a file that was replaced or removed, which the next attempt must see.
+        let engine = Arc::clone(&self.services.engine);
+        let refresh = move |error: &DataFusionError| {
+            if !crate::is_callers_fault(error) {
+                engine.listings.forget();
+            }
+        };
+        let outcome = self.run_statements(sql, parameters).await.inspect_err(&refresh)?;
+        let rows = RecordBatchStreamAdapter::new(outcome.rows.schema(), outcome.rows.inspect_err(refresh));
+        Ok(Outcome { rows: Box::pin(rows), ..outcome })
+    }
+
+    async fn run_statements(&mut self, sql: &str, parameters: &Parameters) -> Result<Outcome> {
         let mut statements = sql::parse(sql, &self.built.state)?;
         let last = statements.pop().expect("a script has a statement");
         let count = statements.len() + 1;
@@ -155,11 +174,7 @@ impl Conversation {
     }
 }
 
-fn in_statement(
-    error: datafusion::error::DataFusionError,
-    position: usize,
-    count: usize,
-) -> datafusion::error::DataFusionError {
+fn in_statement(error: DataFusionError, position: usize, count: usize) -> DataFusionError {
     if count == 1 { error } else { error.context(format!("statement {position} of {count}")) }
 }
 
@@ -189,7 +204,16 @@ impl Built {
             }
         })?;
         check_names(&session, &services.engine, &state)?;
-        Ok(Self { session, spec: Arc::new(spec), state })
+        let workers = match (&QcOptions::of(state.config_options()).worker_urls, &services.workers) {
+            (Some(list), Some(workers)) => Some(workers.at_urls(list)?),
+            (Some(list), None) if !list.trim().is_empty() => {
+                return plan_err!(
+                    "qc.worker_urls cannot be set: `exec` runs in one process, without networking"
+                );
+            }
+            (_, workers) => workers.clone(),
+        };
+        Ok(Self { session, spec: Arc::new(spec), state, workers })
     }
 }
 

@@ -9,7 +9,6 @@ use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Execute, Expr, LogicalPlan, Statement as PlanStatement};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
-use datafusion::physical_plan::execute_stream;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::sql::parser::{CopyToSource, CopyToStatement, Statement};
 use datafusion::sql::sqlparser::ast;
@@ -18,8 +17,9 @@ use futures::stream;
 use super::variables::Variable;
 use super::{Conversation, Outcome};
 use crate::query::Placed;
+use crate::storage::Pins;
 use crate::write::Write;
-use crate::{Parameters, Placement, Query, sql};
+use crate::{Parameters, sql};
 
 pub(super) enum Mode<'a> {
     Run(&'a Parameters),
@@ -79,6 +79,7 @@ impl Outcome {
 impl Conversation {
     pub(super) async fn perform(&mut self, statement: Statement, mode: &mut Mode<'_>) -> Result<Outcome> {
         self.built.state.mark_start_execution();
+        Pins::of(self.built.state.config()).clear();
         if let Some(variable) = Variable::of(&statement)? {
             return Ok(self.perform_variable(variable)?.map_or_else(Outcome::nothing, Outcome::of));
         }
@@ -116,8 +117,7 @@ impl Conversation {
         if !mode.runs() {
             return Ok(Outcome::without_rows(self.schema_of(plan, mode)?));
         }
-        let Placed { placement, plan, context } = self.admit(plan).await?;
-        Ok(Outcome { rows: execute_stream(plan, context)?, written: None, placement: Some(placement) })
+        self.read(plan).await
     }
 
     fn schema_of(&self, plan: LogicalPlan, mode: &Mode<'_>) -> Result<SchemaRef> {
@@ -129,29 +129,6 @@ impl Conversation {
             Err(_) if has_open_types => Ok(unsettled),
             Err(error) => Err(error),
         }
-    }
-
-    pub(super) async fn plan_query(&self, plan: LogicalPlan) -> Result<Query> {
-        if let LogicalPlan::Copy(_) | LogicalPlan::Ddl(_) | LogicalPlan::Statement(_) = plan {
-            return plan_err!(
-                "only a query can go here; for a COPY or CREATE TABLE, give the query inside it"
-            );
-        }
-        Query::plan(self.built.state.clone(), Arc::clone(&self.built.spec), plan).await
-    }
-
-    /// Every query that runs comes through here: it is checked, placed, and has its workers.
-    pub(super) async fn admit(&self, plan: LogicalPlan) -> Result<Placed> {
-        let query = self.plan_query(plan).await?;
-        for extension in self.services.engine.extensions.select(&query.spec.extensions)? {
-            extension.admit(&query, &self.built.session)?;
-        }
-        let workers = self.services.workers.as_deref();
-        let placed = query.place(workers).await?;
-        if let (Placement::Distributed { .. }, Some(workers)) = (&placed.placement, workers) {
-            workers.wait(self.config.limits.worker_wait_timeout()).await?;
-        }
-        Ok(placed)
     }
 
     async fn copy(&self, copy: CopyToStatement, mode: &mut Mode<'_>) -> Result<Outcome> {
@@ -175,6 +152,7 @@ impl Conversation {
         write.check_target().await?;
         let Placed { placement, plan, context } = self.admit(plan).await?;
         let count = write.run(plan, context, &self.built.state).await?;
+        self.services.engine.listings.forget();
         Ok(Outcome { written: Some(count), placement: Some(placement), ..counted(count)? })
     }
 

@@ -123,7 +123,7 @@ impl Conversation {
     }
 
     fn show(&self, key: &str) -> Result<RecordBatch> {
-        let Built { session, spec, state } = &self.built;
+        let Built { session, spec, state, .. } = &self.built;
         let mut values = settings::values_as_set(state.config_options(), &spec.settings);
         let opted_out: Vec<_> =
             session.opted_out.keys().filter(|name| !session.has_extension(name)).cloned().collect();

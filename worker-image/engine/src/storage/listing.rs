@@ -23,6 +23,7 @@ pub(crate) struct Place {
     pub store: Arc<dyn ObjectStore>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Listing {
     /// Ends with a slash unless it is one file.
     pub url: ListingTableUrl,

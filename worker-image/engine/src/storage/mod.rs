@@ -3,7 +3,9 @@
 mod connect;
 mod credentials;
 mod listing;
+mod recent;
 mod routed;
+mod versions;
 
 use std::sync::Arc;
 
@@ -15,17 +17,21 @@ use url::Url;
 
 pub(crate) use self::connect::Connections;
 pub(crate) use self::listing::{Listing, Place, SWAP_MARKER_PREFIX};
+pub(crate) use self::recent::RecentListings;
 use self::routed::{Route, RoutedStore};
+pub(crate) use self::versions::Pins;
+pub use self::versions::pin_files;
 
 #[derive(Debug)]
 pub(crate) struct DeclaredStores {
     storage: Vec<Storage>,
     connections: Arc<Connections>,
+    pins: Arc<Pins>,
 }
 
 impl DeclaredStores {
-    pub fn new(storage: Vec<Storage>, connections: Arc<Connections>) -> Self {
-        Self { storage, connections }
+    pub fn new(storage: Vec<Storage>, connections: Arc<Connections>, pins: Arc<Pins>) -> Self {
+        Self { storage, connections, pins }
     }
 }
 
@@ -44,7 +50,7 @@ impl ObjectStoreRegistry for DeclaredStores {
         if routes.is_empty() {
             return Err(outside_storage(url));
         }
-        Ok(Arc::new(RoutedStore::new(routes)))
+        Ok(Arc::new(RoutedStore::new(routes, Arc::clone(&self.pins))))
     }
 }
 

@@ -1,10 +1,8 @@
 //! The one place where access to files is checked, on coordinators and workers alike.
 
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -12,10 +10,13 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{
-    CopyOptions, Error, GetOptions, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore,
-    ObjectStoreExt, PutMultipartOptions, PutOptions, PutPayload, PutResult, RenameOptions, Result,
+    CopyOptions, Error, GetOptions, GetResult, ListResult, MultipartUpload, OBJECT_STORE_COALESCE_DEFAULT,
+    ObjectMeta, ObjectStore, ObjectStoreExt, PutMultipartOptions, PutOptions, PutPayload, PutResult,
+    RenameOptions, Result, coalesce_ranges,
 };
 use querycluster_config::Storage;
+
+use super::versions::{Pins, distinguish};
 
 /// One storage entry of a bucket.
 #[derive(Debug)]
@@ -23,7 +24,8 @@ pub(super) struct Route {
     name: String,
     root: Path,
     writable: bool,
-    identity: u64,
+    is_local: bool,
+    identity: String,
     store: Arc<dyn ObjectStore>,
 }
 
@@ -33,7 +35,8 @@ impl Route {
             name: storage.name.clone(),
             root: Path::from_url_path(storage.url.path())?,
             writable: storage.writable,
-            identity: hash((&storage.url, &storage.options)),
+            is_local: storage.url.scheme() == "file",
+            identity: format!("{} {:?}", storage.url, storage.options),
             store,
         })
     }
@@ -41,15 +44,18 @@ impl Route {
 
 /// Sends each request to the innermost storage entry that holds its path, and refuses the rest.
 #[derive(Clone, Debug)]
-pub(super) struct RoutedStore(Arc<[Route]>);
+pub(super) struct RoutedStore {
+    routes: Arc<[Route]>,
+    pins: Arc<Pins>,
+}
 
 impl RoutedStore {
-    pub fn new(routes: Vec<Route>) -> Self {
-        Self(routes.into())
+    pub fn new(routes: Vec<Route>, pins: Arc<Pins>) -> Self {
+        Self { routes: routes.into(), pins }
     }
 
     fn readable(&self, path: &Path) -> Result<&Route> {
-        let holders = self.0.iter().filter(|route| path.prefix_matches(&route.root));
+        let holders = self.routes.iter().filter(|route| path.prefix_matches(&route.root));
         holders
             .max_by_key(|route| route.root.as_ref().len())
             .ok_or_else(|| denied(path, "it is outside the cluster's storage".to_owned()))
@@ -67,22 +73,9 @@ fn denied(path: &Path, why: String) -> Error {
     Error::PermissionDenied { path: path.to_string(), source: why.into() }
 }
 
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
-/// DataFusion's caches know a file by its path, size and time, without its bucket, and S3 gives
-/// times in whole seconds. So the time also carries the store and the file's version.
-fn distinguish(identity: u64, mut meta: ObjectMeta) -> ObjectMeta {
-    meta.last_modified += Duration::from_nanos(hash((identity, &meta.e_tag)) % 1_000_000_000);
-    meta
-}
-
 impl fmt::Display for RoutedStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|route| &route.name)).finish()
+        f.debug_list().entries(self.routes.iter().map(|route| &route.name)).finish()
     }
 }
 
@@ -102,12 +95,28 @@ impl ObjectStore for RoutedStore {
 
     async fn get_opts(&self, path: &Path, options: GetOptions) -> Result<GetResult> {
         let route = self.readable(path)?;
+        let reads_content = !options.head;
         let result = route.store.get_opts(path, options).await?;
-        Ok(GetResult { meta: distinguish(route.identity, result.meta), ..result })
+        let meta = distinguish(&route.identity, result.meta);
+        if reads_content {
+            self.pins.check(&meta)?;
+        }
+        Ok(GetResult { meta, ..result })
     }
 
     async fn get_ranges(&self, path: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        self.readable(path)?.store.get_ranges(path, ranges).await
+        let route = self.readable(path)?;
+        if !route.is_local {
+            return coalesce_ranges(
+                ranges,
+                |range| self.get_range(path, range),
+                OBJECT_STORE_COALESCE_DEFAULT,
+            )
+            .await;
+        }
+        let bytes = route.store.get_ranges(path, ranges).await;
+        self.pins.check(&self.head(path).await?)?;
+        bytes
     }
 
     fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
@@ -121,8 +130,9 @@ impl ObjectStore for RoutedStore {
 
     fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
         match self.readable(prefix.unwrap_or(&Path::default())) {
-            Ok(&Route { identity, ref store, .. }) => {
-                store.list(prefix).map_ok(move |meta| distinguish(identity, meta)).boxed()
+            Ok(route) => {
+                let identity = route.identity.clone();
+                route.store.list(prefix).map_ok(move |meta| distinguish(&identity, meta)).boxed()
             }
             Err(error) => stream::iter([Err(error)]).boxed(),
         }

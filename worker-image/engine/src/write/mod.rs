@@ -1,5 +1,6 @@
 //! `COPY … TO`. Files are written to a hidden directory, and swapped in only once all are whole.
 
+mod partitions;
 mod swap;
 
 use std::collections::HashMap;
@@ -114,6 +115,10 @@ impl Write {
         if input.output_partitioning().partition_count() != 1 {
             input = Arc::new(CoalescePartitionsExec::new(input));
         }
+        if !self.partition_by.is_empty() {
+            input =
+                partitions::with_directory_columns(input, &self.partition_by, self.keep_partition_columns)?;
+        }
         let file_extension = match self.format.compression_type() {
             Some(compression) => self.format.get_ext_with_compression(&compression)?,
             None => self.format.get_ext(),
@@ -128,10 +133,10 @@ impl Write {
             table_partition_cols: self
                 .partition_by
                 .iter()
-                .map(|name| (name.clone(), DataType::Null))
+                .map(|name| (partitions::staged_name(name), DataType::Utf8))
                 .collect(),
             insert_op: InsertOp::Append,
-            keep_partition_by_columns: self.keep_partition_columns,
+            keep_partition_by_columns: false,
             file_extension,
             file_output_mode: if one_file { FileOutputMode::SingleFile } else { FileOutputMode::Directory },
         };

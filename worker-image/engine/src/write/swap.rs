@@ -13,6 +13,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 
+use super::partitions::final_name;
 use crate::storage::{Place, SWAP_MARKER_PREFIX};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,10 +106,13 @@ impl Staging {
         if self.target.is_file {
             return Ok(store.rename(&staged[0], root).await?);
         }
-        let in_place = |file: &Path| -> Path {
-            root.parts().chain(file.prefix_match(self.directory.prefix()).into_iter().flatten()).collect()
+        let in_place = |file: &Path| -> Result<Path> {
+            let staged = file.prefix_match(self.directory.prefix()).into_iter().flatten();
+            Ok(Path::parse(
+                staged.fold(root.to_string(), |path, part| path + "/" + &final_name(part.as_ref())),
+            )?)
         };
-        let added: Vec<Path> = staged.iter().map(in_place).collect();
+        let added: Vec<Path> = staged.iter().map(in_place).collect::<Result<_>>()?;
         let replaced = if self.target.mode == WriteMode::Overwrite { existing } else { Vec::new() };
 
         self.hide(&added).await?;

@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<()> {
         let bind = serving::bind_address(None, Some(args.pod_ip));
         let (flight, http) =
             (serving::listen(bind, FLIGHT_PORT).await?, serving::listen(bind, HTTP_PORT).await?);
-        let coordinator = Coordinator::new(engine, Access::Unknown);
+        let coordinator = Coordinator::new(engine, Access::Unknown, true);
         let client = kube::Client::try_from(kube::Config::incluster()?)?;
         kubernetes::follow(&coordinator, &process, client, &args.cluster, &args.revision);
         coordinator.serve(&process, flight, Some(http)).await

@@ -2,6 +2,8 @@
 pub mod coordinator;
 pub mod exec;
 #[cfg(feature = "network")]
+mod launcher;
+#[cfg(feature = "network")]
 pub mod local;
 #[cfg(feature = "network")]
 pub mod worker;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use querycluster_config::wire::FLIGHT_PORT;
 use querycluster_engine::Engine;
 
+use crate::distributed::{Channels, Tasks};
 use crate::process::ResourceArgs;
 use crate::{distributed, serving};
 
@@ -25,7 +26,7 @@ pub struct Args {
     /// The port for tasks; 0 picks a free one
     #[arg(long, default_value_t = FLIGHT_PORT)]
     port: u16,
-    /// The port for /healthz and /readyz. Default: none
+    /// The port for /healthz, /readyz and /metrics. Default: none
     #[arg(long)]
     http_port: Option<u16>,
     /// Holds a directory for each credentialsSecret, with a file for each of its keys
@@ -43,8 +44,12 @@ pub fn run(args: Args) -> Result<()> {
     serving::run(&args.resources, async |process| {
         let bind = serving::bind_address(args.bind, args.pod_ip);
         let listener = serving::listen(bind, args.port).await?;
+        let tasks = Tasks::default();
         if let Some(port) = args.http_port {
-            process.serve_http(serving::listen(bind, port).await?, axum::Router::new(), || None);
+            let (engine, tasks) = (Arc::clone(&engine), tasks.clone());
+            let routes = axum::Router::new()
+                .route("/metrics", axum::routing::get(async move || metrics(&engine, &tasks)));
+            process.serve_http(serving::listen(bind, port).await?, routes, || None);
         }
         if args.stop_with_parent {
             let stopping = process.stopping.clone();
@@ -54,7 +59,16 @@ pub fn run(args: Args) -> Result<()> {
             });
         }
         println!("{LISTENING}grpc://{}", listener.local_addr()?);
-        let worker = distributed::worker(engine, distributed::Channels::on_this_runtime());
+        let worker = distributed::worker(engine, Channels::on_this_runtime(), tasks);
+        process.compute.spawn(distributed::sweep(worker.clone()));
         process.serve_grpc(listener, worker.into_worker_server()).await
     })
+}
+
+fn metrics(engine: &Engine, tasks: &Tasks) -> String {
+    let gauges = [
+        ("querycluster_tasks", tasks.count()),
+        ("querycluster_memory_reserved_bytes", engine.reserved_bytes()),
+    ];
+    gauges.map(|(name, value)| format!("# TYPE {name} gauge\n{name} {value}\n")).concat()
 }

@@ -41,12 +41,16 @@ pub struct Served {
 }
 
 impl Coordinator {
-    pub fn new(engine: Engine, access: Access) -> Arc<Self> {
+    pub fn new(engine: Engine, access: Access, in_kubernetes: bool) -> Arc<Self> {
         let membership = watch::Sender::default();
         let queries = Arc::new(QueryLog::default());
         let services = Services {
             engine: Arc::new(engine),
-            workers: Some(Arc::new(Cluster::new(membership.subscribe(), Channels::on_this_runtime()))),
+            workers: Some(Arc::new(Cluster::new(
+                membership.subscribe(),
+                Channels::on_this_runtime(),
+                in_kubernetes,
+            ))),
             system: Some(Arc::new(system::Tables {
                 membership: membership.subscribe(),
                 queries: Arc::clone(&queries),

@@ -5,12 +5,13 @@ use std::time::UNIX_EPOCH;
 
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMillisecondArray};
 use datafusion::common::Result;
-use querycluster_engine::SystemTables;
+use datafusion::common::config::ConfigOptions;
+use querycluster_engine::{QcOptions, SystemTables};
 use tokio::sync::watch;
 
 use super::QueryLog;
 use super::queries::QueryRecord;
-use crate::distributed::Membership;
+use crate::distributed::{Member, Membership, parse_worker_urls};
 
 pub struct Tables {
     pub membership: watch::Receiver<Membership>,
@@ -22,12 +23,16 @@ impl SystemTables for Tables {
         &["queries", "workers"]
     }
 
-    fn rows(&self, name: &str) -> Result<RecordBatch> {
-        if name == "queries" { queries(&self.queries.records()) } else { workers(&self.membership.borrow()) }
+    fn rows(&self, name: &str, options: &ConfigOptions) -> Result<RecordBatch> {
+        match (name, &QcOptions::of(options).worker_urls) {
+            ("queries", _) => queries(&self.queries.records()),
+            (_, Some(list)) => workers(&parse_worker_urls(list).expect("the session was built with it")),
+            (_, None) => workers(&self.membership.borrow().members),
+        }
     }
 }
 
-fn workers(Membership { members, .. }: &Membership) -> Result<RecordBatch> {
+fn workers(members: &[Member]) -> Result<RecordBatch> {
     let names = StringArray::from_iter_values(members.iter().map(|member| &member.name));
     let urls =
         StringArray::from_iter_values(members.iter().map(|member| format!("grpc://{}", member.address)));

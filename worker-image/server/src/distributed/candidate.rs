@@ -1,5 +1,6 @@
 //! Making a plan for the workers out of the local one, which is left as it is.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,121 +10,178 @@ use datafusion::common::{Result, plan_err};
 use datafusion::execution::context::QueryPlanner;
 use datafusion::execution::{SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
-use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::prelude::SessionConfig;
 use datafusion_distributed::{
-    DesiredTaskCountEvent, DesiredTaskCountEventResponse, DistributedConfig, DistributedExec, DistributedExt,
+    DesiredTaskCountEvent, DistributedConfig, DistributedExec, DistributedExt, DistributedLeafExec,
     NetworkBoundary, NetworkBoundaryExt, NetworkCoalesceExec, SessionStateBuilderExt, Stage,
 };
-use querycluster_engine::{Candidate, Distribution, QcOptions, Query, file_scan, message, scan_bytes};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use querycluster_engine::{Distribution, QcOptions, Query, file_scan, message};
+use uuid::Uuid;
 
-use super::safety;
+use super::subqueries::Subqueries;
+use super::{Plan, prepare, safety, scans, with_children};
 
-type Plan = Arc<dyn ExecutionPlan>;
+/// Distributes one query. Each of its subqueries is a query of its own to the engine.
+pub(super) struct Planner<'a> {
+    query: &'a Query,
+    state: SessionState,
+    context: Arc<TaskContext>,
+    /// The number of tasks of each stage so far.
+    pub task_counts: Vec<usize>,
+    /// What the tasks need, by the engine's query id.
+    pub subqueries: HashMap<Uuid, Subqueries>,
+}
 
-/// Stages on many workers if that is valid; else the whole plan on one; else why neither is.
-pub(super) async fn propose(
-    query: &Query,
-    config: SessionConfig,
-    workers: usize,
-) -> Result<Candidate, String> {
-    let attempt = async {
-        let planner = planning_state(query, config, workers)?;
-        let context = Arc::new(TaskContext::from(&query.state).with_session_config(planner.config().clone()));
-        let checked = |plan: Plan| safety::check(&plan, &context).map(|()| plan);
-        let plan = match in_stages(query, &planner).await.and_then(checked) {
-            Ok(plan) => plan,
+impl<'a> Planner<'a> {
+    /// The engine's planner changes its session's options, so it gets a session of its own.
+    pub fn new(query: &'a Query, mut config: SessionConfig, workers: usize) -> Result<Self> {
+        let always = QcOptions::of(config.options()).distribution == Distribution::Always;
+        let options = DistributedConfig::from_config_options_mut(config.options_mut())?;
+        if options.dynamic_task_count || options.children_isolator_unions || !options.collect_metrics {
+            return plan_err!(
+                "distributed.dynamic_task_count and children_isolator_unions must be false, and collect_metrics true"
+            );
+        }
+        if options.max_tasks_per_stage == 0 {
+            options.max_tasks_per_stage = workers;
+        }
+        let bytes_per_task = if always { 1 } else { options.file_scan_config_bytes_per_partition.max(1) };
+        config.set_distributed_desired_task_count_handler(move |event: DesiredTaskCountEvent| {
+            scans::task_count(event.plan, bytes_per_task).map(Ok)
+        });
+        config.set_distributed_scale_up_leaf_node_handler(scans::share);
+        let builder = SessionStateBuilder::new()
+            .with_config(config)
+            .with_runtime_env(Arc::clone(query.state.runtime_env()));
+        let state = builder.with_distributed_planner().build();
+        let context = Arc::new(TaskContext::from(&query.state).with_session_config(state.config().clone()));
+        Ok(Self { query, state, context, task_counts: Vec::new(), subqueries: HashMap::new() })
+    }
+
+    pub fn config(&self) -> &SessionConfig {
+        self.state.config()
+    }
+
+    /// An error says why the query cannot be distributed.
+    pub async fn plan(&mut self) -> Result<Plan> {
+        let plan = prepare::read_catalog_tables(Arc::clone(&self.query.local), &self.context).await?;
+        let plan = self.with_subqueries(plan).await?;
+        if self.task_counts.is_empty() {
+            plan_err!("a recursive query repeats its steps on the coordinator")
+        } else {
+            Ok(plan)
+        }
+    }
+
+    fn with_subqueries(&mut self, plan: Plan) -> BoxFuture<'_, Result<Plan>> {
+        async move {
+            let (mut subqueries, rest) = Subqueries::take_from(plan)?;
+            for link in &mut subqueries.links {
+                link.plan = self.with_subqueries(Arc::clone(&link.plan)).await?;
+            }
+            let rest = match rest.exists(|node| Ok(node.is::<RecursiveQueryExec>()))? {
+                true => self.below_recursion(rest, &subqueries).await?,
+                false => self.distribute(rest, &subqueries).await?,
+            };
+            Ok(subqueries.before(rest))
+        }
+        .boxed()
+    }
+
+    /// A stage runs once and a recursive step runs again and again, so the step stays on the
+    /// coordinator with all that is above it. That gains only if every file is read by workers.
+    fn below_recursion<'b>(
+        &'b mut self,
+        node: Plan,
+        subqueries: &'b Subqueries,
+    ) -> BoxFuture<'b, Result<Plan>> {
+        async move {
+            let reads_files = |plan: &Plan| plan.exists(|node| Ok(file_scan(node.as_ref()).is_some()));
+            if !reads_files(&node)? {
+                return Ok(node);
+            }
+            let recurses = node.exists(|node| Ok(node.is::<RecursiveQueryExec>()))?;
+            if !recurses && node.output_partitioning().partition_count() == 1 {
+                return self.distribute(node, subqueries).await;
+            }
+            let step = node.downcast_ref::<RecursiveQueryExec>().map(RecursiveQueryExec::recursive_term);
+            if !recurses || step.map_or(Ok(false), reads_files)? {
+                return plan_err!(
+                    "a recursive query repeats its steps on the coordinator, and this one reads files there"
+                );
+            }
+            let mut children = Vec::new();
+            for child in node.children() {
+                children.push(self.below_recursion(Arc::clone(child), subqueries).await?);
+            }
+            with_children(node, children)
+        }
+        .boxed()
+    }
+
+    /// Stages on many workers if that is valid; else all of it on one.
+    async fn distribute(&mut self, plan: Plan, subqueries: &Subqueries) -> Result<Plan> {
+        let checked = |plan: Plan| safety::check(&plan, subqueries, &self.context).map(|()| plan);
+        let head = match self.in_stages(Arc::clone(&plan)).await.and_then(checked) {
+            Ok(head) => head,
             Err(why) => {
                 tracing::debug!("trying the whole plan on one worker: {}", message(&why));
-                checked(as_one_task(Arc::clone(&query.local))?)?
+                checked(on_one_worker(plan)?)?
             }
         };
-        let tasks = task_counts(&plan)?;
-        let used = tasks.iter().copied().max().unwrap_or_default().min(workers);
-        Ok(Candidate { plan, context, stages: tasks.len(), workers: used })
-    };
-    attempt.await.map_err(|why| message(&why))
-}
-
-/// The distributed planner changes its session's options, so it gets a session of its own.
-fn planning_state(query: &Query, mut config: SessionConfig, workers: usize) -> Result<SessionState> {
-    let always = QcOptions::of(config.options()).distribution == Distribution::Always;
-    let options = DistributedConfig::from_config_options_mut(config.options_mut())?;
-    if options.dynamic_task_count {
-        return plan_err!("with distributed.dynamic_task_count, stages cannot be checked before they run");
-    }
-    if options.max_tasks_per_stage == 0 {
-        options.max_tasks_per_stage = workers;
-    }
-    let bytes_per_task = if always { 1 } else { options.file_scan_config_bytes_per_partition.max(1) };
-    config.set_distributed_desired_task_count_handler(move |event: DesiredTaskCountEvent| {
-        scan_tasks(event.plan, bytes_per_task).map(Ok)
-    });
-    let builder = SessionStateBuilder::new()
-        .with_config(config)
-        .with_runtime_env(Arc::clone(query.state.runtime_env()));
-    Ok(builder.with_distributed_planner().build())
-}
-
-fn scan_tasks(plan: &Plan, bytes_per_task: usize) -> Option<DesiredTaskCountEventResponse> {
-    file_scan(plan.as_ref())?;
-    // Above a scan with one partition, DataFusion leaves out the steps that combine partitions.
-    Some(match plan.output_partitioning().partition_count() {
-        1 => DesiredTaskCountEventResponse::maximum(1),
-        _ => DesiredTaskCountEventResponse::desired(
-            (scan_bytes(plan) as usize).div_ceil(bytes_per_task).max(1),
-        ),
-    })
-}
-
-async fn in_stages(query: &Query, planner: &SessionState) -> Result<Plan> {
-    let input = match query.local.exists(|node| Ok(node.is::<ScalarSubqueryExec>()))? {
-        true => with_subqueries_as_joins(query).await?,
-        false => Arc::clone(&query.local),
-    };
-    let distributing =
-        SessionStateBuilder::new().with_query_planner(Arc::new(Planned(input))).with_distributed_planner();
-    let plan = distributing.build().query_planner().create_physical_plan(&query.optimized, planner).await?;
-    if plan.is::<DistributedExec>() { Ok(plan) } else { plan_err!("it has only one stage") }
-}
-
-/// A scalar subquery's value is handed over in memory, so it cannot cross to another stage. A join
-/// can, but would not notice a second row.
-async fn with_subqueries_as_joins(query: &Query) -> Result<Plan> {
-    query.optimized.apply_with_subqueries(|node| match node {
-        LogicalPlan::Subquery(subquery) if subquery.subquery.max_rows().is_none_or(|rows| rows > 1) => {
-            plan_err!("a scalar subquery may return more than one row")
+        for stage in stages(&head)? {
+            self.task_counts.push(stage.task_count());
+            self.subqueries.insert(stage.query_id(), subqueries.clone());
         }
-        _ => Ok(TreeNodeRecursion::Continue),
-    })?;
-    let mut state = query.state.clone();
-    state.config_mut().options_mut().optimizer.enable_physical_uncorrelated_scalar_subquery = false;
-    Ok(Query::plan(state, Arc::clone(&query.spec), query.logical.clone()).await?.local)
+        Ok(Arc::new(DistributedExec::new(head).with_metrics_collection(true)))
+    }
+
+    async fn in_stages(&self, plan: Plan) -> Result<Plan> {
+        let planned = Arc::new(Planned(prepare::for_stages(plan)?));
+        let engine =
+            SessionStateBuilder::new().with_query_planner(planned).with_distributed_planner().build();
+        let plan = engine.query_planner().create_physical_plan(&self.query.optimized, &self.state).await?;
+        if !plan.is::<DistributedExec>() {
+            return plan_err!("it has only one stage");
+        }
+        // The engine leaves to the coordinator whatever has one task, scans included.
+        let head = Arc::clone(plan.children()[0]);
+        if scans_here(&head) { on_one_worker(head) } else { Ok(head) }
+    }
 }
 
-fn as_one_task(mut plan: Plan) -> Result<Plan> {
+fn scans_here(node: &Plan) -> bool {
+    node.is::<DistributedLeafExec>()
+        || (!node.is_network_boundary() && node.children().into_iter().any(scans_here))
+}
+
+fn on_one_worker(mut plan: Plan) -> Result<Plan> {
     if plan.output_partitioning().partition_count() != 1 {
         plan = Arc::new(CoalescePartitionsExec::new(plan));
     }
+    let earlier = stages(&plan)?;
     let boundary = NetworkCoalesceExec::try_new(plan, 1, 1)?;
     let mut stage = boundary.input_stage().clone();
     if let Stage::Local(stage) = &mut stage {
         // The constructor gives every query the same id.
-        (stage.query_id, stage.num) = (uuid::Uuid::new_v4(), 1);
+        stage.query_id = earlier.first().map_or_else(Uuid::new_v4, Stage::query_id);
+        stage.num = earlier.len() + 1;
     }
-    Ok(Arc::new(DistributedExec::new(boundary.with_input_stage(stage)?).with_metrics_collection(true)))
+    Ok(boundary.with_input_stage(stage)?)
 }
 
-/// The number of tasks of each stage that runs on workers.
-fn task_counts(plan: &Plan) -> Result<Vec<usize>> {
-    let mut counts = Vec::new();
+fn stages(plan: &Plan) -> Result<Vec<Stage>> {
+    let mut stages = Vec::new();
     plan.apply(|node| {
-        counts.extend(node.as_network_boundary().map(|boundary| boundary.input_stage().task_count()));
+        stages.extend(node.as_network_boundary().map(|boundary| boundary.input_stage().clone()));
         Ok(TreeNodeRecursion::Continue)
     })?;
-    Ok(counts)
+    Ok(stages)
 }
 
 /// Hands the distributed planner a plan that is already made.

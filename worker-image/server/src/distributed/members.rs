@@ -1,8 +1,6 @@
 //! Who the workers are.
 
 use datafusion::common::{Result, exec_datafusion_err};
-use datafusion_distributed::WorkerResolver;
-use tokio::sync::watch;
 use url::{Host, Url};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,18 +14,25 @@ pub struct Member {
 pub struct Membership {
     pub requested: usize,
     pub members: Vec<Member>,
+    /// Given as a list, so that no other will come.
+    pub is_fixed: bool,
 }
 
 impl Membership {
-    /// How many workers to plan for: those that are here or, if none is, those being waited for.
-    pub fn expected(&self) -> usize {
-        if self.members.is_empty() { self.requested } else { self.members.len() }
+    pub fn fixed(members: Vec<Member>) -> Self {
+        Self { requested: members.len(), members, is_fixed: true }
+    }
+
+    pub fn set_present(&mut self, member: &Member, is_present: bool) {
+        self.members.retain(|other| other != member);
+        self.members.extend(is_present.then(|| member.clone()));
+        self.members.sort_by(|a, b| a.name.cmp(&b.name));
     }
 }
 
 impl Member {
     /// A URL is all that the engine passes on about a worker, so the name goes along in it.
-    fn url(&self) -> Result<Url> {
+    pub(super) fn url(&self) -> Result<Url> {
         let mut url = Url::parse(&format!("http://{}", self.address))
             .map_err(|error| exec_datafusion_err!("worker {} has a bad address: {error}", self.name))?;
         url.set_fragment(Some(&self.name));
@@ -48,15 +53,6 @@ impl std::fmt::Display for Member {
         } else {
             write!(f, "{} ({})", self.name, self.address)
         }
-    }
-}
-
-/// The members at the moment that tasks are sent out.
-pub(super) struct Live(pub watch::Receiver<Membership>);
-
-impl WorkerResolver for Live {
-    fn get_urls(&self) -> Result<Vec<Url>> {
-        self.0.borrow().members.iter().map(Member::url).collect()
     }
 }
 

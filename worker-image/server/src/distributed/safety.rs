@@ -1,29 +1,29 @@
 //! Whether a candidate gives what one process would. The engine checks none of this, and whatever
 //! is not known to be safe is refused.
 
-use std::sync::Arc;
-
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Result, plan_err};
-use datafusion::datasource::physical_plan::{CsvSource, FileScanConfig, ParquetSource};
+use datafusion::datasource::memory::MemorySourceConfig;
+use datafusion::datasource::physical_plan::ParquetSource;
+use datafusion::datasource::source::DataSourceExec;
 use datafusion::execution::TaskContext;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
-use datafusion_distributed::{DistributedCodec, DistributedLeafExec, NetworkBoundaryExt, NetworkShuffleExec};
-use datafusion_proto::bytes::{
-    physical_plan_from_bytes_with_proto_converter, physical_plan_to_bytes_with_proto_converter,
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::{Distribution, ExecutionPlanProperties};
+use datafusion_distributed::{
+    DistributedLeafExec, NetworkBoundaryExt, NetworkBroadcastExec, NetworkShuffleExec,
 };
-use datafusion_proto::physical_plan::DeduplicatingProtoConverter;
-use querycluster_engine::{file_scan, message};
+use querycluster_engine::{TextSource, file_scan};
 
-type Plan = Arc<dyn ExecutionPlan>;
+use super::subqueries::Subqueries;
+use super::{Plan, round_trip};
+
+const MAX_TABLE_IN_PLAN_BYTES: usize = 64 << 20;
 
 /// Nodes whose partitions are independent, so that it makes no difference which task has which.
-const SAFE_AS_MANY_TASKS: [&str; 23] = [
+const SAFE_AS_MANY_TASKS: [&str; 22] = [
     "AggregateExec",
     "BoundedWindowAggExec",
     "BroadcastExec",
     "BufferExec",
-    "CoalescePartitionsExec",
     "CooperativeExec",
     "CrossJoinExec",
     "DistributedLeafExec",
@@ -44,73 +44,67 @@ const SAFE_AS_MANY_TASKS: [&str; 23] = [
     "WindowAggExec",
 ];
 
-pub(super) fn check(plan: &Plan, context: &TaskContext) -> Result<()> {
-    check_node(plan, 1, context)
+pub(super) fn check(head: &Plan, subqueries: &Subqueries, context: &TaskContext) -> Result<()> {
+    check_node(head, 1, &|stage| round_trip::check(stage, subqueries, context))
 }
 
 /// `tasks` is how many the node's stage has.
-fn check_node(node: &Plan, tasks: usize, context: &TaskContext) -> Result<()> {
-    if tasks > 1 && !SAFE_AS_MANY_TASKS.contains(&node.name()) {
+fn check_node(node: &Plan, tasks: usize, check_stage: &dyn Fn(&Plan) -> Result<()>) -> Result<()> {
+    if tasks > 1 && !is_safe_as_many_tasks(node) {
         return plan_err!("{} is not known to be safe as several tasks", node.name());
     }
-    let leaf = node.downcast_ref::<DistributedLeafExec>().map_or(node, DistributedLeafExec::original);
-    if let Some(scan) = file_scan(leaf.as_ref()) {
-        check_scan(scan, tasks)?;
-    }
+    check_source(
+        node.downcast_ref::<DistributedLeafExec>().map_or(node, DistributedLeafExec::original),
+        tasks,
+    )?;
     let Some(boundary) = node.as_network_boundary() else {
-        return node.children().into_iter().try_for_each(|child| check_node(child, tasks, context));
+        return node.children().into_iter().try_for_each(|child| check_node(child, tasks, check_stage));
     };
-    if node.is::<NetworkShuffleExec>() && node.output_ordering().is_some() {
-        return plan_err!("a shuffle would lose the order of its rows");
-    }
     let stage = boundary.input_stage();
     let input = stage.local_plan().expect("no task has been sent yet");
-    check_node(input, stage.task_count(), context)?;
-    round_trip(input, context)
+    let has_one_source =
+        || stage.task_count() * input.children()[0].output_partitioning().partition_count() == 1;
+    if node.is::<NetworkShuffleExec>() && node.output_ordering().is_some() && !has_one_source() {
+        return plan_err!("a shuffle would lose the order of its rows");
+    }
+    check_node(input, stage.task_count(), check_stage)?;
+    check_stage(input)
 }
 
-/// The encoding of a scan leaves out some of its options without a word.
-fn check_scan(scan: &FileScanConfig, tasks: usize) -> Result<()> {
-    if tasks > 1 && scan.output_partitioning.is_some() {
-        return plan_err!("a scan's declared partitioning does not hold across tasks");
-    }
-    let source = scan.file_source();
-    if source.is::<ParquetSource>() {
-        return Ok(());
-    }
-    let plain = match source.downcast_ref::<CsvSource>() {
-        Some(csv) => csv.terminator().is_none() && !csv.newlines_in_values(),
-        None => source.file_type() == "json",
+fn is_safe_as_many_tasks(node: &Plan) -> bool {
+    // Only a broadcast gives every task all the rows.
+    let has_all_rows = |node: &Plan| {
+        node.is::<CoalescePartitionsExec>()
+            && node.fetch().is_none()
+            && node.children()[0].is::<NetworkBroadcastExec>()
     };
-    if plain && !scan.file_compression_type.is_compressed() {
-        return Ok(());
-    }
-    plan_err!("workers cannot read {} files with these options", source.file_type())
+    let needs = node.input_distribution_requirements().into_per_child();
+    let is_met = |(need, child): (&Distribution, &Plan)| {
+        !matches!(need, Distribution::SinglePartition) || has_all_rows(child)
+    };
+    has_all_rows(node)
+        || (SAFE_AS_MANY_TASKS.contains(&node.name()) && needs.iter().zip(node.children()).all(is_met))
 }
 
-fn round_trip(stage: &Plan, context: &TaskContext) -> Result<()> {
-    let as_first_task = |node: Plan| match node.downcast_ref::<DistributedLeafExec>() {
-        Some(leaf) => Ok(Transformed::yes(Arc::clone(&leaf.variants()[0]))),
-        None => Ok(Transformed::no(node)),
-    };
-    let task = Arc::clone(stage).transform_down(as_first_task).data()?;
-    let codec = DistributedCodec::new_combined_with_user(context.session_config());
-    let converter = DeduplicatingProtoConverter::default;
-    let decoded = physical_plan_to_bytes_with_proto_converter(Arc::clone(&task), &codec, &converter())
-        .and_then(|bytes| {
-            physical_plan_from_bytes_with_proto_converter(&bytes, context, &codec, &converter())
-        });
-    match decoded {
-        Ok(decoded)
-            if decoded.output_partitioning().partition_count()
-                == task.output_partitioning().partition_count() =>
-        {
-            Ok(())
+fn check_source(node: &Plan, tasks: usize) -> Result<()> {
+    let source = node.downcast_ref::<DataSourceExec>().map(DataSourceExec::data_source);
+    if let Some(table) = source.and_then(|source| source.downcast_ref::<MemorySourceConfig>()) {
+        let bytes: usize =
+            table.partitions().iter().flatten().map(|batch| batch.get_array_memory_size()).sum();
+        if bytes > MAX_TABLE_IN_PLAN_BYTES {
+            return plan_err!(
+                "a temporary table of {bytes} bytes is too large to send (the limit is {MAX_TABLE_IN_PLAN_BYTES})"
+            );
         }
-        Ok(_) => plan_err!("a stage changes when it is sent to a worker"),
-        Err(error) => {
-            let cause = message(&error);
-            plan_err!("a stage cannot be sent to a worker ({})", &cause[..cause.floor_char_boundary(160)])
+    }
+    match file_scan(node.as_ref()) {
+        // The encodings of the others leave out some of their options.
+        Some(scan) if !scan.file_source.is::<ParquetSource>() && !scan.file_source.is::<TextSource>() => {
+            plan_err!("workers cannot read {} files", scan.file_source.file_type())
         }
+        Some(scan) if tasks > 1 && scan.output_partitioning.is_some() => {
+            plan_err!("a scan's declared partitioning does not hold across tasks")
+        }
+        _ => Ok(()),
     }
 }

@@ -1,7 +1,7 @@
 //! The session as gRPC metadata.
 //!
 //! The engine sends an option extension as one plain header for each field, and loses what is not
-//! lower-case ASCII. So ours has one field: the session as JSON, in base64. Passthrough headers
+//! lower-case ASCII. So the session is one field: JSON, in base64. Passthrough headers
 //! travel as themselves; the JSON says only which they are.
 
 use std::collections::BTreeMap;
@@ -9,7 +9,9 @@ use std::collections::BTreeMap;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use datafusion::common::config::ConfigExtension;
-use datafusion::common::{Result, exec_datafusion_err, extensions_options, plan_datafusion_err, plan_err};
+use datafusion::common::{
+    Result, exec_datafusion_err, exec_err, extensions_options, plan_datafusion_err, plan_err,
+};
 use datafusion::prelude::SessionConfig;
 use datafusion_distributed::DistributedExt;
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -17,12 +19,15 @@ use querycluster_config::Storage;
 use querycluster_engine::SessionSpec;
 use serde::{Deserialize, Serialize};
 
+pub(super) const BUILD: &str = env!("QC_BUILD");
 const MAX_SESSION_BYTES: usize = 64 << 10;
 /// What HTTP/2 counts for each header, besides its name and value.
 const HEADER_OVERHEAD: usize = 32;
 
 extensions_options! {
     struct Carrier {
+        /// The build that made the plan.
+        pub build: String, default = String::new()
         /// The merged session.
         pub session: String, default = String::new()
     }
@@ -55,7 +60,7 @@ pub(super) fn send(config: &mut SessionConfig, spec: &SessionSpec) -> Result<()>
              shorten its settings, headers or storage options"
         );
     }
-    config.set_distributed_option_extension(Carrier { session });
+    config.set_distributed_option_extension(Carrier { build: BUILD.to_owned(), session });
     config.set_distributed_passthrough_headers(passthrough)
 }
 
@@ -66,9 +71,11 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
     };
     config.set_distributed_option_extension_from_headers::<Carrier>(incoming)?;
     let carrier = config.options().extensions.get::<Carrier>().filter(|carrier| !carrier.session.is_empty());
-    let json = BASE64
-        .decode(&carrier.ok_or_else(|| broken(&"it carries none"))?.session)
-        .map_err(|error| broken(&error))?;
+    let Carrier { build, session } = carrier.ok_or_else(|| broken(&"it carries none"))?;
+    if build != BUILD {
+        return exec_err!("this worker is of another build ({BUILD}) than the coordinator ({build})");
+    }
+    let json = BASE64.decode(session).map_err(|error| broken(&error))?;
     let Wire { extensions, settings, headers, storage } =
         serde_json::from_slice(&json).map_err(|error| broken(&error))?;
     let header = |name: String| match incoming.get(&name).map(|value| str::from_utf8(value.as_bytes())) {
@@ -100,6 +107,7 @@ mod tests {
         let mut headers = header_map(&spec.headers).unwrap();
         headers
             .insert(CARRIER, config.options().extensions.get::<Carrier>().unwrap().session.parse().unwrap());
+        headers.insert("x-datafusion-distributed-config-querycluster.build", BUILD.parse().unwrap());
         headers
     }
 

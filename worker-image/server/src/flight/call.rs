@@ -104,6 +104,12 @@ impl Call {
         Ok(())
     }
 
+    /// Arrow's Go client, and so ADBC, reads cookies at the end of a stream, and never reads a DoPut to its end.
+    pub fn drops_cookies_of_updates(&self) -> bool {
+        let agent = self.headers.get(http::header::USER_AGENT).and_then(|agent| agent.to_str().ok());
+        agent.is_some_and(|agent| agent.contains("grpc-go"))
+    }
+
     pub fn respond<T>(&self, body: T) -> Result<Response<T>, Status> {
         let mut response = Response::new(body);
         // An unchanged cookie is not sent again, lest a slow call undo what a later one has set.

@@ -196,6 +196,12 @@ pub(super) async fn update(
     for script in bound {
         let job = call.job()?;
         let (description, conversation) = script.describe(call, true).await?;
+        if description.ends_with_variable && call.drops_cookies_of_updates() {
+            return Err(Status::invalid_argument(
+                "this driver does not keep the cookie of an update, so SET and RESET would be lost; send them as a \
+                 query (ADBC: `execute`, not `executescript`)",
+            ));
+        }
         call.remember(&conversation.job().overrides, description.ends_with_variable)?;
         let mut result = script.run(call, job).await?;
         while result.next().await?.is_some() {}

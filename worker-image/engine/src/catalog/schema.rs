@@ -1,0 +1,196 @@
+//! The columns of a table that declares none: those of all its files, by name.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex};
+
+use datafusion::arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
+use datafusion::common::{Result, plan_err};
+use datafusion::datasource::file_format::FileFormat;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::binary::type_union_resolution;
+use futures::{StreamExt, TryStreamExt, stream};
+use object_store::ObjectMeta;
+use querycluster_config::Format;
+
+use crate::storage::Place;
+use crate::text::{self, Options, Survey, TextFile};
+
+const FILES_AT_ONCE: usize = 16;
+/// What opening a file costs, in bytes that could have been read instead.
+const MIN_FILE_COST: u64 = 128 << 10;
+const ASSUMED_COMPRESSION: u64 = 4;
+
+/// What has been learnt from files. It holds while they and their reader stay the same.
+#[derive(Default)]
+pub(crate) struct SchemaCache {
+    parquet_tables: Memo<SchemaRef>,
+    text_files: Memo<Arc<Survey>>,
+}
+
+impl SchemaCache {
+    pub(super) async fn parquet(
+        &self,
+        place: &Place,
+        files: &[ObjectMeta],
+        reader: &dyn FileFormat,
+        state: &SessionState,
+    ) -> Result<SchemaRef> {
+        let infer = async {
+            let read = |at: usize| reader.infer_schema(state, &place.store, &files[at..=at]);
+            let schemas: Vec<_> =
+                stream::iter(0..files.len()).map(read).buffered(FILES_AT_ONCE).try_collect().await?;
+            let stored = |a: &DataType, b: &DataType| {
+                type_union_resolution(&[a.clone(), b.clone()]).filter(|_| a.is_numeric() == b.is_numeric())
+            };
+            let fields = files.iter().zip(schemas.iter().map(|schema| schema.fields()));
+            Ok(Arc::new(Schema::new(of_all_files(fields, &stored)?)))
+        };
+        self.parquet_tables.get_or(key(reader, files), infer).await
+    }
+
+    /// Also tells whether the files may be shared out by lines.
+    pub(super) async fn text(
+        &self,
+        place: &Place,
+        files: &[ObjectMeta],
+        options: Options,
+    ) -> Result<(SchemaRef, bool)> {
+        let options = Arc::new(options);
+        let open = |meta: &ObjectMeta| {
+            TextFile::new(place.url.object_store(), Arc::clone(&place.store), meta.clone())
+        };
+        let is_compressed = |meta: &ObjectMeta| open(meta).compression(&options).is_compressed();
+        let cost = |meta: &ObjectMeta| meta.size * if is_compressed(meta) { ASSUMED_COMPRESSION } else { 1 };
+        let sampled = sample(&files.iter().map(cost).collect::<Vec<_>>(), options.infer_bytes);
+        let survey = |at: usize| {
+            let survey = text::survey(open(&files[at]), Arc::clone(&options));
+            self.text_files.get_or(key(&options, &files[at..=at]), async { survey.await.map(Arc::new) })
+        };
+        let surveys: Vec<_> =
+            stream::iter(sampled.clone()).map(survey).buffered(FILES_AT_ONCE).try_collect().await?;
+
+        let fields = sampled.iter().zip(&surveys).map(|(at, survey)| (&files[*at], survey.schema.fields()));
+        let fields = of_all_files(fields, &|a, b| Some(text::common_type(a, b)))?;
+        let fields = fields.iter().map(|field| match field.data_type() {
+            DataType::Null => Field::new(field.name(), DataType::Utf8, true),
+            _ => Field::clone(field),
+        });
+        let all_seen = sampled.len() == files.len() && surveys.iter().all(|survey| survey.reached_end);
+        let rows_are_lines =
+            options.format == Format::Json || !options.newlines_in_values.unwrap_or(!all_seen);
+        let splittable = rows_are_lines
+            && !surveys.iter().any(|survey| survey.has_newline_in_value)
+            && !files.iter().any(is_compressed);
+        Ok((Arc::new(Schema::new(fields.collect::<Vec<_>>())), splittable))
+    }
+}
+
+/// Which files to read, in order. They come from both ends: a new column shows first in the last.
+fn sample(costs: &[u64], mut budget: u64) -> Vec<usize> {
+    let mut sampled = Vec::new();
+    for turn in 0..costs.len() {
+        let at = if turn % 2 == 0 { turn / 2 } else { costs.len() - 1 - turn / 2 };
+        if budget == 0 && turn > 1 {
+            break;
+        }
+        budget = budget.saturating_sub(costs[at].max(MIN_FILE_COST));
+        sampled.push(at);
+    }
+    sampled.sort_unstable();
+    sampled
+}
+
+/// The type for values of two types that are not nested, if there is one.
+type Widen<'a> = &'a dyn Fn(&DataType, &DataType) -> Option<DataType>;
+
+fn of_all_files<'a>(
+    mut files: impl Iterator<Item = (&'a ObjectMeta, &'a Fields)>,
+    widen: Widen,
+) -> Result<Fields> {
+    let first = files.next().map(|(_, fields)| fields.clone()).unwrap_or_default();
+    files.try_fold(first, |all, (file, fields)| {
+        merge(&all, fields, widen)
+            .or_else(|why| plan_err!("in {}, {why}; declare the table's columns", file.location))
+    })
+}
+
+fn merge(earlier: &Fields, later: &Fields, widen: Widen) -> Result<Fields, String> {
+    if earlier == later {
+        return Ok(earlier.clone());
+    }
+    let optional = |field: &Field| field.clone().with_nullable(true);
+    let known = earlier.iter().map(|field| match later.find(field.name()) {
+        Some((_, other)) => merge_field(field, other, widen),
+        None => Ok(optional(field)),
+    });
+    let added = later.iter().filter(|field| earlier.find(field.name()).is_none());
+    known.chain(added.map(|field| Ok(optional(field)))).collect()
+}
+
+fn merge_field(earlier: &Field, later: &Field, widen: Widen) -> Result<Field, String> {
+    let data_type = match (earlier.data_type(), later.data_type()) {
+        (a, b) if a == b => Some(a.clone()),
+        (DataType::Null, other) | (other, DataType::Null) => Some(other.clone()),
+        (DataType::Struct(a), DataType::Struct(b)) => Some(DataType::Struct(merge(a, b, widen)?)),
+        (DataType::List(a), DataType::List(b)) => {
+            merge_field(a, b, widen).ok().map(|item| DataType::List(item.into()))
+        }
+        (a, b) if a.is_nested() || b.is_nested() => None,
+        (a, b) => widen(a, b),
+    };
+    let data_type = data_type.ok_or_else(|| {
+        format!(
+            "the column {:?} is {}, but in earlier files {}",
+            later.name(),
+            later.data_type(),
+            earlier.data_type()
+        )
+    })?;
+    Ok(earlier.clone().with_data_type(data_type).with_nullable(earlier.is_nullable() || later.is_nullable()))
+}
+
+/// A file's time also stands for its bucket and its version.
+fn key(reader: impl std::fmt::Debug, files: &[ObjectMeta]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    format!("{reader:?}").hash(&mut hasher);
+    files.iter().for_each(|file| (&file.location, file.size, file.last_modified).hash(&mut hasher));
+    hasher.finish()
+}
+
+struct Memo<T>(Mutex<HashMap<u64, T>>);
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Clone> Memo<T> {
+    const CAPACITY: usize = 16 << 10;
+
+    async fn get_or(&self, key: u64, compute: impl Future<Output = Result<T>>) -> Result<T> {
+        if let Some(known) = self.0.lock().expect("no panic while locked").get(&key) {
+            return Ok(known.clone());
+        }
+        let value = compute.await?;
+        let mut known = self.0.lock().expect("no panic while locked");
+        if known.len() >= Self::CAPACITY {
+            known.clear();
+        }
+        known.insert(key, value.clone());
+        Ok(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_takes_files_from_both_ends() {
+        assert_eq!(sample(&[1 << 20; 9], 3 << 20), [0, 1, 8]);
+        assert_eq!(sample(&[1 << 40; 9], 1), [0, 8]);
+        assert_eq!(sample(&[1; 3], 1 << 20), [0, 1, 2]);
+    }
+}

@@ -1,0 +1,76 @@
+//! From a logical plan to its rows.
+
+use std::sync::Arc;
+
+use datafusion::common::{Result, plan_err};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::execute_stream;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use futures::{StreamExt, TryStreamExt, future, stream};
+
+use super::{Conversation, Outcome};
+use crate::query::Placed;
+use crate::{Placement, QcOptions, Query, Workers, pin_files};
+
+impl Conversation {
+    pub(super) async fn plan_query(&self, plan: LogicalPlan) -> Result<Query> {
+        if let LogicalPlan::Copy(_) | LogicalPlan::Ddl(_) | LogicalPlan::Statement(_) = plan {
+            return plan_err!(
+                "only a query can go here; for a COPY or CREATE TABLE, give the query inside it"
+            );
+        }
+        Query::plan(self.built.state.clone(), Arc::clone(&self.built.spec), plan).await
+    }
+
+    pub(super) async fn admit(&self, plan: LogicalPlan) -> Result<Placed> {
+        self.admit_on(plan, self.built.workers.as_deref()).await
+    }
+
+    /// Every query that runs comes through here: it is checked, placed, and has its workers.
+    async fn admit_on(&self, plan: LogicalPlan, workers: Option<&dyn Workers>) -> Result<Placed> {
+        let query = self.plan_query(plan).await?;
+        for extension in self.services.engine.extensions.select(&query.spec.extensions)? {
+            extension.admit(&query, &self.built.session)?;
+        }
+        let placed = query.place(workers).await?;
+        match (&placed.placement, workers) {
+            (Placement::Distributed { .. }, Some(workers)) => {
+                workers.wait(self.config.limits.worker_wait_timeout()).await?
+            }
+            _ => pin_files(&placed.plan, query.state.config()),
+        }
+        Ok(placed)
+    }
+
+    /// Until its first row, a read can start over without a worker that it has lost.
+    pub(super) async fn read(&self, logical: LogicalPlan) -> Result<Outcome> {
+        let mut retries = QcOptions::of(self.built.state.config_options()).retries;
+        let mut workers = self.built.workers.clone();
+        loop {
+            let Placed { placement, plan, context } =
+                self.admit_on(logical.clone(), workers.as_deref()).await?;
+            let rows = execute_stream(plan, context)?;
+            if retries == 0 {
+                return Ok(Outcome { rows, written: None, placement: Some(placement) });
+            }
+            let schema = rows.schema();
+            let mut rows = rows.try_filter(|batch| future::ready(batch.num_rows() > 0)).fuse();
+            match rows.try_next().await {
+                Ok(first) => {
+                    let rows = Box::pin(RecordBatchStreamAdapter::new(
+                        schema,
+                        stream::iter(first.map(Ok)).chain(rows),
+                    ));
+                    return Ok(Outcome { rows, written: None, placement: Some(placement) });
+                }
+                Err(error) => {
+                    let Some(remaining) = workers.and_then(|workers| workers.without_lost(&error)) else {
+                        return Err(error);
+                    };
+                    tracing::info!("planning a query again: {}", crate::message(&error));
+                    (workers, retries) = (Some(remaining), retries - 1);
+                }
+            }
+        }
+    }
+}

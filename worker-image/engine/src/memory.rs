@@ -1,0 +1,105 @@
+//! Sharing one pool so that a large query cannot starve the small ones.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use datafusion::common::{Result, human_readable_size, resources_err};
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
+
+/// One session's use of a shared pool.
+#[derive(Debug)]
+pub(crate) struct SessionPool {
+    shared: Arc<dyn MemoryPool>,
+    used: AtomicUsize,
+}
+
+impl SessionPool {
+    pub fn new(shared: Arc<dyn MemoryPool>) -> Self {
+        Self { shared, used: AtomicUsize::new(0) }
+    }
+}
+
+/// The last fifth of the pool is only for sessions that use less than a tenth of it.
+fn may_use(own: usize, all: usize, size: usize) -> bool {
+    own <= size / 10 || all <= size / 5 * 4
+}
+
+impl MemoryPool for SessionPool {
+    fn name(&self) -> &str {
+        self.shared.name()
+    }
+
+    fn register(&self, consumer: &MemoryConsumer) {
+        self.shared.register(consumer);
+    }
+
+    fn unregister(&self, consumer: &MemoryConsumer) {
+        self.shared.unregister(consumer);
+    }
+
+    fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
+        self.used.fetch_add(bytes, Relaxed);
+        self.shared.grow(reservation, bytes);
+    }
+
+    fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
+        self.used.fetch_sub(bytes, Relaxed);
+        self.shared.shrink(reservation, bytes);
+    }
+
+    fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
+        let own = self.used.load(Relaxed).saturating_add(bytes);
+        if let MemoryLimit::Finite(size) = self.shared.memory_limit()
+            && !may_use(own, self.shared.reserved().saturating_add(bytes), size)
+        {
+            return resources_err!(
+                "{} cannot have {} more: this query would use {} of a memory pool of {}, a fifth of which is kept \
+                 for small queries",
+                reservation.consumer().name(),
+                human_readable_size(bytes),
+                human_readable_size(own),
+                human_readable_size(size)
+            );
+        }
+        self.shared.try_grow(reservation, bytes)?;
+        self.used.fetch_add(bytes, Relaxed);
+        Ok(())
+    }
+
+    fn reserved(&self) -> usize {
+        self.shared.reserved()
+    }
+
+    fn memory_limit(&self) -> MemoryLimit {
+        self.shared.memory_limit()
+    }
+}
+
+impl fmt::Display for SessionPool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.shared, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::execution::memory_pool::GreedyMemoryPool;
+
+    use super::*;
+
+    #[test]
+    fn a_large_session_leaves_room_for_small_ones() {
+        let shared: Arc<dyn MemoryPool> = Arc::new(GreedyMemoryPool::new(1000));
+        let [large, small] = ["large", "small"].map(|name| {
+            MemoryConsumer::new(name).register(&(Arc::new(SessionPool::new(Arc::clone(&shared))) as _))
+        });
+        large.try_grow(800).unwrap();
+        assert!(large.try_grow(1).is_err());
+        small.try_grow(100).unwrap();
+        assert!(small.try_grow(1).is_err());
+        large.free();
+        small.try_grow(700).unwrap();
+    }
+}

@@ -1,0 +1,65 @@
+//! Which version of a file is meant.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::prelude::SessionConfig;
+use object_store::path::Path;
+use object_store::{Error, ObjectMeta};
+
+use crate::file_scan;
+
+/// DataFusion's caches and encoded plans know a file by its path, size and time, without its bucket,
+/// and S3 gives times in whole seconds. So the time's fraction carries the store and the version.
+pub(super) fn distinguish(store: impl Hash, mut meta: ObjectMeta) -> ObjectMeta {
+    // Listings and responses do not quote a tag alike.
+    let tag = meta.e_tag.as_deref().map(|tag| tag.trim_start_matches("W/").trim_matches('"'));
+    let mut hasher = DefaultHasher::new();
+    (store, tag).hash(&mut hasher);
+    meta.last_modified -= Duration::from_nanos(version(&meta).into());
+    meta.last_modified += Duration::from_nanos(hasher.finish() % 1_000_000_000);
+    meta
+}
+
+fn version(meta: &ObjectMeta) -> u32 {
+    meta.last_modified.timestamp_subsec_nanos()
+}
+
+/// The versions that a session's query was planned on. Part of one and part of another is no answer.
+#[derive(Debug, Default)]
+pub(crate) struct Pins(Mutex<HashMap<Path, Vec<u32>>>);
+
+impl Pins {
+    pub fn of(config: &SessionConfig) -> Arc<Self> {
+        config.get_extension().expect("every session has pins")
+    }
+
+    pub fn clear(&self) {
+        self.0.lock().expect("no panic while locked").clear();
+    }
+
+    pub(super) fn check(&self, read: &ObjectMeta) -> object_store::Result<()> {
+        match self.0.lock().expect("no panic while locked").get(&read.location) {
+            Some(pinned) if !pinned.contains(&version(read)) => Err(Error::Precondition {
+                path: read.location.to_string(),
+                source: "the file has changed since the query began; run it again".into(),
+            }),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// From now on, the session refuses any other version of the plan's files.
+pub fn pin_files(plan: &Arc<dyn ExecutionPlan>, config: &SessionConfig) {
+    if let Some(scan) = file_scan(plan.as_ref()) {
+        let pins = Pins::of(config);
+        let mut pins = pins.0.lock().expect("no panic while locked");
+        for file in scan.file_groups.iter().flat_map(|group| group.files()) {
+            pins.entry(file.object_meta.location.clone()).or_default().push(version(&file.object_meta));
+        }
+    }
+    plan.children().into_iter().for_each(|child| pin_files(child, config));
+}

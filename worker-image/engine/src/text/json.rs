@@ -1,0 +1,94 @@
+//! JSON files: objects one after another, or one array of them.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
+
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::arrow::error::ArrowError;
+use datafusion::arrow::json::ReaderBuilder;
+use datafusion::arrow::json::reader::infer_json_schema_from_iterator;
+use datafusion_datasource_json::utils::JsonArrayToNdjsonReader;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::csv_batches::INFERENCE_HINT;
+use super::csv_rows::ENCODING_HINT;
+use super::file::{HEAD_BYTES, Text};
+use super::{Batches, Fallible, Options, Survey, TextFile};
+
+pub(super) fn survey(file: &TextFile, options: &Options) -> Fallible<Survey> {
+    let (mut schema, mut reached_end) = (Schema::empty(), true);
+    let mut values = serde_json::Deserializer::from_reader(objects(file, file.whole(), options)?).into_iter();
+    if options.columns_are_declared {
+        return Ok(Survey { schema, reached_end: false, has_newline_in_value: false });
+    }
+    let sample = std::iter::from_fn(|| {
+        reached_end = values.byte_offset() as u64 <= options.infer_bytes;
+        let value: serde_json::Result<Value> = reached_end.then(|| values.next())??;
+        Some(match value {
+            Ok(value) if value.is_object() => Ok(value),
+            Ok(_) => Err(ArrowError::JsonError("each row must be an object".to_owned())),
+            Err(error) => Err(ArrowError::JsonError(error.to_string())),
+        })
+    });
+    schema = infer_json_schema_from_iterator(sample).map_err(|error| explain(&error, "correct the file"))?;
+    Ok(Survey { schema, reached_end, has_newline_in_value: false })
+}
+
+/// A cut in an object of several lines, further on, is a parse error and never a lost row.
+pub(super) fn can_cut(file: &TextFile, options: &Options) -> Fallible<bool> {
+    let mut line = Vec::new();
+    file.text(file.whole(), options)?.take(HEAD_BYTES).read_until(b'\n', &mut line)?;
+    Ok(line.starts_with(b"{")
+        && serde_json::from_slice::<IgnoredAny>(&line).is_ok()
+        && file.is_plain(options)?)
+}
+
+pub(super) fn read(
+    file: &TextFile,
+    range: Range<u64>,
+    options: &Options,
+    schema: SchemaRef,
+    batch_size: usize,
+) -> Fallible<Batches> {
+    let reader = ReaderBuilder::new(schema).with_batch_size(batch_size).with_coerce_primitive(true);
+    let hint =
+        if options.columns_are_declared { "correct the file or the column's type" } else { INFERENCE_HINT };
+    let batches = reader.build(objects(file, range, options)?)?;
+    Ok(Box::new(batches.map(move |batch| Ok(batch.map_err(|error| explain(&error, hint))?))))
+}
+
+fn explain(error: &ArrowError, hint: &str) -> String {
+    let text = error.to_string();
+    match error {
+        ArrowError::JsonError(_) if text.contains("UTF-8") || text.contains("invalid unicode") => {
+            ENCODING_HINT.to_owned()
+        }
+        ArrowError::JsonError(_) => format!("{text}; {hint}"),
+        _ => text,
+    }
+}
+
+fn objects(file: &TextFile, range: Range<u64>, options: &Options) -> Fallible<Text> {
+    let is_start = range.start == 0;
+    let mut text = file.text(range, options)?;
+    while text.fill_buf()?.first().is_some_and(u8::is_ascii_whitespace) {
+        text.consume(1);
+    }
+    if is_start && text.fill_buf()?.starts_with(b"[") {
+        return Ok(BufReader::new(Box::new(WholeArray(JsonArrayToNdjsonReader::new(text)))));
+    }
+    Ok(text)
+}
+
+/// Makes an error of an array that is cut short, or is followed by more.
+struct WholeArray(JsonArrayToNdjsonReader<Text>);
+
+impl Read for WholeArray {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() => self.0.validate_complete().map(|()| 0),
+            amount => Ok(amount),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The worker processes of `local`.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+use tokio::sync::watch;
+
+use super::worker::LISTENING;
+use crate::distributed::{Channels, Member, Membership, parse_worker_urls};
+use crate::process::ResourceArgs;
+
+const PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub(super) struct Launcher {
+    pub resources: ResourceArgs,
+    pub secrets: PathBuf,
+}
+
+impl Launcher {
+    pub async fn start(&self, name: String) -> Result<(Member, Child)> {
+        let mut child =
+            self.command(&std::env::current_exe()?, &name).spawn().context("cannot start a worker")?;
+        let line = BufReader::new(child.stdout.take().expect("piped")).lines().next_line().await?;
+        let address = line.as_deref().and_then(|line| line.strip_prefix(LISTENING));
+        let mut members = parse_worker_urls(address.unwrap_or_default()).map_err(anyhow::Error::msg)?;
+        let member = members.pop().with_context(|| format!("{name} ended as it started"))?;
+        tracing::info!(name, pid = child.id(), "started a worker");
+        Ok((Member { name, ..member }, child))
+    }
+
+    fn command(&self, program: &Path, name: &str) -> Command {
+        let ResourceArgs { threads, memory_bytes, spill_dir, spill_bytes } = &self.resources;
+        let mut command = Command::new(program);
+        command.args(["worker", "--port=0", "--stop-with-parent", "--name", name]);
+        command.arg("--credentials-dir").arg(&self.secrets);
+        command.args(threads.map(|threads| format!("--threads={threads}")));
+        command.args(memory_bytes.map(|bytes| format!("--memory-bytes={bytes}")));
+        command.args(spill_bytes.map(|bytes| format!("--spill-bytes={bytes}")));
+        command.envs(spill_dir.iter().map(|dir| ("QC_SPILL_DIR", dir)));
+        // In a group of its own, a worker does not get the Ctrl-C that is meant for us.
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
+        command
+    }
+
+    /// Does for a worker process what a Deployment and a readiness probe do for a pod.
+    pub async fn supervise(
+        self,
+        membership: watch::Sender<Membership>,
+        mut member: Member,
+        mut child: Child,
+    ) {
+        let channels = Channels::on_this_runtime();
+        let set_present =
+            |member: &Member, is_present| membership.send_modify(|all| all.set_present(member, is_present));
+        loop {
+            // Waiting would close the pipe that keeps the worker going.
+            let _lifeline = child.stdin.take();
+            let probe = async {
+                loop {
+                    tokio::time::sleep(PAUSE).await;
+                    set_present(&member, channels.answers(&member).await);
+                }
+            };
+            let status = tokio::select! { status = child.wait() => status, never = probe => never };
+            tracing::warn!(name = member.name, ?status, "a worker ended; starting it again");
+            set_present(&member, false);
+            (member, child) = loop {
+                tokio::time::sleep(PAUSE).await;
+                match self.start(member.name.clone()).await {
+                    Ok(started) => break started,
+                    Err(error) => tracing::error!("{error:#}"),
+                }
+            };
+            set_present(&member, true);
+        }
+    }
+}

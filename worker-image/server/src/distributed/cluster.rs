@@ -1,0 +1,136 @@
+//! The coordinator's view of its workers.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::{Result, exec_err, plan_err};
+use datafusion::error::DataFusionError;
+use datafusion::execution::TaskContext;
+use datafusion::prelude::SessionConfig;
+use datafusion_distributed::{DistributedConfig, DistributedExt, WorkerResolver};
+use querycluster_config::Duration;
+use querycluster_engine::{Candidate, Query, Workers, message};
+use tokio::sync::watch;
+use url::Url;
+
+use super::candidate::Planner;
+use super::codec::TextScanCodec;
+use super::dispatch::{Dispatch, lost_member};
+use super::{Channels, Member, Membership, Plan, parse_worker_urls, render, session};
+
+/// For each call. It is counted against the memory pool but never refused, so it must be small.
+const RECEIVE_BUFFER_BYTES: usize = 2 << 20;
+
+#[derive(Clone)]
+pub struct Cluster {
+    membership: watch::Receiver<Membership>,
+    channels: Channels,
+    in_kubernetes: bool,
+    /// The members that this query has given up on, as they display.
+    lost: Vec<String>,
+}
+
+impl Cluster {
+    pub fn new(membership: watch::Receiver<Membership>, channels: Channels, in_kubernetes: bool) -> Self {
+        Self { membership, channels, in_kubernetes, lost: Vec::new() }
+    }
+
+    pub(super) fn fixed(members: Vec<Member>, channels: Channels) -> Self {
+        Self::new(watch::channel(Membership::fixed(members)).1, channels, false)
+    }
+
+    fn usable(&self, membership: &Membership) -> Vec<Member> {
+        membership.members.iter().filter(|member| !self.lost.contains(&member.to_string())).cloned().collect()
+    }
+
+    /// How many workers to plan for: those that are here or, if none is, those being waited for.
+    fn expected(&self) -> usize {
+        let membership = self.membership.borrow();
+        Some(self.usable(&membership).len()).filter(|count| *count > 0).unwrap_or(membership.requested)
+    }
+}
+
+/// The members at the moment that tasks are sent out.
+impl WorkerResolver for Cluster {
+    fn get_urls(&self) -> Result<Vec<Url>> {
+        self.usable(&self.membership.borrow()).iter().map(Member::url).collect()
+    }
+}
+
+#[async_trait]
+impl Workers for Cluster {
+    fn add_options(&self, config: &mut SessionConfig) {
+        let mut options = DistributedConfig::default();
+        // It runs the inputs of a union in differing numbers of tasks, which `safety` cannot follow.
+        options.children_isolator_unions = false;
+        options.worker_connection_buffer_budget_bytes = RECEIVE_BUFFER_BYTES;
+        config.set_distributed_option_extension(options);
+    }
+
+    fn at_urls(&self, list: &str) -> Result<Arc<dyn Workers>> {
+        if self.in_kubernetes {
+            return plan_err!(
+                "qc.worker_urls cannot be set in Kubernetes, where the workers are those of the QueryCluster"
+            );
+        }
+        let members = parse_worker_urls(list).or_else(|why| plan_err!("qc.worker_urls: {why}"))?;
+        Ok(Arc::new(Self::fixed(members, self.channels.clone())))
+    }
+
+    fn without_lost(&self, error: &DataFusionError) -> Option<Arc<dyn Workers>> {
+        let rest = Self { lost: [self.lost.clone(), vec![lost_member(error)?]].concat(), ..self.clone() };
+        let membership = self.membership.borrow();
+        let is_hopeless = membership.is_fixed && rest.usable(&membership).is_empty();
+        (!is_hopeless).then(|| Arc::new(rest) as _)
+    }
+
+    fn are_configured(&self) -> bool {
+        self.membership.borrow().requested > 0
+    }
+
+    fn min_scan_bytes(&self, options: &ConfigOptions) -> u64 {
+        let options = DistributedConfig::from_config_options(options);
+        options.map_or(0, |options| options.file_scan_config_bytes_per_partition as u64)
+    }
+
+    async fn propose(&self, query: &Query) -> Result<Result<Candidate, String>> {
+        let mut config = query.state.config().clone();
+        session::send(&mut config, &query.spec)?;
+        config.set_distributed_user_codec(TextScanCodec);
+        config.set_distributed_worker_resolver(self.clone());
+        let workers = self.expected();
+        let mut planner = Planner::new(query, config, workers)?;
+        let plan = match planner.plan().await {
+            Ok(plan) => plan,
+            Err(why) => return Ok(Err(message(&why))),
+        };
+        let mut config = planner.config().clone();
+        let dispatch = Dispatch::new(self.channels.clone()).with_subqueries(planner.subqueries);
+        config.set_distributed_channel_resolver(dispatch.clone());
+        Ok(Ok(Candidate {
+            plan: dispatch.watching(plan),
+            context: Arc::new(TaskContext::from(&query.state).with_session_config(config)),
+            stages: planner.task_counts.len(),
+            workers: planner.task_counts.into_iter().max().unwrap_or_default().min(workers),
+        }))
+    }
+
+    async fn wait(&self, timeout: Duration) -> Result<()> {
+        let mut membership = self.membership.clone();
+        let present = membership.wait_for(|membership| !self.usable(membership).is_empty());
+        if tokio::time::timeout(timeout.0, present).await.is_ok() {
+            return Ok(());
+        }
+        let lost: String = self.lost.iter().map(|member| format!("worker {member} was lost, and ")).collect();
+        exec_err!(
+            "{lost}none of the {} requested workers was ready within limits.workerWaitTimeout ({timeout}); \
+             the QueryCluster's WorkersReady condition has the cause",
+            self.membership.borrow().requested
+        )
+    }
+
+    async fn render(&self, plan: Plan, metrics: bool) -> Result<String> {
+        render::render(plan, metrics).await
+    }
+}

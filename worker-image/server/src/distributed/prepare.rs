@@ -1,0 +1,90 @@
+//! Rewrites that keep a plan's meaning, and let it keep that meaning across the network.
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::datasource::memory::MemorySourceConfig;
+use datafusion::execution::TaskContext;
+use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::limit::GlobalLimitExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::streaming::StreamingTableExec;
+use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
+use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, collect_partitioned};
+
+use super::{Plan, with_children};
+
+/// `information_schema` is computed from the coordinator's catalog, so it travels as rows.
+pub(super) async fn read_catalog_tables(plan: Plan, context: &Arc<TaskContext>) -> Result<Plan> {
+    let mut tables = Vec::new();
+    plan.apply(|node| {
+        tables.extend(node.is::<StreamingTableExec>().then(|| Arc::clone(node)));
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    let mut in_memory = Vec::new();
+    for table in tables {
+        let rows = collect_partitioned(Arc::clone(&table), Arc::clone(context)).await?;
+        in_memory.push(MemorySourceConfig::try_new_exec(&rows, table.schema(), None)?);
+    }
+    let replace = |node: Plan| match node.is::<StreamingTableExec>() {
+        true => Ok(Transformed::yes(in_memory.remove(0) as Plan)),
+        false => Ok(Transformed::no(node)),
+    };
+    plan.transform_down(replace).data()
+}
+
+pub(super) fn for_stages(plan: Plan) -> Result<Plan> {
+    let plan = plan.transform_up(sort_after_shuffle).data()?;
+    let plan = plan.transform_up(spell_out_window_order).data()?;
+    plan.transform_up(limit_before_broadcast).data()
+}
+
+/// A shuffle does not merge its inputs in order.
+fn sort_after_shuffle(node: Plan) -> Result<Transformed<Plan>> {
+    let ordered = node.downcast_ref::<RepartitionExec>().filter(|exec| exec.preserve_order());
+    let (Some(exec), Some(order)) = (ordered, node.output_ordering()) else {
+        return Ok(Transformed::no(node));
+    };
+    let Partitioning::Hash(..) = exec.partitioning() else { return Ok(Transformed::no(node)) };
+    let shuffle = RepartitionExec::try_new(Arc::clone(exec.input()), exec.partitioning().clone())?;
+    Ok(Transformed::yes(Arc::new(
+        SortExec::new(order.clone(), Arc::new(shuffle)).with_preserve_partitioning(true),
+    )))
+}
+
+/// The optimizer leaves out of a sort what it knows to be constant or equal. A worker does not know
+/// what an earlier stage did, and would find the window's input out of order.
+fn spell_out_window_order(node: Plan) -> Result<Transformed<Plan>> {
+    let Some(needed) = window_order(&node).transpose()? else { return Ok(Transformed::no(node)) };
+    let input = Arc::clone(node.children()[0]);
+    let Some(sort) = input.downcast_ref::<SortExec>() else { return Ok(Transformed::no(node)) };
+    let spelt_out = LexOrdering::new(needed.iter().chain(sort.expr()).cloned()).expect("a sort has a key");
+    if input.fetch().is_some() || !input.equivalence_properties().ordering_satisfy(needed)? {
+        return Ok(Transformed::no(node));
+    }
+    let sort = SortExec::new(spelt_out, Arc::clone(sort.input()))
+        .with_preserve_partitioning(sort.preserve_partitioning());
+    with_children(node, vec![Arc::new(sort)]).map(Transformed::yes)
+}
+
+/// The order that a window node needs of its input; an error if it cannot tell that it has it.
+pub(super) fn window_order(node: &Plan) -> Option<Result<Vec<PhysicalSortExpr>>> {
+    let (keys, functions) = match node.downcast_ref::<BoundedWindowAggExec>() {
+        Some(window) => (window.partition_by_sort_keys(), window.window_expr()),
+        None => node
+            .downcast_ref::<WindowAggExec>()
+            .map(|window| (window.partition_by_sort_keys(), window.window_expr()))?,
+    };
+    Some(keys.map(|keys| [&keys, functions[0].order_by()].concat()))
+}
+
+/// The engine would apply this limit after a broadcast, where each task keeps other rows.
+fn limit_before_broadcast(node: Plan) -> Result<Transformed<Plan>> {
+    Ok(match node.fetch().filter(|_| node.is::<CoalescePartitionsExec>()) {
+        Some(fetch) => Transformed::yes(Arc::new(GlobalLimitExec::new(node, 0, Some(fetch)))),
+        None => Transformed::no(node),
+    })
+}

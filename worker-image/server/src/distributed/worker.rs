@@ -1,0 +1,175 @@
+//! The engine's worker. It keeps no session: each task's is rebuilt from the metadata that comes with it.
+
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use datafusion::common::{Result, exec_err};
+use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
+use datafusion_distributed::{
+    DistributedExt, ExecuteTaskRequest, ProducerHead, TaskKey, Worker, WorkerPlanRewriteEvent,
+    WorkerPlanRewriteEventResponse, WorkerQueryContext,
+};
+use futures::{FutureExt, StreamExt};
+use querycluster_engine::{Engine, pin_files};
+
+use super::around::Around;
+use super::codec::TextScanCodec;
+use super::dispatch::Dispatch;
+use super::{Channels, Plan, rewrite_body, session};
+
+const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Counts the tasks whose plans are in memory: each holds a weak reference.
+#[derive(Clone, Default)]
+pub struct Tasks(Arc<()>);
+
+impl Tasks {
+    pub fn count(&self) -> usize {
+        Arc::weak_count(&self.0)
+    }
+}
+
+pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
+    let worker = Worker::from_session_builder(move |WorkerQueryContext { mut builder, headers }| {
+        let (start, tasks) = (Instant::now(), tasks.clone());
+        let config = builder.config().get_or_insert_default();
+        config.set_distributed_channel_resolver(Dispatch::new(channels.clone()));
+        config.set_distributed_user_codec(TextScanCodec);
+        config.set_distributed_worker_plan_rewrite_handler(move |event: WorkerPlanRewriteEvent| {
+            pin_files(&event.plan, event.session_config);
+            rewrite_body(event.plan, |body| Ok(guard(body, &tasks))).map(WorkerPlanRewriteEventResponse::new)
+        });
+        let state = session::receive(config, &headers).and_then(|spec| engine.session(builder, &spec));
+        tracing::debug!(micros = start.elapsed().as_micros(), "rebuilt a session");
+        std::future::ready(state)
+    });
+    worker.with_version(session::BUILD)
+}
+
+/// The engine takes a stream that panics for one that has ended.
+fn guard(body: Plan, tasks: &Tasks) -> Plan {
+    let counted = Arc::downgrade(&tasks.0);
+    let shows =
+        Arc::clone(body.downcast_ref::<ScalarSubqueryExec>().map_or(&body, ScalarSubqueryExec::input));
+    let change = move |rows| {
+        let _counted = &counted;
+        StreamExt::catch_unwind(AssertUnwindSafe(rows)).map(|item| item.unwrap_or_else(as_error)).boxed()
+    };
+    Arc::new(Around { runs: body, shows, change: Box::new(change) })
+}
+
+fn as_error<T>(panic: Box<dyn Any + Send>) -> Result<T> {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    exec_err!("a task panicked: {}", text.unwrap_or("it gave no reason"))
+}
+
+/// The engine's cache lets go of an ended task, with its memory and spill files, only when it is next
+/// used. So it is used all the time: for a task that never comes.
+pub async fn sweep(worker: Worker) {
+    let task_key = TaskKey { query_id: uuid::Uuid::nil(), stage_id: 0, task_number: 0 };
+    loop {
+        let nothing = ExecuteTaskRequest {
+            task_key,
+            target_partition_start: 0,
+            target_partition_end: 0,
+            producer_head: ProducerHead::None,
+        };
+        let _ = tokio::time::timeout(
+            SWEEP_INTERVAL,
+            worker.execute_task(nothing).then(|_| std::future::pending::<()>()),
+        )
+        .await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::arrow::array::AsArray;
+    use datafusion::arrow::datatypes::{DataType, Int64Type};
+    use datafusion::logical_expr::{ColumnarValue, Volatility, create_udf};
+    use futures::TryStreamExt;
+    use querycluster_config::{ClusterConfig, Storage};
+    use querycluster_engine::{Conversation, Job, Parameters, Resources, Services, message};
+    use tonic::transport::Server;
+    use tonic::transport::server::TcpIncoming;
+
+    use super::*;
+    use crate::distributed::{Cluster, Member};
+
+    fn engine() -> Arc<Engine> {
+        let panics_on_7 = |arguments: &[ColumnarValue]| {
+            let values = arguments[0].to_array(1)?;
+            assert!(!values.as_primitive::<Int64Type>().values().contains(&7), "seven");
+            Ok(ColumnarValue::Array(values))
+        };
+        let function = create_udf(
+            "f",
+            vec![DataType::Int64],
+            DataType::Int64,
+            Volatility::Immutable,
+            Arc::new(panics_on_7),
+        );
+        let resources = Resources {
+            threads: 2,
+            memory_bytes: None,
+            spill_dir: None,
+            spill_bytes: None,
+            credentials_dir: None,
+        };
+        Arc::new(Engine::new("test", resources).unwrap().with_function(function))
+    }
+
+    fn start_worker(name: &str) -> Member {
+        let incoming = TcpIncoming::bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let address = incoming.local_addr().unwrap().to_string();
+        let service = worker(engine(), Channels::on_this_runtime(), Tasks::default()).into_worker_server();
+        tokio::spawn(Server::builder().serve_with_incoming(service, incoming));
+        Member { name: name.to_owned(), address }
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_panic_in_any_kind_of_stage_fails_its_query_and_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        for part in 0..4 {
+            std::fs::write(
+                folder.path().join(format!("{part}.csv")),
+                format!("n\n{}\n{}\n", part * 2, part * 2 + 1),
+            )
+            .unwrap();
+        }
+        let url = url::Url::from_directory_path(folder.path()).unwrap();
+        let storage = Storage {
+            name: "here".to_owned(),
+            url: url.clone(),
+            options: Default::default(),
+            credentials_secret: None,
+            writable: false,
+        };
+        let config = Arc::new(ClusterConfig { storage: vec![storage], ..Default::default() });
+        let members = vec![start_worker("a"), start_worker("b")];
+        let cluster = Cluster::fixed(members, Channels::on_this_runtime());
+        let services = Services { engine: engine(), workers: Some(Arc::new(cluster)), system: None };
+        let run = async |query: &str| {
+            let script = format!(
+                "SET qc.distribution = always; CREATE EXTERNAL TABLE t STORED AS CSV LOCATION '{url}'; {query}"
+            );
+            let mut conversation = Conversation::new(services.clone(), Arc::clone(&config), Job::default())?;
+            let outcome = conversation.run(&script, &Parameters::default()).await?;
+            outcome.rows.try_fold(0, async |rows, batch| Ok(rows + batch.num_rows())).await
+        };
+        for query in [
+            "SELECT count(*) FROM t WHERE f(n) > 0",
+            "SELECT f(n) FROM t",
+            "SELECT f(n), count(*) FROM t GROUP BY 1",
+            "SELECT f(max(n)) FROM t GROUP BY n % 3",
+            "SELECT count(*) FROM (SELECT f(n) AS n FROM t) a JOIN t b ON a.n < b.n",
+            "SELECT n FROM t WHERE n = (SELECT min(f(n)) FROM t)",
+        ] {
+            let error = message(&run(query).await.unwrap_err());
+            assert!(error.contains("on worker ") && error.contains("seven"), "{query}: {error}");
+        }
+        assert_eq!(run("SELECT f(n) FROM t WHERE n < 7").await.unwrap(), 7);
+    }
+}

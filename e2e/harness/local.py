@@ -20,10 +20,15 @@ def resource(kind: str, name: str, /, **spec: Any) -> Manifest:
     return {"apiVersion": "querycluster.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
+def write(path: Path, *manifests: Manifest) -> Path:
+    path.write_text(yaml.safe_dump_all(manifests))
+    return path
+
+
 @contextmanager
-def process(*arguments: str | Path) -> Iterator[tuple[subprocess.Popen[str], str]]:
+def process(*arguments: str | Path, program: Path = PROGRAMS / "querycluster") -> Iterator[tuple[subprocess.Popen[str], str]]:
     """A `querycluster` server, and the URL that it announced."""
-    with subprocess.Popen([PROGRAMS / "querycluster", *arguments], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
             urls = [word for word in server.stdout.readline().split() if word.startswith("grpc://")]

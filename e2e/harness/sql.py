@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow
 from adbc_driver_flightsql import dbapi
 from adbc_driver_manager import AdbcStatement
+from pyarrow import flight
 
 Row = tuple[Any, ...]
 EVERYWHERE = {"x-qc-set-qc.distribution": "always"}
@@ -31,6 +32,11 @@ class Client:
         options["adbc.flight.sql.authorization_header"] = f"Bearer {self.token}"
         options["adbc.flight.sql.rpc.with_cookie_middleware"] = str(cookies).lower()
         return dbapi.connect(self.url, db_kwargs=options, autocommit=True)
+
+    def call_options(self, timeout: float | None = None) -> flight.FlightCallOptions:
+        """For pyarrow's own Flight client."""
+        headers = self.headers | {"authorization": f"Bearer {self.token}"}
+        return flight.FlightCallOptions(timeout, headers=[(name.encode(), value.encode()) for name, value in headers.items()])
 
     def table(self, sql: str, parameters: Row | None = None) -> pyarrow.Table:
         with self.connect() as connection, connection.cursor() as cursor:
@@ -58,3 +64,14 @@ class Client:
 
 def rows_of(table: pyarrow.Table) -> list[Row]:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+def statement(sql: str) -> flight.FlightDescriptor:
+    """A CommandStatementQuery, for clients that have no Flight SQL of their own."""
+
+    def tagged(tag: int, value: bytes) -> bytes:
+        assert len(value) < 1 << 14
+        return bytes([tag, len(value) & 0x7F | 0x80, len(value) >> 7]) + value
+
+    kind = b"type.googleapis.com/arrow.flight.protocol.sql.CommandStatementQuery"
+    return flight.FlightDescriptor.for_command(tagged(0x0A, kind) + tagged(0x12, tagged(0x0A, sql.encode())))

@@ -130,6 +130,8 @@ def test_the_pods_are_as_the_spec_asks(k):
     )
     client = k.ready("analytics")
     assert client.distributed().rows("SELECT * FROM rates") == [("EUR", 2)]
+    with pytest.raises(Error, match="qc.worker_urls cannot be set in Kubernetes"):
+        client.rows("SET qc.worker_urls = ''; SELECT 1")
     assert client.value("SELECT setting('datafusion.execution.target_partitions')") == "3"
     with pytest.raises(Error, match="153.6 MB"):
         client.distributed().rows(

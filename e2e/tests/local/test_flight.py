@@ -8,19 +8,8 @@ from pyarrow import flight
 
 from harness import local
 from harness.local import resource
-from harness.sql import rows_of
+from harness.sql import rows_of, statement
 from harness.system import PROGRAMS, CommandFailed, run, until
-
-
-def statement(sql):
-    """A CommandStatementQuery, for clients that have no Flight SQL of their own."""
-
-    def field(tag, value):
-        assert len(value) < 1 << 14
-        return bytes([tag, len(value) & 0x7F | 0x80, len(value) >> 7]) + value
-
-    kind = b"type.googleapis.com/arrow.flight.protocol.sql.CommandStatementQuery"
-    return flight.FlightDescriptor.for_command(field(0x0A, kind) + field(0x12, field(0x0A, sql.encode())))
 
 
 def raw(client, **options):

@@ -8,15 +8,7 @@ import pytest
 
 from harness import local
 from harness.sql import Client
-from harness.system import free_port, until
-
-
-def children(process):
-    return [
-        int(pid)
-        for task in Path(f"/proc/{process.pid}/task").iterdir()
-        for pid in (task / "children").read_text().split()
-    ]
+from harness.system import children, free_port, until
 
 
 def is_running(pid):

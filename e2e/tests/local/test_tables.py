@@ -107,6 +107,8 @@ def test_exec_needs_no_server(folder):
     assert run(*command, "SELECT sum(n) AS total FROM t") == "total\n3\n"
     with pytest.raises(CommandFailed, match="cannot be distributed: no workers are configured"):
         run(*command, "SET qc.distribution = always; SELECT 1")
+    with pytest.raises(CommandFailed, match="qc.worker_urls cannot be set: `exec` runs in one process"):
+        run(*command, "SET qc.worker_urls = 'grpc://127.0.0.1:1'")
 
 
 def test_s3_is_read_and_written_with_the_keys_of_a_secret():

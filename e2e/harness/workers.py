@@ -1,0 +1,48 @@
+"""Worker processes that a test starts by hand, and can watch."""
+
+import signal
+import subprocess
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import local
+from .system import PROGRAMS, free_port
+
+
+@dataclass(frozen=True)
+class Worker:
+    process: subprocess.Popen[str]
+    url: str
+    http_port: int
+    spill_dir: Path
+
+    @property
+    def address(self) -> str:
+        return self.url.removeprefix("grpc://")
+
+    def gauge(self, name: str) -> int:
+        http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        lines = http.open(f"http://127.0.0.1:{self.http_port}/metrics").read().decode().splitlines()
+        [value] = [line.split()[1] for line in lines if line.startswith(f"querycluster_{name} ")]
+        return int(value)
+
+    def spill_files(self) -> list[Path]:
+        return [path for path in self.spill_dir.rglob("*") if path.is_file()]
+
+    def is_idle(self) -> bool:
+        return not (self.gauge("tasks") or self.gauge("memory_reserved_bytes") or self.spill_files())
+
+
+@contextmanager
+def start(spill_dir: Path, *arguments: str, program: Path = PROGRAMS / "querycluster") -> Iterator[Worker]:
+    port = free_port()
+    spill_dir.mkdir()
+    flags = ["--port=0", f"--http-port={port}", f"--spill-dir={spill_dir}", *arguments]
+    with local.process("worker", *flags, program=program) as (process, url):
+        try:
+            yield Worker(process, url, port, spill_dir)
+        finally:
+            process.send_signal(signal.SIGCONT)

@@ -5,14 +5,18 @@ export PYTHONDONTWRITEBYTECODE := 1
 PYTHON := cd e2e && $(QC_CACHE)/venv/bin/python
 # The build that `make demo` and `make e2e` run: debug or release.
 export QC_PROFILE ?= debug
+BUILD = cargo build --locked $(if $(filter release,$(QC_PROFILE)),--release)
+PROGRAMS = $(CARGO_TARGET_DIR)/$(QC_PROFILE)
 
-.PHONY: test lint unit e2e demo bench build crds tools
+.NOTPARALLEL:
+.PHONY: test lint unit e2e demo bench differential build no-network crds tools
 
 test: lint unit e2e
 
 lint: tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked -p querycluster --no-default-features -- -D warnings
 	$(PYTHON) -m ruff format --no-cache --check . && $(QC_CACHE)/venv/bin/ruff check --no-cache .
 	$(PYTHON) -m mypy --cache-dir $(QC_CACHE)/mypy
 	$(QC_CACHE)/venv/bin/shellcheck .ci/run e2e/install-tools
@@ -21,7 +25,7 @@ unit:
 	cargo test --locked --workspace
 
 # For example: make e2e ARGS='tests/local -k copy'
-e2e: tools build
+e2e: tools no-network build
 	$(PYTHON) -m harness.node -m pytest $(ARGS)
 
 demo: tools build
@@ -31,12 +35,21 @@ bench: QC_PROFILE = release
 bench: tools build
 	$(PYTHON) -m harness.node -m bench
 
+differential: QC_PROFILE = release
+differential: tools build
+	$(PYTHON) -m differential $(ARGS)
+
 # Always the whole workspace: a part of it has other features, and would rebuild DataFusion.
 build:
-	cargo build --locked --workspace $(if $(filter release,$(QC_PROFILE)),--release)
+	$(BUILD) --workspace
+
+# It takes the full program's name, which `build` then takes back.
+no-network:
+	$(BUILD) -p querycluster --no-default-features
+	ln -f $(PROGRAMS)/querycluster $(PROGRAMS)/querycluster-no-network
 
 crds: build
-	$(CARGO_TARGET_DIR)/$(QC_PROFILE)/querycluster-crds crds charts/querycluster-operator/crds
+	$(PROGRAMS)/querycluster-crds crds charts/querycluster-operator/crds
 
 tools:
 	e2e/install-tools

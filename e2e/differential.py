@@ -59,7 +59,9 @@ def judge(client: Client, urls: list[str], tables: dict[str, int], number: int) 
     settings = {f"datafusion.{key}": random.choice(values) for key, values in SETTINGS.items()}
     workers = random.randint(1, 4)
     alone = client.with_headers({f"x-qc-set-{key}": value for key, value in settings.items()})
-    spread = alone.with_headers({"x-qc-set-qc.distribution": "auto", "x-qc-set-qc.worker_urls": quote(",".join(urls[:workers]))})
+    spread = alone.with_headers(
+        {"x-qc-set-qc.distribution": "auto", "x-qc-set-qc.worker_urls": quote(",".join(urls[:workers]))}
+    )
     expected, got = answer(alone, sql, ordered), answer(spread, sql, ordered)
     # Whether a failing subquery is reached is the optimizer's business, and the same on both sides.
     if expected != got and not (isinstance(expected, str) and isinstance(got, str)):

@@ -26,7 +26,9 @@ def write(path: Path, *manifests: Manifest) -> Path:
 
 
 @contextmanager
-def process(*arguments: str | Path, program: Path = PROGRAMS / "querycluster") -> Iterator[tuple[subprocess.Popen[str], str]]:
+def process(
+    *arguments: str | Path, program: Path = PROGRAMS / "querycluster"
+) -> Iterator[tuple[subprocess.Popen[str], str]]:
     """A `querycluster` server, and the URL that it announced."""
     with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, text=True) as server:
         try:

@@ -131,7 +131,9 @@ class Queries:
         )
 
     def joined(self, left: str, right: str) -> str:
-        kind = self.pick("INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI", "RIGHT SEMI", "RIGHT ANTI", "CROSS")
+        kind = self.pick(
+            "INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI", "RIGHT SEMI", "RIGHT ANTI", "CROSS"
+        )
         sides = [kind[0].lower()] if " " in kind else ["l", "r"]
         columns = ", ".join(f"{self.pick(*sides)}.{name}" for name in COLUMNS)
         return f"SELECT {columns} FROM {left} l {kind} JOIN {right} r {'' if kind == 'CROSS' else 'ON ' + self.match()}"

@@ -36,7 +36,9 @@ class Client:
     def call_options(self, timeout: float | None = None) -> flight.FlightCallOptions:
         """For pyarrow's own Flight client."""
         headers = self.headers | {"authorization": f"Bearer {self.token}"}
-        return flight.FlightCallOptions(timeout, headers=[(name.encode(), value.encode()) for name, value in headers.items()])
+        return flight.FlightCallOptions(
+            timeout, headers=[(name.encode(), value.encode()) for name, value in headers.items()]
+        )
 
     def table(self, sql: str, parameters: Row | None = None) -> pyarrow.Table:
         with self.connect() as connection, connection.cursor() as cursor:

@@ -45,7 +45,13 @@ def table(folder, files, options="", columns=""):
         {"a.csv.zst": zstd(CLEAN)},
         {"a.tsv": CLEAN.replace(",", "\t")},
         {"é à/100% #1?.csv": CLEAN},
-        {"a.csv": CLEAN, "empty.csv": "", "header.csv": "id,name\n", "bom.csv": "\ufeff", "z.csv.gz": gzip.compress(b"")},
+        {
+            "a.csv": CLEAN,
+            "empty.csv": "",
+            "header.csv": "id,name\n",
+            "bom.csv": "\ufeff",
+            "z.csv.gz": gzip.compress(b""),
+        },
         {"a.csv": CLEAN, "_SUCCESS": "x", ".a.csv.crc": "x", "_temporary/b.csv": CLEAN, ".DS_Store": "x"},
         {"mixed.csv.gz": gzip.compress("id,name\n1,Zoë\n".encode()), "reordered.tsv": "name\tid\nb\t2\n"},
         {"a.jsonl": "\ufeff" + LINES.replace("\n", "\r\n\r\n")},
@@ -54,7 +60,11 @@ def table(folder, files, options="", columns=""):
         {"array.json.zst": zstd(ARRAY)},
         {"pretty.json": ARRAY.strip("[]").replace("},", "}")},
         {"array.json": '[{"id": 1, "name": "Zoë"}]', "lines.jsonl": '{"name": "b", "id": 2}'},
-        {"A.PARQUET": pa.table({"id": [1], "name": ["Zoë"]}), "b.parquet": pa.table({"name": ["b"], "id": [2]}), "c.parquet": ""},
+        {
+            "A.PARQUET": pa.table({"id": [1], "name": ["Zoë"]}),
+            "b.parquet": pa.table({"name": ["b"], "id": [2]}),
+            "c.parquet": "",
+        },
     ],
     ids=lambda files: next(iter(files)),
 )

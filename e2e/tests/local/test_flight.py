@@ -111,7 +111,9 @@ def test_a_script_keeps_what_it_creates_to_itself(anywhere):
 def test_any_replica_honours_a_ticket(client, cluster_spec):
     first, options = raw(client)
     [endpoint] = first.get_flight_info(statement("SELECT sum(id) FROM t"), options).endpoints
-    with local.serve(resource("QueryCluster", "other", **cluster_spec | {"profiles": {}}), arguments=("--workers=0",)) as other:
+    with local.serve(
+        resource("QueryCluster", "other", **cluster_spec | {"profiles": {}}), arguments=("--workers=0",)
+    ) as other:
         assert rows_of(flight.connect(other.url).do_get(endpoint.ticket, options).read_all()) == [(6,)]
     with pytest.raises(pa.ArrowInvalid, match="not made by this cluster"):
         first.do_get(flight.Ticket(endpoint.ticket.ticket[:-6] + b"AAAAAA"), options).read_all()

@@ -16,7 +16,9 @@ from harness.local import resource
 def eager(cluster_spec):
     """On `auto`, with every input large enough."""
     session = {"settings": {"distributed.file_scan_config_bytes_per_partition": 1000}}
-    with local.serve(resource("QueryCluster", "eager", **cluster_spec | {"session": session, "profiles": {}})) as client:
+    with local.serve(
+        resource("QueryCluster", "eager", **cluster_spec | {"session": session, "profiles": {}})
+    ) as client:
         yield client
 
 
@@ -83,7 +85,11 @@ RECURSIVE_SCAN = """WITH RECURSIVE r AS (SELECT 1::BIGINT AS k UNION ALL
     [
         ({"qc.distribution": "off"}, "SELECT sum(l_tax) FROM lineitem", "distribution is off"),
         ({"qc.worker_urls": ""}, "SELECT sum(l_tax) FROM lineitem", "no workers are configured"),
-        ({"qc.preserve_insertion_order": "true"}, "SELECT l_orderkey FROM lineitem", "qc.preserve_insertion_order is true"),
+        (
+            {"qc.preserve_insertion_order": "true"},
+            "SELECT l_orderkey FROM lineitem",
+            "qc.preserve_insertion_order is true",
+        ),
         ({}, "SELECT 1", "the input is too small to gain"),
         ({}, RECURSIVE_SCAN, "a recursive query repeats its steps on the coordinator"),
     ],
@@ -104,14 +110,16 @@ def test_a_limit_that_the_encoding_would_cut_short_is_kept(eager):
 
 def test_one_worker_takes_all_the_work(eager):
     [url, _] = eager.column("SELECT url FROM system.workers ORDER BY name")
-    sql = f"SET qc.worker_urls = ' {url} '; {{}} SELECT DISTINCT node_name() FROM lineitem JOIN orders ON l_orderkey = o_orderkey"
+    sql = f"""SET qc.worker_urls = ' {url} ';
+        {{}} SELECT DISTINCT node_name() FROM lineitem JOIN orders ON l_orderkey = o_orderkey"""
     assert eager.column(sql.format("EXPLAIN"))[0] == "distributed: 1 stages on 1 workers"
     assert eager.column(sql.format("")) == ["worker-0"]
     assert eager.column(f"SET qc.worker_urls = '{url}'; SELECT url FROM system.workers") == [url]
 
 
 def test_explain_analyze_shows_the_workers_rows_by_stage(eager):
-    sql = "SELECT l_linenumber, count(*) FROM lineitem WHERE l_suppkey > (SELECT min(s_suppkey - 1) FROM supplier) GROUP BY 1"
+    sql = """SELECT l_linenumber, count(*) FROM lineitem
+        WHERE l_suppkey > (SELECT min(s_suppkey - 1) FROM supplier) GROUP BY 1"""
     text = "\n".join(eager.column(f"EXPLAIN ANALYZE {sql}"))
     assert text.startswith("distributed: 3 stages on 2 workers\nScalarSubqueryExec")
     assert len(re.findall(r"Stage \d ── tasks=2", text)) == 3

@@ -63,7 +63,9 @@ def test_a_read_that_has_sent_no_row_starts_over(client, pair):
 
 
 def test_a_frozen_worker_leaves_the_members_until_it_thaws(cluster_spec, tmp_path):
-    manifest = local.write(tmp_path / "cluster.yaml", resource("QueryCluster", "own", **cluster_spec | {"profiles": {}}))
+    manifest = local.write(
+        tmp_path / "cluster.yaml", resource("QueryCluster", "own", **cluster_spec | {"profiles": {}})
+    )
     with local.process("local", "--port=0", manifest) as (process, url):
         client, frozen = Client(url, "").distributed(), children(process)[0]
         expected, members = client.rows(SHUFFLE), "SET qc.distribution = off; SELECT count(*) FROM system.workers"
@@ -113,7 +115,9 @@ def test_a_query_larger_than_the_pool_spills_or_fails_alone(client, pair):
     wide = "repeat(l_comment, 100)"
     ranked = f"SELECT rank() OVER (PARTITION BY l_suppkey ORDER BY {wide}, l_orderkey, l_linenumber) AS r FROM lineitem"
     job = on(client, pair).with_headers({"x-qc-set-datafusion.execution.batch_size": "256"})
-    assert job.value(f"SELECT sum(r) FROM ({ranked})") == client.value(f"SELECT sum(r) FROM ({ranked.replace(wide, '1')})")
+    assert job.value(f"SELECT sum(r) FROM ({ranked})") == client.value(
+        f"SELECT sum(r) FROM ({ranked.replace(wide, '1')})"
+    )
     with pytest.raises(Error, match=r"(?s)on worker 127.0.0.1:\d+: .*memory pool of 114.4 MB"):
         job.rows(f"SELECT cardinality(array_agg({wide})) FROM lineitem")
     assert job.rows(SHUFFLE) == client.rows(SHUFFLE)
@@ -124,5 +128,7 @@ def test_clients_that_do_not_read_hold_up_no_other_query(client, pair):
     job = on(client, pair)
     with ExitStack() as stack:
         for _ in range(3):
-            stack.enter_context(job.stream("SELECT md5(l_comment), repeat(l_comment, 30), * FROM lineitem")).read_next_batch()
+            stack.enter_context(
+                job.stream("SELECT md5(l_comment), repeat(l_comment, 30), * FROM lineitem")
+            ).read_next_batch()
         assert job.rows(SHUFFLE) == client.rows(SHUFFLE)

@@ -117,7 +117,6 @@ impl Engine {
         }
         builder.scalar_functions().get_or_insert_default().extend(self.functions.iter().cloned());
         let mut state = builder.with_runtime_env(self.session_runtime(spec, pins)?).build();
-        apply_settings_to_functions(&mut state)?;
         crate::extensions::install(&mut state, &extensions)?;
         apply_settings_to_functions(&mut state)?;
         functions::install(&mut state, &self.node_name, spec)?;

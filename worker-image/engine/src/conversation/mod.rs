@@ -204,11 +204,14 @@ impl Built {
             }
         })?;
         check_names(&session, &services.engine, &state)?;
-        let workers = match (&QcOptions::of(state.config_options()).worker_urls, &services.workers) {
+        let QcOptions { worker_urls, distribution, .. } = QcOptions::of(state.config_options());
+        let names_workers = worker_urls.as_ref().is_some_and(|list| !list.trim().is_empty());
+        let workers = match (worker_urls, &services.workers) {
             (Some(list), Some(workers)) => Some(workers.at_urls(list)?),
-            (Some(list), None) if !list.trim().is_empty() => {
+            (_, None) if names_workers || *distribution == crate::Distribution::Always => {
                 return plan_err!(
-                    "qc.worker_urls cannot be set: `exec` runs in one process, without networking"
+                    "`exec` runs in one process and has no workers, so qc.distribution cannot be always, \
+                     and qc.worker_urls must be empty"
                 );
             }
             (_, workers) => workers.clone(),

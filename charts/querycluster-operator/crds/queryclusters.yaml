@@ -198,7 +198,7 @@ spec:
                       type: object
                   type: object
                 description: Further layers, of which a client picks one with the x-qc-profile header.
-                maxProperties: 128
+                maxProperties: 64
                 type: object
               serviceAccountName:
                 description: |-
@@ -552,6 +552,7 @@ spec:
                   - location
                   - name
                   type: object
+                maxItems: 10000
                 type: array
                 x-kubernetes-list-map-keys:
                 - name

@@ -75,7 +75,7 @@ pub struct QueryClusterSpec {
     pub storage: Vec<StorageSpec>,
     /// Tables over files in `storage`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    #[schemars(length(max = 10_000), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub tables: Vec<Table>,
     /// Named queries.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -86,7 +86,8 @@ pub struct QueryClusterSpec {
     pub session: Layer,
     /// Further layers, of which a client picks one with the x-qc-profile header.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    #[schemars(extend("maxProperties" = 128))]
+    // The API server budgets each CEL rule for the longest list or map that it could meet.
+    #[schemars(extend("maxProperties" = 64))]
     pub profiles: BTreeMap<String, Profile>,
     /// Limits on queries.
     #[serde(default, skip_serializing_if = "Option::is_none")]

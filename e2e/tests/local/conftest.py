@@ -15,7 +15,7 @@ PLATFORM = {
 
 
 @pytest.fixture(scope="session")
-def files(tmp_path_factory):
+def writable(tmp_path_factory):
     """A directory that SQL may write to."""
     directory = tmp_path_factory.mktemp("files")
     schema = pa.schema([pa.field("id", pa.int64(), nullable=False), ("s", pa.string())])
@@ -24,21 +24,21 @@ def files(tmp_path_factory):
 
 
 @pytest.fixture
-def folder(files, request):
-    directory = files / f"{request.node.originalname}-{len(list(files.iterdir()))}"
+def folder(writable, request):
+    directory = writable / f"{request.node.originalname}-{len(list(writable.iterdir()))}"
     directory.mkdir()
     return directory
 
 
 @pytest.fixture(scope="session")
-def cluster_spec(files, tpch_data):
+def cluster_spec(writable, tpch_data):
     return {
         "workers": {"replicas": 2},
         "storage": [
             {"name": "tpch", "url": tpch_data.as_uri()},
-            {"name": "files", "url": files.as_uri(), "writable": True},
+            {"name": "files", "url": writable.as_uri(), "writable": True},
         ],
-        "tables": [*tpch.tables(tpch_data.as_uri()), {"name": "t", "location": f"{files.as_uri()}/t.parquet"}],
+        "tables": [*tpch.tables(tpch_data.as_uri()), {"name": "t", "location": f"{writable.as_uri()}/t.parquet"}],
         "views": [
             {"name": "reports.ids", "sql": "SELECT id FROM named"},
             {"name": "named", "sql": "SELECT * FROM t WHERE s IS NOT NULL;"},

@@ -187,7 +187,7 @@ def test_a_file_is_cut_only_between_rows(client, folder, name, row, options, rea
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_a_file_that_is_replaced_under_a_query_is_an_error(anywhere, folder, kind):
     def write(number, value):
-        content = pa.table({"id": [value] * 2000}) if kind == "parquet" else "id\n" + f"{value}\n" * 2000
+        content = pa.table({"id": [0, value] * 1000}) if kind == "parquet" else "id\n" + f"0\n{value}\n" * 1000
         return table(folder, {f"{number:02}.{kind}": content})
 
     create = [write(number, 1) for number in range(40)][0]
@@ -198,4 +198,4 @@ def test_a_file_that_is_replaced_under_a_query_is_an_error(anywhere, folder, kin
             for number in range(40):
                 write(number, 2)
             rows.read_all()
-    assert anywhere.column(f"{create} SELECT DISTINCT id FROM x") == [2]
+    assert anywhere.column(f"{create} SELECT DISTINCT id FROM x WHERE id > 0") == [2]

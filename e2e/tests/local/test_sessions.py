@@ -97,6 +97,13 @@ def test_settings_change_what_workers_compute(anywhere):
     assert anywhere.value(f"SET {ZONE} = 'Asia/Tokyo'; {noon}") == 1767236400
 
 
+@pytest.mark.parametrize("call", ["({})", "_seconds({})", "_millis({})", "_micros({})", "_nanos({}, '%F %T')"])
+def test_a_timestamp_from_a_column_is_in_the_sessions_zone(anywhere, call):
+    noon = "to_timestamp" + call.format("'2026-01-01 12:00:0' || o_shippriority")
+    [(instant, hour)] = anywhere.rows(f"SELECT DISTINCT {noon}, date_part('hour', {noon}) FROM orders")
+    assert (instant.isoformat(), hour) == ("2026-01-01T12:00:00+01:00", 12)
+
+
 @pytest.mark.parametrize("value", ["", "Zürich\r\n東京 100%", " padded "])
 def test_values_reach_workers_exactly(client, value):
     job = client.distributed().with_headers({f"x-qc-set-{FREE_TEXT}": quote(value)})

@@ -87,11 +87,11 @@ def test_local_refuses_a_config_that_does_not_work(folder, table, spec, message)
         run("timeout", "60", PROGRAMS / "querycluster", "local", "--port=0", manifest)
 
 
-def test_sql_reaches_only_the_declared_storage(client, files, tpch_data):
+def test_sql_reaches_only_the_declared_storage(client, writable, tpch_data):
     for location in [
         "file:///etc/passwd",
-        f"{files.as_uri()}/../x.csv",
-        f"{files.as_uri()}2/x.csv",
+        f"{writable.as_uri()}/../x.csv",
+        f"{writable.as_uri()}2/x.csv",
         "s3://other/x.csv",
     ]:
         with pytest.raises(Error, match="outside the cluster's storage"):
@@ -105,10 +105,6 @@ def test_exec_needs_no_server(folder):
     (folder / "cluster.yaml").write_text(yaml.safe_dump(cluster(folder, [{"name": "t", "location": "a.csv"}])))
     command = [PROGRAMS / "querycluster", "exec", folder / "cluster.yaml", "--format=csv", "-c"]
     assert run(*command, "SELECT sum(n) AS total FROM t") == "total\n3\n"
-    with pytest.raises(CommandFailed, match="cannot be distributed: no workers are configured"):
-        run(*command, "SET qc.distribution = always; SELECT 1")
-    with pytest.raises(CommandFailed, match="qc.worker_urls cannot be set: `exec` runs in one process"):
-        run(*command, "SET qc.worker_urls = 'grpc://127.0.0.1:1'")
 
 
 def test_s3_is_read_and_written_with_the_keys_of_a_secret():

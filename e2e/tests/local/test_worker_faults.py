@@ -102,7 +102,7 @@ def test_a_client_that_leaves_takes_its_tasks_memory_and_spill_files_along(clien
         until("the workers to let go", lambda: all(worker.is_idle() for worker in pair))
 
     with job.connect() as connection, connection.cursor() as cursor, ThreadPoolExecutor(1) as pool:
-        query = pool.submit(cursor.execute, ENDLESS)
+        query = pool.submit(lambda: cursor.execute(ENDLESS).fetchall())
         until("a spill", lambda: any(worker.spill_files() for worker in pair))
         assert job.rows(SHUFFLE) == client.rows(SHUFFLE), "a query that spills leaves room for others"
         cursor.adbc_cancel()

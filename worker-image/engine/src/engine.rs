@@ -21,6 +21,8 @@ use crate::{functions, settings};
 
 /// Not every allocation goes through the pool, so it gets only part of the memory limit.
 const POOL_SHARE: f64 = 0.6;
+/// Without a limit, the first sort to merge its spill files takes all the memory that the others need.
+const SPILL_FILES_PER_MERGE: usize = 16;
 
 /// What the process may use.
 #[derive(Clone, Debug)]
@@ -61,7 +63,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(node_name: impl Into<String>, resources: Resources) -> Result<Self> {
-        let mut runtime = RuntimeEnvBuilder::new();
+        let mut runtime = RuntimeEnvBuilder::new().with_max_spill_merge_fan_in(SPILL_FILES_PER_MERGE);
         if let Some(bytes) = resources.memory_bytes {
             runtime = runtime.with_memory_limit(bytes, POOL_SHARE);
         }
@@ -117,6 +119,7 @@ impl Engine {
         }
         builder.scalar_functions().get_or_insert_default().extend(self.functions.iter().cloned());
         let mut state = builder.with_runtime_env(self.session_runtime(spec, pins)?).build();
+        crate::time_zones::label_timestamps(&mut state)?;
         crate::extensions::install(&mut state, &extensions)?;
         apply_settings_to_functions(&mut state)?;
         functions::install(&mut state, &self.node_name, spec)?;
@@ -144,7 +147,7 @@ impl Engine {
     }
 }
 
-/// Functions such as `to_timestamp` take the time zone when they are made, not when they are called.
+/// Some functions take their settings when they are made, which the builder sees to only for its own.
 fn apply_settings_to_functions(state: &mut SessionState) -> Result<()> {
     let functions = state.scalar_functions().iter().filter(|(name, function)| *name == function.name());
     let updated: Vec<_> = functions

@@ -14,6 +14,7 @@ mod settings;
 mod sql;
 mod storage;
 mod text;
+mod time_zones;
 mod validate;
 mod write;
 

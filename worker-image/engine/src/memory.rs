@@ -21,9 +21,10 @@ impl SessionPool {
     }
 }
 
-/// The last fifth of the pool is only for sessions that use less than a tenth of it.
-fn may_use(own: usize, all: usize, size: usize) -> bool {
-    own <= size / 10 || all <= size / 5 * 4
+/// The last fifth of the pool is only for sessions that use less than a tenth of it. To spill takes
+/// memory too, so an operator that can spill must leave as much free as it holds.
+fn may_use(session: usize, spillable: usize, all: usize, size: usize) -> bool {
+    session <= size / 10 || all.saturating_add(spillable) <= size / 5 * 4
 }
 
 impl MemoryPool for SessionPool {
@@ -51,8 +52,10 @@ impl MemoryPool for SessionPool {
 
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
         let own = self.used.load(Relaxed).saturating_add(bytes);
+        let spillable =
+            if reservation.consumer().can_spill() { reservation.size().saturating_add(bytes) } else { 0 };
         if let MemoryLimit::Finite(size) = self.shared.memory_limit()
-            && !may_use(own, self.shared.reserved().saturating_add(bytes), size)
+            && !may_use(own, spillable, self.shared.reserved().saturating_add(bytes), size)
         {
             return resources_err!(
                 "{} cannot have {} more: this query would use {} of a memory pool of {}, a fifth of which is kept \
@@ -101,5 +104,14 @@ mod tests {
         assert!(small.try_grow(1).is_err());
         large.free();
         small.try_grow(700).unwrap();
+    }
+
+    #[test]
+    fn a_sort_leaves_the_room_that_its_spill_will_take() {
+        let pool: Arc<dyn MemoryPool> = Arc::new(SessionPool::new(Arc::new(GreedyMemoryPool::new(1000))));
+        let sort = MemoryConsumer::new("sort").with_can_spill(true).register(&pool);
+        sort.try_grow(400).unwrap();
+        assert!(sort.try_grow(1).is_err());
+        MemoryConsumer::new("merge").register(&pool).try_grow(400).unwrap();
     }
 }

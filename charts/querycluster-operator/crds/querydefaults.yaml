@@ -68,6 +68,10 @@ spec:
                       - key
                       - operator
                       type: object
+                      x-kubernetes-validations:
+                      - message: the operator is In or NotIn with values, or Exists or DoesNotExist without
+                        rule: "has(self.values) && size(self.values) > 0 ? self.operator in ['In', 'NotIn'] : self.operator in ['Exists', 'DoesNotExist']"
+                    maxItems: 64
                     type: array
                   matchLabels:
                     additionalProperties:
@@ -213,9 +217,6 @@ spec:
         - spec
         title: QueryDefaults
         type: object
-        x-kubernetes-validations:
-        - message: "spec.namespaceSelector: an operator is In or NotIn with values, or Exists or DoesNotExist without"
-          rule: "self.?spec.?namespaceSelector.?matchExpressions.orValue([]).all(e, e.operator in (has(e.values) && size(e.values) > 0 ? ['In', 'NotIn'] : ['Exists', 'DoesNotExist']))"
     served: true
     storage: true
     subresources:

@@ -174,23 +174,23 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: "cluster is immutable: only cancel can be changed; make a new QueryJob"
-              rule: self.?cluster == oldSelf.?cluster
+              rule: "has(self.cluster) ? has(oldSelf.cluster) && self.cluster == oldSelf.cluster : !has(oldSelf.cluster)"
             - message: "parameters is immutable: only cancel can be changed; make a new QueryJob"
-              rule: self.?parameters == oldSelf.?parameters
+              rule: "has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)"
             - message: "previewRows is immutable: only cancel can be changed; make a new QueryJob"
-              rule: self.?previewRows == oldSelf.?previewRows
+              rule: "has(self.previewRows) ? has(oldSelf.previewRows) && self.previewRows == oldSelf.previewRows : !has(oldSelf.previewRows)"
             - message: "profile is immutable: only cancel can be changed; make a new QueryJob"
-              rule: self.?profile == oldSelf.?profile
+              rule: "has(self.profile) ? has(oldSelf.profile) && self.profile == oldSelf.profile : !has(oldSelf.profile)"
             - message: "retries is immutable: only cancel can be changed; make a new QueryJob"
-              rule: self.?retries == oldSelf.?retries
+              rule: "has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries)"
             - message: "session is immutable: only cancel can be changed; make a new QueryJob"
-              rule: self.?session == oldSelf.?session
+              rule: "has(self.session) ? has(oldSelf.session) && self.session == oldSelf.session : !has(oldSelf.session)"
             - message: "sql is immutable: only cancel can be changed; make a new QueryJob"
-              rule: self.?sql == oldSelf.?sql
+              rule: "has(self.sql) ? has(oldSelf.sql) && self.sql == oldSelf.sql : !has(oldSelf.sql)"
             - message: "timeout is immutable: only cancel can be changed; make a new QueryJob"
-              rule: self.?timeout == oldSelf.?timeout
+              rule: "has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)"
             - message: "ttlAfterFinished is immutable: only cancel can be changed; make a new QueryJob"
-              rule: self.?ttlAfterFinished == oldSelf.?ttlAfterFinished
+              rule: "has(self.ttlAfterFinished) ? has(oldSelf.ttlAfterFinished) && self.ttlAfterFinished == oldSelf.ttlAfterFinished : !has(oldSelf.ttlAfterFinished)"
           status:
             description: What the operator has observed.
             nullable: true

@@ -1,7 +1,7 @@
 //! The CustomResourceDefinitions, as files.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceDefinition, JSONSchemaProps, ValidationRule,
+    CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray, ValidationRule,
 };
 use kube::CustomResourceExt;
 
@@ -23,19 +23,28 @@ pub fn crds() -> [CustomResourceDefinition; 3] {
     );
     let mut job = QueryJob::crd();
     add_rule(root(&mut job), "size(self.metadata.name) <= 63", "the name may have at most 63 characters");
-    let spec = root(&mut job).properties.as_mut().and_then(|fields| fields.get_mut("spec")).expect("a spec");
+    let spec = field(root(&mut job), "spec");
     let fields: Vec<String> = spec.properties.iter().flatten().map(|(name, _)| name.clone()).collect();
     for field in fields.iter().filter(|field| *field != "cancel") {
         let message = format!("{field} is immutable: only cancel can be changed; make a new QueryJob");
-        add_rule(spec, &format!("self.?{field} == oldSelf.?{field}"), &message);
+        // The API server takes comparing optional values to cost without bound.
+        let rule = format!(
+            "has(self.{field}) ? has(oldSelf.{field}) && self.{field} == oldSelf.{field} : !has(oldSelf.{field})"
+        );
+        add_rule(spec, &rule, &message);
     }
     // A selector that cannot be read would hold up the clusters of every namespace.
     let mut defaults = QueryDefaults::crd();
+    let expressions = field(root(&mut defaults), "spec.namespaceSelector.matchExpressions");
+    expressions.max_items = Some(64);
+    let Some(JSONSchemaPropsOrArray::Schema(expression)) = &mut expressions.items else {
+        unreachable!("a list has one schema for its items")
+    };
     add_rule(
-        root(&mut defaults),
-        "self.?spec.?namespaceSelector.?matchExpressions.orValue([]).all(e, e.operator in \
-         (has(e.values) && size(e.values) > 0 ? ['In', 'NotIn'] : ['Exists', 'DoesNotExist']))",
-        "spec.namespaceSelector: an operator is In or NotIn with values, or Exists or DoesNotExist without",
+        expression,
+        "has(self.values) && size(self.values) > 0 ? self.operator in ['In', 'NotIn'] \
+         : self.operator in ['Exists', 'DoesNotExist']",
+        "the operator is In or NotIn with values, or Exists or DoesNotExist without",
     );
     [cluster, defaults, job]
 }
@@ -43,6 +52,11 @@ pub fn crds() -> [CustomResourceDefinition; 3] {
 fn root(crd: &mut CustomResourceDefinition) -> &mut JSONSchemaProps {
     let schema = crd.spec.versions[0].schema.as_mut();
     schema.and_then(|schema| schema.open_api_v3_schema.as_mut()).expect("a derived CRD has a schema")
+}
+
+fn field<'a>(schema: &'a mut JSONSchemaProps, path: &str) -> &'a mut JSONSchemaProps {
+    let found = path.split('.').try_fold(schema, |schema, name| schema.properties.as_mut()?.get_mut(name));
+    found.expect("a field of the resource")
 }
 
 fn add_rule(schema: &mut JSONSchemaProps, rule: &str, message: &str) {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::SchemaCache;
 use crate::extensions::Extensions;
-use crate::memory::SessionPool;
+use crate::memory::{Memory, SessionPool};
 use crate::storage::{Connections, DeclaredStores, Pins, RecentListings};
 use crate::{functions, settings};
 
@@ -29,7 +29,7 @@ const SPILL_FILES_PER_MERGE: usize = 16;
 pub struct Resources {
     pub threads: usize,
     /// Absent: no limit.
-    pub memory_bytes: Option<usize>,
+    pub memory: Option<Memory>,
     /// Absent: the system's temporary directory.
     pub spill_dir: Option<PathBuf>,
     /// Absent: DataFusion's default.
@@ -51,6 +51,7 @@ pub struct SessionSpec {
 pub struct Engine {
     node_name: String,
     threads: usize,
+    memory: Option<Memory>,
     runtime: RuntimeEnv,
     /// Sessions that name the same `datafusion.runtime.memory_limit` share one pool.
     sized_pools: Mutex<HashMap<usize, Arc<dyn MemoryPool>>>,
@@ -64,8 +65,8 @@ pub struct Engine {
 impl Engine {
     pub fn new(node_name: impl Into<String>, resources: Resources) -> Result<Self> {
         let mut runtime = RuntimeEnvBuilder::new().with_max_spill_merge_fan_in(SPILL_FILES_PER_MERGE);
-        if let Some(bytes) = resources.memory_bytes {
-            runtime = runtime.with_memory_limit(bytes, POOL_SHARE);
+        if let Some(memory) = resources.memory {
+            runtime = runtime.with_memory_limit(memory.limit, POOL_SHARE);
         }
         if let Some(dir) = resources.spill_dir {
             runtime = runtime.with_temp_file_path(dir);
@@ -76,6 +77,7 @@ impl Engine {
         Ok(Self {
             node_name: node_name.into(),
             threads: resources.threads,
+            memory: resources.memory,
             runtime: runtime.build()?,
             sized_pools: Mutex::default(),
             connections: Arc::new(Connections::new(resources.credentials_dir)),
@@ -143,7 +145,7 @@ impl Engine {
             }
             None => Arc::clone(&self.runtime.memory_pool),
         };
-        builder.with_memory_pool(Arc::new(SessionPool::new(pool))).build_arc()
+        builder.with_memory_pool(Arc::new(SessionPool::new(pool, self.memory))).build_arc()
     }
 }
 

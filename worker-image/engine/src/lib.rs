@@ -22,6 +22,7 @@ pub use catalog::SystemTables;
 pub use conversation::{Conversation, Description, Job, Outcome, Overrides, Services, split_list};
 pub use engine::{Engine, Resources, SessionSpec};
 pub use error::{is_callers_fault, message};
+pub use memory::Memory;
 pub use placement::{Candidate, Distribution, Placement, Workers};
 pub use query::{Query, file_scan, scan_bytes};
 pub use settings::QcOptions;

@@ -8,16 +8,39 @@ use std::sync::atomic::Ordering::Relaxed;
 use datafusion::common::{Result, human_readable_size, resources_err};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
 
+/// The memory of the whole process.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory {
+    pub limit: usize,
+    pub allocated: fn() -> usize,
+}
+
+impl Memory {
+    /// Some operators report far less than they hold: `array_agg` leaves out the text of its strings.
+    fn check_room(self, consumer: &str, bytes: usize) -> Result<()> {
+        let allocated = (self.allocated)();
+        if allocated.saturating_add(bytes) > self.limit / 5 * 4 {
+            return resources_err!(
+                "{consumer} cannot have more memory: the process holds {}, and its limit is {}",
+                human_readable_size(allocated),
+                human_readable_size(self.limit)
+            );
+        }
+        Ok(())
+    }
+}
+
 /// One session's use of a shared pool.
 #[derive(Debug)]
 pub(crate) struct SessionPool {
     shared: Arc<dyn MemoryPool>,
+    process: Option<Memory>,
     used: AtomicUsize,
 }
 
 impl SessionPool {
-    pub fn new(shared: Arc<dyn MemoryPool>) -> Self {
-        Self { shared, used: AtomicUsize::new(0) }
+    pub fn new(shared: Arc<dyn MemoryPool>, process: Option<Memory>) -> Self {
+        Self { shared, process, used: AtomicUsize::new(0) }
     }
 }
 
@@ -66,6 +89,9 @@ impl MemoryPool for SessionPool {
                 human_readable_size(size)
             );
         }
+        if let Some(process) = self.process {
+            process.check_room(reservation.consumer().name(), bytes)?;
+        }
         self.shared.try_grow(reservation, bytes)?;
         self.used.fetch_add(bytes, Relaxed);
         Ok(())
@@ -96,7 +122,7 @@ mod tests {
     fn a_large_session_leaves_room_for_small_ones() {
         let shared: Arc<dyn MemoryPool> = Arc::new(GreedyMemoryPool::new(1000));
         let [large, small] = ["large", "small"].map(|name| {
-            MemoryConsumer::new(name).register(&(Arc::new(SessionPool::new(Arc::clone(&shared))) as _))
+            MemoryConsumer::new(name).register(&(Arc::new(SessionPool::new(Arc::clone(&shared), None)) as _))
         });
         large.try_grow(800).unwrap();
         assert!(large.try_grow(1).is_err());
@@ -108,7 +134,8 @@ mod tests {
 
     #[test]
     fn a_sort_leaves_the_room_that_its_spill_will_take() {
-        let pool: Arc<dyn MemoryPool> = Arc::new(SessionPool::new(Arc::new(GreedyMemoryPool::new(1000))));
+        let pool: Arc<dyn MemoryPool> =
+            Arc::new(SessionPool::new(Arc::new(GreedyMemoryPool::new(1000)), None));
         let sort = MemoryConsumer::new("sort").with_can_spill(true).register(&pool);
         sort.try_grow(400).unwrap();
         assert!(sort.try_grow(1).is_err());

@@ -16,9 +16,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Distributed SQL on DataFusion.
 #[derive(Parser)]
 #[command(version = env!("QC_BUILD"))]

@@ -5,10 +5,16 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
-use querycluster_engine::Resources;
+use cap::Cap;
+use mimalloc::MiMalloc;
+use querycluster_engine::{Memory, Resources};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 use tracing_subscriber::EnvFilter;
+
+/// It only counts: an allocation that it refused would end the process.
+#[global_allocator]
+static ALLOCATOR: Cap<MiMalloc> = Cap::new(MiMalloc, usize::MAX);
 
 /// Planning recurses as deep as the SQL nests. Only the pages that are touched take memory.
 const COMPUTE_STACK_BYTES: usize = 256 << 20;
@@ -33,7 +39,7 @@ impl ResourceArgs {
     pub fn resources(&self, credentials_dir: Option<PathBuf>) -> Resources {
         Resources {
             threads: self.threads(),
-            memory_bytes: self.memory_bytes,
+            memory: self.memory_bytes.map(|limit| Memory { limit, allocated: || ALLOCATOR.allocated() }),
             spill_dir: self.spill_dir.clone(),
             spill_bytes: self.spill_bytes.map(|bytes| bytes / 10 * 9),
             credentials_dir,

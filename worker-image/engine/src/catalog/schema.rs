@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 use datafusion::arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::file_format::FileFormat;
+use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::binary::type_union_resolution;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use object_store::ObjectMeta;
 use querycluster_config::Format;
 
@@ -37,7 +38,12 @@ impl SchemaCache {
         state: &SessionState,
     ) -> Result<SchemaRef> {
         let infer = async {
-            let read = |at: usize| reader.infer_schema(state, &place.store, &files[at..=at]);
+            let read = |at: usize| {
+                let name = move |error: DataFusionError| {
+                    error.context(format!("{}{}", place.url.object_store(), files[at].location))
+                };
+                reader.infer_schema(state, &place.store, &files[at..=at]).map_err(name)
+            };
             let schemas: Vec<_> =
                 stream::iter(0..files.len()).map(read).buffered(FILES_AT_ONCE).try_collect().await?;
             let stored = |a: &DataType, b: &DataType| {

@@ -1,8 +1,9 @@
 //! The type that a column's text stands for. No type is chosen that would change a value.
 
-use datafusion::arrow::compute::kernels::cast_utils::Parser;
+use datafusion::arrow::array::timezone::Tz;
+use datafusion::arrow::compute::kernels::cast_utils::{Parser, string_to_datetime};
 use datafusion::arrow::datatypes::DataType::{self, Boolean, Date32, Float64, Int64, Null, Timestamp, Utf8};
-use datafusion::arrow::datatypes::{Date32Type, TimeUnit, TimestampMicrosecondType};
+use datafusion::arrow::datatypes::{Date32Type, TimeUnit};
 
 const DATE_LENGTH: usize = "2026-01-31".len();
 
@@ -65,7 +66,7 @@ fn temporal_type(value: &str) -> Option<DataType> {
     if time.is_empty() {
         return Date32Type::parse(date).map(|_| Date32);
     }
-    TimestampMicrosecondType::parse(value)?;
+    string_to_datetime(&"+00:00".parse::<Tz>().ok()?, value).ok()?;
     let fraction =
         time.split_once('.').map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
     let unit = if fraction > 6 { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };

@@ -111,13 +111,8 @@ mod tests {
             Volatility::Immutable,
             Arc::new(panics_on_7),
         );
-        let resources = Resources {
-            threads: 2,
-            memory_bytes: None,
-            spill_dir: None,
-            spill_bytes: None,
-            credentials_dir: None,
-        };
+        let resources =
+            Resources { threads: 2, memory: None, spill_dir: None, spill_bytes: None, credentials_dir: None };
         Arc::new(Engine::new("test", resources).unwrap().with_function(function))
     }
 

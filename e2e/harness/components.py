@@ -54,23 +54,19 @@ def _network(state: Path) -> None:
 
 
 def _credentials(state: Path) -> None:
-    """One self-signed certificate is the API server's own, its client's at the kubelet, and their CA."""
-    names = f"subjectAltName=IP:127.0.0.1,IP:{NODE_IP},IP:{API_SERVICE_IP},DNS:kubernetes.default.svc"
-    files = [f"-keyout={state}/api.key", f"-out={state}/api.crt"]
-    run(
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey=rsa:2048",
-        "-noenc",
-        "-subj=/O=system:masters/CN=api",
-        "-addext",
-        names,
-        *files,
-    )
+    """One certificate is both the API server's own and its client's at the kubelet."""
+
+    def issue(name: str, subject: str, *more: str) -> None:
+        files = [f"-keyout={state}/{name}.key", f"-out={state}/{name}.crt"]
+        run("openssl", "req", "-x509", "-newkey=rsa:2048", "-noenc", f"-subj={subject}", *files, *more)
+
+    issue("ca", "/CN=ca")
+    names = f"-addext=subjectAltName=IP:127.0.0.1,IP:{NODE_IP},IP:{API_SERVICE_IP},DNS:kubernetes.default.svc"
+    signed = [f"-CA={state}/ca.crt", f"-CAkey={state}/ca.key", "-addext=basicConstraints=CA:FALSE"]
+    issue("api", "/O=system:masters/CN=api", names, *signed)
     token = secrets.token_hex()
     _write(state / "tokens.csv", f"{token},admin,admin,system:masters\n")
-    cluster = {"server": f"https://{NODE_IP}:6443", "certificate-authority": f"{state}/api.crt"}
+    cluster = {"server": f"https://{NODE_IP}:6443", "certificate-authority": f"{state}/ca.crt"}
     kubeconfig = {
         "apiVersion": "v1",
         "kind": "Config",
@@ -113,7 +109,7 @@ def _controllers(state: Path) -> None:
         "kube-controller-manager",
         *alone,
         flex_volume_plugin_dir=state / "plugins",
-        root_ca_file=state / "api.crt",
+        root_ca_file=state / "ca.crt",
         service_account_private_key_file=state / "api.key",
     )
 
@@ -138,7 +134,7 @@ def _kubelet(state: Path) -> None:
     config = {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
-        "authentication": {"x509": {"clientCAFile": f"{state}/api.crt"}},
+        "authentication": {"x509": {"clientCAFile": f"{state}/ca.crt"}},
         "cgroupRoot": f"/{state.name}",
         "clusterDNS": [NODE_IP],
         "clusterDomain": "cluster.local",

@@ -60,7 +60,10 @@ class Kubernetes:
         return json.loads(self.kubectl("get", "-ojson", *arguments))
 
     def names(self, kinds: str, selector: str) -> list[str]:
-        return sorted(item["metadata"]["name"] for item in self.get(kinds, "-l", selector)["items"])
+        """Without pods that have ended, which Kubernetes takes a moment more to delete."""
+        items = self.get(kinds, "-l", selector)["items"]
+        ended = ("Succeeded", "Failed")
+        return sorted(item["metadata"]["name"] for item in items if item.get("status", {}).get("phase") not in ended)
 
     def pods(self, component: str) -> list[str]:
         return self.names("pods", f"app.kubernetes.io/component={component}")

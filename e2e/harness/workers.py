@@ -7,9 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from . import local
+from .sql import Client
 from .system import PROGRAMS, free_port
+
+# Each worker joins for hours, and a sort above the shuffle keeps all that it is sent.
+ENDLESS = """SELECT max(r) FROM (SELECT rank() OVER (PARTITION BY a.l_suppkey ORDER BY b.l_comment) AS r
+    FROM (SELECT l_suppkey FROM lineitem) a, lineitem b)"""
 
 
 @dataclass(frozen=True)
@@ -46,3 +52,9 @@ def start(spill_dir: Path, *arguments: str, program: Path = PROGRAMS / "queryclu
             yield Worker(process, url, port, spill_dir)
         finally:
             process.send_signal(signal.SIGCONT)
+
+
+def on(client: Client, members: list[Worker], **settings: object) -> Client:
+    """A client whose queries run on these workers, with these `qc.*` settings."""
+    settings["worker_urls"] = quote(",".join(member.url for member in members))
+    return client.distributed().with_headers({f"x-qc-set-qc.{key}": str(value) for key, value in settings.items()})

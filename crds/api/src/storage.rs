@@ -79,6 +79,7 @@ impl StorageSpec {
             options: self.options.clone(),
             credentials_secret: self.credentials_secret.clone(),
             writable: self.writable,
+            copied_to_each_pod: self.volume.as_ref().is_some_and(|volume| volume.config_map.is_some()),
         })
     }
 }

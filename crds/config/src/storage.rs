@@ -20,6 +20,9 @@ pub struct Storage {
     pub credentials_secret: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub writable: bool,
+    /// Its files are small, and have another modification time in each pod.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub copied_to_each_pod: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +119,7 @@ mod tests {
             options: [(option.to_owned(), "x".to_owned())].into(),
             credentials_secret: None,
             writable: false,
+            copied_to_each_pod: false,
         }
     }
 

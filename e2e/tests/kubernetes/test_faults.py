@@ -16,7 +16,7 @@ def container(**fields):
         (resource("QueryCluster", "a.b"), "also names a Service"),
         (resource("QueryCluster", "1st"), "also names a Service"),
         (resource("QueryCluster", "n" * 64), "also names a Service"),
-        (resource("QueryCluster", "a", worker={}), "spec.worker"),
+        (resource("QueryCluster", "a", worker={}), 'unknown field "worker"'),
         (resource("QueryCluster", "a", workers={"replicas": -1}), "spec.workers.replicas"),
         (resource("QueryCluster", "a", workerPools=[{"name": "p", "replicas": 1}] * 2), "Duplicate"),
         (resource("QueryCluster", "a", storage=[{"name": "s", "url": "/data"}]), r"spec.storage\[0\].url"),

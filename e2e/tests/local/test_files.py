@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import json
+import shutil
 
 import pyarrow as pa
 import pytest
@@ -199,3 +200,13 @@ def test_a_file_that_is_replaced_under_a_query_is_an_error(anywhere, folder, kin
                 write(number, 2)
             rows.read_all()
     assert anywhere.column(f"{create} SELECT DISTINCT id FROM x WHERE id > 0") == [2]
+
+
+def test_a_faithful_copy_of_a_file_is_the_same_file(anywhere, folder):
+    """As when each node has its own mount."""
+    create = table(folder, {f"{number:02}.csv": "id\n" + "0\n1\n" * 1000 for number in range(40)})
+    with anywhere.stream(f"{create} SELECT repeat(id::TEXT, 4000) FROM x") as rows:
+        first = rows.read_next_batch().num_rows
+        for file in list(folder.iterdir()):
+            shutil.copy2(file, folder / ".copy").replace(file)
+        assert first + sum(batch.num_rows for batch in rows) == 80_000

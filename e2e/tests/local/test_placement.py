@@ -76,6 +76,23 @@ def test_tables_of_the_coordinator_work_in_a_distributed_query(eager, reference)
     assert eager.rows(sql.format("")) == reference("SELECT count(*) FROM lineitem WHERE l_returnflag <> 'N'")
 
 
+@pytest.mark.parametrize(
+    ("source", "rows"),
+    [
+        ("generate_series(1, 3)", 3),
+        ("range(3, 3)", 0),
+        ("range(DATE '2024-01-01', DATE '2024-01-03', INTERVAL '1 day')", 2),
+        ("flags", 2),
+        ("(SELECT * FROM information_schema.views WHERE table_name = 'named')", 1),
+        ("system.workers", 2),
+        ("t", 3),
+    ],
+)
+def test_a_source_whose_columns_are_all_unused_keeps_its_rows(eager, source, rows):
+    names = eager.distributed().column(f"CREATE TABLE flags AS VALUES ('A'), ('R'); SELECT node_name() FROM {source}")
+    assert len(names) == rows and set(names) <= {"worker-0", "worker-1"}
+
+
 RECURSIVE_SCAN = """WITH RECURSIVE r AS (SELECT 1::BIGINT AS k UNION ALL
     SELECT DISTINCT l_orderkey + 1 FROM r JOIN lineitem ON l_orderkey = k) SELECT max(k) FROM r"""
 

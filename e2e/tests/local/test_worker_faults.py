@@ -2,7 +2,6 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from urllib.parse import quote
 
 import pytest
 from adbc_driver_manager import Error
@@ -12,22 +11,15 @@ from harness import local, workers
 from harness.local import resource
 from harness.sql import Client, statement
 from harness.system import PROGRAMS, children, run, until
+from harness.workers import ENDLESS, on
 
 SHUFFLE = "SELECT count(*), sum(n) FROM (SELECT l_suppkey, count(*) AS n FROM lineitem GROUP BY 1)"
-# Each worker joins for hours, and a sort above the shuffle keeps all that it is sent.
-ENDLESS = """SELECT max(r) FROM (SELECT rank() OVER (PARTITION BY a.l_suppkey ORDER BY b.l_comment) AS r
-    FROM (SELECT l_suppkey FROM lineitem) a, lineitem b)"""
 
 
 @pytest.fixture
 def pair(tmp_path):
     with ExitStack() as stack:
         yield [stack.enter_context(workers.start(tmp_path / name, "--memory-bytes=200000000")) for name in "ab"]
-
-
-def on(client, members, **settings):
-    settings["worker_urls"] = quote(",".join(member.url for member in members))
-    return client.distributed().with_headers({f"x-qc-set-qc.{key}": str(value) for key, value in settings.items()})
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])

@@ -19,26 +19,16 @@ use querycluster_config::Storage;
 use super::versions::{Pins, distinguish};
 
 /// One storage entry of a bucket.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Route {
-    name: String,
+    storage: Storage,
     root: Path,
-    writable: bool,
-    is_local: bool,
-    identity: String,
     store: Arc<dyn ObjectStore>,
 }
 
 impl Route {
     pub fn new(storage: &Storage, store: Arc<dyn ObjectStore>) -> datafusion::common::Result<Self> {
-        Ok(Self {
-            name: storage.name.clone(),
-            root: Path::from_url_path(storage.url.path())?,
-            writable: storage.writable,
-            is_local: storage.url.scheme() == "file",
-            identity: format!("{} {:?}", storage.url, storage.options),
-            store,
-        })
+        Ok(Self { storage: storage.clone(), root: Path::from_url_path(storage.url.path())?, store })
     }
 }
 
@@ -63,8 +53,8 @@ impl RoutedStore {
 
     fn writable(&self, path: &Path) -> Result<&Arc<dyn ObjectStore>> {
         match self.readable(path)? {
-            route if route.writable => Ok(&route.store),
-            route => Err(denied(path, format!("storage {:?} is read-only", route.name))),
+            route if route.storage.writable => Ok(&route.store),
+            route => Err(denied(path, format!("storage {:?} is read-only", route.storage.name))),
         }
     }
 }
@@ -75,7 +65,7 @@ fn denied(path: &Path, why: String) -> Error {
 
 impl fmt::Display for RoutedStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.routes.iter().map(|route| &route.name)).finish()
+        f.debug_list().entries(self.routes.iter().map(|route| &route.storage.name)).finish()
     }
 }
 
@@ -97,7 +87,7 @@ impl ObjectStore for RoutedStore {
         let route = self.readable(path)?;
         let reads_content = !options.head;
         let result = route.store.get_opts(path, options).await?;
-        let meta = distinguish(&route.identity, result.meta);
+        let meta = distinguish(&route.storage, &route.store, result.meta).await?;
         if reads_content {
             self.pins.check(&meta)?;
         }
@@ -106,7 +96,7 @@ impl ObjectStore for RoutedStore {
 
     async fn get_ranges(&self, path: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let route = self.readable(path)?;
-        if !route.is_local {
+        if route.storage.url.scheme() != "file" {
             return coalesce_ranges(
                 ranges,
                 |range| self.get_range(path, range),
@@ -131,8 +121,12 @@ impl ObjectStore for RoutedStore {
     fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
         match self.readable(prefix.unwrap_or(&Path::default())) {
             Ok(route) => {
-                let identity = route.identity.clone();
-                route.store.list(prefix).map_ok(move |meta| distinguish(&identity, meta)).boxed()
+                let shared = Arc::new(route.clone());
+                let versioned = move |meta| {
+                    let route = Arc::clone(&shared);
+                    async move { distinguish(&route.storage, &route.store, meta).await }
+                };
+                route.store.list(prefix).and_then(versioned).boxed()
             }
             Err(error) => stream::iter([Err(error)]).boxed(),
         }

@@ -8,20 +8,32 @@ use std::time::Duration;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionConfig;
 use object_store::path::Path;
-use object_store::{Error, ObjectMeta};
+use object_store::{Error, ObjectMeta, ObjectStore, ObjectStoreExt};
+use querycluster_config::Storage;
 
 use crate::file_scan;
 
 /// DataFusion's caches and encoded plans know a file by its path, size and time, without its bucket,
 /// and S3 gives times in whole seconds. So the time's fraction carries the store and the version.
-pub(super) fn distinguish(store: impl Hash, mut meta: ObjectMeta) -> ObjectMeta {
-    // Listings and responses do not quote a tag alike.
-    let tag = meta.e_tag.as_deref().map(|tag| tag.trim_start_matches("W/").trim_matches('"'));
+pub(super) async fn distinguish(
+    storage: &Storage,
+    store: &dyn ObjectStore,
+    mut meta: ObjectMeta,
+) -> object_store::Result<ObjectMeta> {
     let mut hasher = DefaultHasher::new();
-    (store, tag).hash(&mut hasher);
+    (&storage.url, &storage.options).hash(&mut hasher);
+    if storage.copied_to_each_pod {
+        store.get(&meta.location).await?.bytes().await?.hash(&mut hasher);
+    } else if storage.url.scheme() == "file" {
+        // Its tag holds the inode, which differs from one mount to the next.
+        (meta.last_modified, meta.size).hash(&mut hasher);
+    } else {
+        // Listings and responses do not quote a tag alike.
+        meta.e_tag.as_deref().map(|tag| tag.trim_start_matches("W/").trim_matches('"')).hash(&mut hasher);
+    }
     meta.last_modified -= Duration::from_nanos(version(&meta).into());
     meta.last_modified += Duration::from_nanos(hasher.finish() % 1_000_000_000);
-    meta
+    Ok(meta)
 }
 
 fn version(meta: &ObjectMeta) -> u32 {
@@ -45,7 +57,8 @@ impl Pins {
         match self.0.lock().expect("no panic while locked").get(&read.location) {
             Some(pinned) if !pinned.contains(&version(read)) => Err(Error::Precondition {
                 path: read.location.to_string(),
-                source: "the file has changed since the query began; run it again".into(),
+                source: "the file has changed since the query began, or the pods have different copies of it"
+                    .into(),
             }),
             _ => Ok(()),
         }

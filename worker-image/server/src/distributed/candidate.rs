@@ -70,7 +70,7 @@ impl<'a> Planner<'a> {
     /// An error says why the query cannot be distributed.
     pub async fn plan(&mut self) -> Result<Plan> {
         let plan = prepare::read_catalog_tables(Arc::clone(&self.query.local), &self.context).await?;
-        let plan = self.with_subqueries(plan).await?;
+        let plan = self.with_subqueries(plan.transform_up(prepare::project_after_series)?.data).await?;
         if self.task_counts.is_empty() {
             plan_err!("a recursive query repeats its steps on the coordinator")
         } else {

@@ -8,7 +8,10 @@ use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::execution::TaskContext;
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::limit::GlobalLimitExec;
+use datafusion::physical_plan::memory::LazyMemoryExec;
+use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::streaming::StreamingTableExec;
@@ -34,6 +37,20 @@ pub(super) async fn read_catalog_tables(plan: Plan, context: &Arc<TaskContext>) 
         false => Ok(Transformed::no(node)),
     };
     plan.transform_down(replace).data()
+}
+
+/// A series is encoded without its projection, so one whose only column is unused could not be read.
+pub(super) fn project_after_series(node: Plan) -> Result<Transformed<Plan>> {
+    let Some(series) = node.downcast_ref::<LazyMemoryExec>().filter(|_| node.schema().fields().is_empty())
+    else {
+        return Ok(Transformed::no(node));
+    };
+    let from_the_start = series.generators()[0].read().reset_state();
+    let Some(first_rows) = from_the_start.write().generate_next_batch()? else {
+        return Ok(Transformed::yes(Arc::new(EmptyExec::new(node.schema()))));
+    };
+    let whole = LazyMemoryExec::try_new(first_rows.schema(), series.generators().clone())?;
+    Ok(Transformed::yes(Arc::new(ProjectionExec::try_new(Vec::<ProjectionExpr>::new(), Arc::new(whole))?)))
 }
 
 pub(super) fn for_stages(plan: Plan) -> Result<Plan> {

@@ -121,6 +121,7 @@ mod tests {
                 .into(),
             credentials_secret: Some(format!("lake-{index}-keys")),
             writable: true,
+            copied_to_each_pod: false,
         };
         let value = |index: usize| ["", "Zürich\r\n東京", " two words "][index % 3].repeat(3);
         let spec = SessionSpec {

@@ -141,6 +141,7 @@ mod tests {
             options: Default::default(),
             credentials_secret: None,
             writable: false,
+            copied_to_each_pod: false,
         };
         let config = Arc::new(ClusterConfig { storage: vec![storage], ..Default::default() });
         let members = vec![start_worker("a"), start_worker("b")];

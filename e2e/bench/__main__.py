@@ -1,9 +1,5 @@
-"""`make bench`: the figures of docs/performance.md, from release builds on the test node."""
-
 import re
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -16,19 +12,11 @@ from harness.local import Manifest, resource
 from harness.sql import Client, rows_of
 from harness.system import until
 
-ROUNDS = 5
+from . import faults
+from .timing import ROUNDS, report, seconds
+
 NAME = "bench"
 SCANNERS = "SELECT DISTINCT node_name() FROM lineitem ORDER BY 1"
-
-
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
-def report(what: str, samples: list[float], unit: str) -> None:
-    print(f"{what}: median {median(samples):.2f} {unit}, worst {max(samples):.2f}, of {len(samples)}", flush=True)
 
 
 def cluster(data: Path, name: str = NAME, **more: Any) -> Manifest:
@@ -126,6 +114,7 @@ def main() -> None:
         queries(k, client, data)
         edit_to_effect(k, client, data)
         session_rebuild(k, data)
+    faults.measure(data)
 
 
 if __name__ == "__main__":

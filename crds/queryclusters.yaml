@@ -788,6 +788,11 @@ spec:
                 description: The Flight SQL address, inside the Kubernetes cluster.
                 nullable: true
                 type: string
+              hasBeenReady:
+                description: >-
+                  Whether it has been Ready since it was made or resumed. Until then, Ready waits
+                  for every worker.
+                type: boolean
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64

@@ -44,12 +44,19 @@ class Verdict:
     difference: str | None = None
 
 
+def cause_of(message: str) -> str:
+    """Without the worker's name, and the client's own words."""
+    return re.sub(
+        r"on worker [\d.:]+: |^.*?\[FlightSQL\] | \((Unknown|Internal|InvalidArgument);.*", "", message, flags=re.S
+    )
+
+
 def answer(client: Client, sql: str, ordered: bool) -> list[Row] | str:
     try:
         with client.stream(sql) as reader:
             rows = rows_of(reader.read_all())
     except (Error, ArrowException, OSError) as error:
-        return str(error)
+        return cause_of(str(error))
     return rows if ordered else sorted(rows, key=repr)
 
 
@@ -63,12 +70,11 @@ def judge(client: Client, urls: list[str], tables: dict[str, int], number: int) 
         {"x-qc-set-qc.distribution": "auto", "x-qc-set-qc.worker_urls": quote(",".join(urls[:workers]))}
     )
     expected, got = answer(alone, sql, ordered), answer(spread, sql, ordered)
-    # Whether a failing subquery is reached is the optimizer's business, and the same on both sides.
-    if expected != got and not (isinstance(expected, str) and isinstance(got, str)):
+    if expected != got:
         case = f"case {number}, {workers} workers, {settings}\n{sql}"
         return Verdict("different", f"{case}\none process: {str(expected)[:600]}\nworkers: {str(got)[:600]}")
     if isinstance(expected, str):
-        return Verdict("an error in both: " + ("more than one row" if "more than one row" in expected else "other"))
+        return Verdict(f"the same error in both: {expected[:70]}")
     placement = spread.column(f"EXPLAIN {sql}")[0]
     if distributed := re.fullmatch(r"distributed: \d+ stages on (\d+) workers", placement):
         spread_out = "one worker" if distributed[1] == "1" else "several workers"

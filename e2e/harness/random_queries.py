@@ -105,7 +105,8 @@ class Queries:
             by, total = f"PARTITION BY {', '.join(keys)}" if keys else "", self.total_order()
             return self.pick(
                 f"{self.pick('rank()', 'dense_rank()', 'sum(v)')} OVER ({by} ORDER BY {self.pick(*COLUMNS)})",
-                f"{self.pick('count(*)', 'max(k)')} OVER ({by})",
+                f"{self.pick('count(*)', 'max(k)', 'count(*) FILTER (WHERE v > 2)')} OVER ({by})",
+                f"{self.pick('lead(v)', 'lag(v) IGNORE NULLS', 'nth_value(v, 2)')} OVER ({by} ORDER BY {total})",
                 f"{self.pick('row_number()', 'lag(v)', 'ntile(3)')} OVER ({by} ORDER BY {total})::BIGINT",
                 f"sum(v) OVER ({by} ORDER BY {total} ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING)",
             )

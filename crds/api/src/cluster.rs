@@ -188,6 +188,9 @@ pub struct QueryClusterStatus {
     /// Identifies the image and mounts of the pods. A query runs on pods of one revision.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
+    /// Whether it has been Ready since it was made or resumed. Until then, Ready waits for every worker.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_been_ready: bool,
     /// The platform's layers and the cluster's, merged, as they are being served.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effective_session: Option<EffectiveSession>,

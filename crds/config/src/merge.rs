@@ -84,6 +84,16 @@ impl Session {
             if let Some(locker) = self.locked_extensions.get(name).filter(|_| self.has_extension(name)) {
                 return Err(refuse(format!("extension {name:?} is locked by {locker}")));
             }
+            // Its settings would go with it.
+            let own = self
+                .settings
+                .keys()
+                .filter(|key| self.has_extension(name) && matches(&format!("{name}.*"), key));
+            if let Some((key, locker)) = own.filter_map(|key| Some((key, self.setting_lock(key)?))).next() {
+                return Err(refuse(format!(
+                    "extension {name:?} must stay: its setting {key:?} is locked by {locker}"
+                )));
+            }
             self.extensions.retain(|(active, _)| active != name);
             self.opted_out.insert(name.clone(), source.clone());
         }

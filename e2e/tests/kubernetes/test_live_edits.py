@@ -75,3 +75,12 @@ def test_broken_defaults_say_so_and_touch_only_their_namespaces(k):
     k.ready("live")
     k.kubectl("label", "namespace", k.namespace, f"tier={k.namespace}")
     assert k.condition("qc/live", "ConfigValid", "False")["message"].startswith("QueryDefaults/broken spec.session")
+
+
+def test_a_worker_that_cannot_start_holds_up_no_edit(k):
+    k.apply(resource("QueryCluster", "live", workers={"replicas": 1}))
+    k.ready("live")
+    nowhere = {"name": "spot", "replicas": 1, "podTemplate": {"spec": {"nodeSelector": {"spot": "yes"}}}}
+    k.patch("qc/live", spec={"workerPools": [nowhere], "views": [{"name": "v", "sql": "SELECT 1"}]})
+    k.condition("qc/live", "WorkersReady", "False", "Unschedulable")
+    assert k.ready("live").distributed().value("SELECT * FROM v") == 1

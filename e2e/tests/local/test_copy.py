@@ -52,6 +52,22 @@ def test_partitions_are_written_and_all_overwritten(anywhere, folder):
     assert read(anywhere, target, "SELECT s FROM x ORDER BY id") == ["0", "1", None]
     copy(anywhere, "SELECT 7 AS id, 'é/=%41' AS s", target, "overwrite", more=by)
     assert read(anywhere, target, "SELECT s FROM x") == ["é/=%41"]
+    copy(anywhere, "SELECT * FROM t WHERE id > 9", target, "overwrite", more=by)
+    assert read(anywhere, target, "SELECT id || s FROM x") == []
+
+
+def test_a_write_that_would_spoil_other_files_is_refused(client, folder):
+    target = f"{folder.as_uri()}/out/"
+    copy(client, "SELECT id FROM t", target)
+    with pytest.raises(Error, match="cannot append csv files beside"):
+        copy(client, "SELECT id FROM t", target, "append", "STORED AS CSV")
+    with pytest.raises(Error, match="not the name of a csv file"):
+        copy(client, "SELECT id FROM t", f"{target}a.parquet", more="STORED AS CSV")
+    (folder / "linking").mkdir()
+    (folder / "linking/old").symlink_to(folder / "out")
+    with pytest.raises(Error, match="linking/old is a link out of it"):
+        copy(client, "SELECT id FROM t", f"{folder.as_uri()}/linking/", "overwrite")
+    assert read(client, target) == [1, 2, 3]
 
 
 def test_a_failed_write_leaves_the_earlier_data_whole(anywhere, folder):

@@ -85,8 +85,11 @@ def test_the_same_rows_as_a_clean_file(anywhere, folder, files):
         (CLEAN.encode("cp1252"), "row 2, it is not UTF-8 text; set the option encoding", "encoding 'windows-1252'"),
         (CLEAN.encode("utf-16-le"), "not UTF-8 text", "encoding 'utf-16le'"),
         (gzip.compress(CLEAN.encode()), "if it is compressed, compression", "compression 'gzip'"),
+        ("Sales, January\n" + CLEAN, "title above the header", "skip_rows 1"),
+        ("Sales\r" + CLEAN.replace("\n", "\r"), "title above the header", "skip_rows 1"),
+        ("1,Zoë\n2,b\n", "first row looks like data; set the option has_header", "has_header false"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_doubt_names_the_file_and_the_option_that_settles_it(anywhere, folder, content, message, options):
     with pytest.raises(Error, match=f"{folder.name}/a.csv: .*{message}"):
@@ -120,8 +123,11 @@ def test_a_decimal_comma_is_never_guessed(anywhere, folder):
         ({"a.json": '{"a": 1}', "b.json": '{"a": {"b": 1}}'}, 'b.json, the column "a" is Struct'),
         ({"a.parquet": pa.table({"a": [1]}), "b.parquet": pa.table({"a": ["x"]})}, 'b.parquet, the column "a" is Utf8'),
         ({"a.parquet": CLEAN}, "a.parquet"),
+        ({"a.csv": "name;price, EUR\ntea;1,50\n"}, "a.csv: its columns seem to be separated by ';'"),
+        ({"a.csv": CLEAN, "b.csv": CLEAN.upper()}, 'b.csv, the column "id" of earlier files is spelt "ID"'),
+        ({"a.csv": CLEAN, "b.csv": "x,y\nz,w\n"}, "b.csv, no column is one of earlier files'"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_broken_file_is_named_and_never_read_in_part(client, folder, files, message):
     with pytest.raises(Error, match=message):
@@ -163,8 +169,29 @@ def test_a_type_that_shows_late_holds_for_the_whole_column(anywhere, folder):
     for files in [{"a.csv": csv}, {"a.jsonl": "\n".join(map(json.dumps, rows))}]:
         [name] = files
         assert anywhere.rows(table(folder / name, files) + sql) == [(5000.5, "007", datetime.date(2026, 1, 31))]
-    with pytest.raises(Error, match='a.csv: in the column "number".* raise the option infer_bytes'):
-        anywhere.rows(table(folder / "a.csv", {"a.csv": csv}, "infer_bytes '1Ki'") + sql)
+        with pytest.raises(Error, match=f'{name}: in the column "number".* raise the option infer_bytes'):
+            anywhere.rows(table(folder / name, files, "infer_bytes '1Ki'") + sql)
+
+
+def test_declared_columns_are_never_silently_misread(anywhere, folder):
+    def rows(files):
+        create = table(folder / next(iter(files)), files, columns="(order_id INT, line_id INT)")
+        return anywhere.rows(f"{create} SELECT * FROM x")
+
+    assert rows({"a.csv": "Order Id,Line Id\n1,2\n", "b.csv": "Line Id,Order Id\n2,1\n"}) == [(1, 2)] * 2
+    for files in [{"a.json": '{"OrderId": 1}'}, {"a.parquet": pa.table({"OrderId": [1]})}]:
+        with pytest.raises(Error, match='the declared column "order_id" is spelt "OrderId" in the files'):
+            rows(files)
+    with pytest.raises(Error, match="b.json: in the column \"order_id\": .*'2.9'"):
+        rows({"b.json": '{"order_id": 2.9}'})
+    with pytest.raises(Error, match="c.csv: its first row looks like data"):
+        rows({"c.csv": ",1\n2,3\n"})
+
+
+def test_a_filter_finds_a_partition_however_its_directory_is_spelt(anywhere, folder):
+    files = {"m=01/at=10%3A00/a.csv": "id,m\n7,1\n", "m=02/at=11%3A00/a.csv": "id,m\n8,2\n"}
+    for condition in ["m = 1", "m = 1 AND at = '10:00'", "at IN ('10:00')"]:
+        assert anywhere.column(f"{table(folder, files)} SELECT id FROM x WHERE {condition}") == [7]
 
 
 @pytest.mark.parametrize(

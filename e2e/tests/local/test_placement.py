@@ -5,8 +5,10 @@ import select
 import socket
 
 import duckdb
+import pyarrow as pa
 import pytest
 from adbc_driver_manager import Error
+from pyarrow import parquet
 
 from harness import local, tpch
 from harness.local import resource
@@ -54,12 +56,26 @@ def placement(client, sql):
         "WITH RECURSIVE r AS (SELECT max(l_linenumber + l_suppkey) AS n FROM lineitem"
         " UNION ALL SELECT n - 50 FROM r WHERE n > 50) SELECT * FROM r ORDER BY n",
         "SELECT l_orderkey, l_linenumber FROM lineitem ORDER BY 1 DESC, 2",
+        "SELECT sum(n) FROM (SELECT count(*) FILTER (WHERE o_orderkey % 2 = 0) OVER (PARTITION BY o_custkey) n"
+        " FROM orders)",
+        "SELECT count(n) FROM (SELECT lag(nullif(o_orderkey % 2, 0) IGNORE NULLS) OVER (ORDER BY o_orderkey) n"
+        " FROM orders)",
+        "SELECT sum(r * n) FROM (SELECT row_number() OVER (PARTITION BY o_custkey ORDER BY o_orderkey DESC)::INT r,"
+        " lead(o_orderkey) OVER (PARTITION BY o_custkey ORDER BY o_orderkey) n FROM orders)",
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_plan_that_needs_care_is_distributed_all_the_same(eager, reference, sql):
     assert re.fullmatch(r"distributed: \d+ stages on 2 workers", placement(eager, sql))
     assert eager.rows(sql) == reference(sql)
+
+
+def test_a_union_with_a_constant_row_is_distributed(eager, folder):
+    parquet.write_table(pa.table({"id": [1, None]}), folder / "a.parquet")
+    create = f"CREATE EXTERNAL TABLE x STORED AS PARQUET LOCATION '{folder.as_uri()}';"
+    for constant in ["SELECT -1", "SELECT * FROM generate_series(-1, -1)"]:
+        sql = f"SELECT id FROM x UNION ALL {constant} ORDER BY 1"
+        assert eager.distributed().column(create + sql) == [-1, 1, None]
 
 
 def test_a_scalar_subquery_with_two_rows_is_an_error(eager):
@@ -109,6 +125,7 @@ RECURSIVE_SCAN = """WITH RECURSIVE r AS (SELECT 1::BIGINT AS k UNION ALL
         ),
         ({}, "SELECT 1", "the input is too small to gain"),
         ({}, RECURSIVE_SCAN, "a recursive query repeats its steps on the coordinator"),
+        ({}, "SELECT sum(l_linenumber) FROM lineitem GROUP BY GROUPING SETS (())", "grouping sets that are all empty"),
     ],
 )
 def test_a_local_query_says_why(eager, reference, settings, sql, reason):
@@ -118,6 +135,13 @@ def test_a_local_query_says_why(eager, reference, settings, sql, reason):
     if "qc.distribution" not in settings and sql != "SELECT 1":
         with pytest.raises(Error, match=f"always, but this query cannot be distributed: {reason}"):
             client.distributed().rows(sql)
+
+
+def test_a_type_that_the_network_would_garble_stays_off_it(eager):
+    lists = "SELECT arrow_cast([l_linenumber, 9], 'LargeList(Int64)') AS l FROM lineitem WHERE l_orderkey = 2"
+    assert placement(eager, lists).startswith('local: the column "l" is a LargeList')
+    assert eager.column(lists) == [[1, 9]]
+    assert eager.distributed().column(lists.replace("LargeList", "List")) == [[1, 9]]
 
 
 def test_a_limit_that_the_encoding_would_cut_short_is_kept(eager):

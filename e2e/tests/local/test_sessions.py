@@ -31,12 +31,15 @@ def test_without_defaults_a_job_has_only_its_own(cluster_spec):
         assert (job.rows(EXTENSIONS), job.value(SPARK)) == ([("spark", "job")], 10)
         with pytest.raises(Error, match="Invalid function 'json_get_int'"):
             job.rows(JSON)
+        with pytest.raises(Error, match="not active"):
+            bare.rows("SET guardrails.max_result_rows = 1; SELECT 1")
 
 
 def test_an_opt_out_is_explicit(client):
-    job = client.with_headers({"x-qc-without-extensions": "guardrails"})
-    assert job.rows(EXTENSIONS) == [("json", "platform")]
-    assert job.distributed().value(JSON) == 0
+    job = client.with_headers({"x-qc-without-extensions": "json"})
+    assert job.rows(EXTENSIONS) == [("guardrails", "platform")]
+    with pytest.raises(Error, match="Invalid function 'json_get_int'"):
+        job.distributed().rows(JSON)
 
 
 def test_each_entry_tells_its_layer(client):
@@ -75,7 +78,7 @@ def test_each_entry_tells_its_layer(client):
         ({"x-qc-profile": "strict", "x-qc-without-extensions": "guardrails"}, "is locked by the profile"),
         ({"x-qc-profile": "strict", "x-qc-extensions": "spark"}, "is locked off by the profile"),
         ({"x-qc-profile": "strict", "x-qc-set-guardrails.max_result_rows": "1"}, "is locked by the profile"),
-        ({"x-qc-without-extensions": "guardrails", "x-qc-set-guardrails.max_result_rows": "1"}, "not active"),
+        ({"x-qc-without-extensions": "guardrails"}, 'setting "guardrails.max_scan_bytes" is locked by the platform'),
         ({"x-qc-set-datafusion.runtime.memory_limit": "1Ti"}, "cannot be set by a job"),
         ({"x-qc-set-distributed.max_tasks_per_stage": "99"}, "cannot be set by a job"),
     ],
@@ -162,7 +165,11 @@ def test_guardrails_name_the_limit_and_its_layer(anywhere):
     with pytest.raises(Error, match='guardrails.max_result_rows = 10, set by the profile layer "acme"'):
         acme.rows("SELECT o_orderkey FROM orders LIMIT 11")
     careful = anywhere.with_headers({"x-qc-set-guardrails.allow_cross_join": "false"})
-    for sql in ["SELECT count(*) FROM nation, region", "SELECT (SELECT max(r_name) FROM nation JOIN region ON true)"]:
+    for sql in [
+        "SELECT count(*) FROM nation, region",
+        "SELECT (SELECT max(r_name) FROM nation JOIN region ON true)",
+        "SELECT count(*) FROM nation FULL JOIN region ON n_name > '' AND r_name > ''",
+    ]:
         with pytest.raises(Error, match="allow_cross_join = false, set by the job layer"):
             careful.rows(sql)
     assert careful.value("SELECT count(*) FROM nation, region WHERE n_regionkey = r_regionkey") == 25

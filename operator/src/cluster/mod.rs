@@ -87,13 +87,13 @@ async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> an
         return Ok(Action::requeue(RECHECK_UNSETTLED));
     }
     let mut facts = Facts {
-        suspended: cluster.spec["suspend"] == true,
+        suspended: spec.is_ok_and(|spec| spec.suspend),
         refusal: state.refusal,
         configs: state.configs,
         coordinators,
         workers: Rollout::observe(&context.client, WORKER, &state.deployments, &pods).await?,
         heard,
-        was_ready,
+        has_been_ready: earlier.has_been_ready,
         service_answers: true,
     };
     if !was_ready && facts.is_ready() {
@@ -119,6 +119,7 @@ async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> an
         selector: Some(
             selector.map(|(label, value)| format!("{label}={value}")).collect::<Vec<_>>().join(","),
         ),
+        has_been_ready: facts.is_ready() || (facts.has_been_ready && !facts.suspended),
         effective_session: accepted.as_ref().map(|config| (&config.session).into()),
         revision: accepted.map(|config| config.revision),
     };

@@ -15,7 +15,7 @@ pub struct Facts {
     pub coordinators: Rollout,
     pub workers: Rollout,
     pub heard: Hearsay,
-    pub was_ready: bool,
+    pub has_been_ready: bool,
     pub service_answers: bool,
 }
 
@@ -144,7 +144,7 @@ impl Facts {
         let outdated =
             |pod: &String| self.workers.ready.contains(pod) && !self.workers.wanted_pods.contains(pod);
         let has_outdated = self.serving().flat_map(|report| &report.members).any(outdated);
-        if !self.was_ready || self.members() == 0 || has_outdated {
+        if !self.has_been_ready || self.members() == 0 || has_outdated {
             self.workers_ready()?;
         }
         if has_outdated {
@@ -231,11 +231,11 @@ mod tests {
             "-Starting +Valid +Available -Starting +Starting"
         );
         assert_eq!(
-            after(|facts| (facts.workers.wanted, facts.was_ready) = (3, true)),
+            after(|facts| (facts.workers.wanted, facts.has_been_ready) = (3, true)),
             "+Available +Valid +Available -Starting +Starting"
         );
         let none_left = |facts: &mut Facts| {
-            facts.was_ready = true;
+            facts.has_been_ready = true;
             facts.workers.trouble = Some(Cause::new(Reason::Unschedulable, ""));
             report(facts).members.clear();
         };
@@ -253,7 +253,7 @@ mod tests {
             "-Starting +Valid +Available +Available +Starting"
         );
         let old_worker = |facts: &mut Facts| {
-            facts.was_ready = true;
+            facts.has_been_ready = true;
             facts.workers.ready.insert("old".into());
             report(facts).members.push("old".into());
         };

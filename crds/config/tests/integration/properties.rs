@@ -97,6 +97,8 @@ fn no_later_layer_defeats_a_lock() {
             if named || locks.extensions.iter().any(|lock| lock == prefix) {
                 assert_eq!(after.settings.get(key), before.settings.get(key));
                 assert!(after.setting_lock(key).is_some());
+                let is_in_force = before.settings.contains_key(key) && before.has_extension(prefix);
+                assert!(!is_in_force || after.has_extension(prefix));
             }
         }
         for name in &locks.headers {

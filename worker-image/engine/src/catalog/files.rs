@@ -22,6 +22,7 @@ use querycluster_config::{Column, Format, Storage, Table, normalise_option_name}
 
 use super::SchemaCache;
 use super::layout::{self, extension_of, format_named};
+use super::schema::check_spelling;
 use crate::storage::{Place, locate};
 use crate::text::{Options, TextFormat, TextSpec};
 use crate::{Engine, sql};
@@ -92,20 +93,32 @@ impl FileSpec {
             let reader =
                 factory.create(state, &options.collect()).map_err(|error| error.context("in its options"))?;
             let schema = match columns_are_declared {
-                true => declared,
+                true => {
+                    let newest = &files[files.len().saturating_sub(1)..];
+                    check_spelling(
+                        &declared,
+                        &*schemas.parquet(place, newest, reader.as_ref(), state).await?,
+                    )?;
+                    declared
+                }
                 false => schemas.parquet(place, files, reader.as_ref(), state).await?,
             };
             return Ok((reader, schema));
         }
         if format == Format::Csv {
             let session = &state.config_options().catalog;
-            options.entry("has_header".to_owned()).or_insert(session.has_header.to_string());
+            if !session.has_header {
+                options.entry("has_header".to_owned()).or_insert(false.to_string());
+            }
             if session.newlines_in_values {
                 options.entry("newlines_in_values".to_owned()).or_insert(true.to_string());
             }
         }
         let parsed = Options::parse(format, &options, columns_are_declared)?;
         let (inferred, splittable) = schemas.text(place, files, parsed).await?;
+        if format == Format::Json {
+            check_spelling(&declared, &inferred)?;
+        }
         let reader = TextFormat(TextSpec { format, options, columns_are_declared, splittable });
         Ok((Arc::new(reader), if columns_are_declared { declared } else { inferred }))
     }
@@ -202,7 +215,9 @@ impl TableProvider for FileTable {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let listings = state.runtime_env().cache_manager.get_list_files_cache();
         listings.expect("each session has its own").put(&self.key, self.files.clone());
-        self.table.scan(state, projection, filters, limit).await
+        // Given `m = 1`, DataFusion would look in `m=1/` alone, and miss `m=01/`.
+        let filters: Vec<_> = filters.iter().cloned().map(Expr::is_true).collect();
+        self.table.scan(state, projection, &filters, limit).await
     }
 
     async fn insert_into(

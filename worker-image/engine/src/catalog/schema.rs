@@ -47,7 +47,9 @@ impl SchemaCache {
             let schemas: Vec<_> =
                 stream::iter(0..files.len()).map(read).buffered(FILES_AT_ONCE).try_collect().await?;
             let stored = |a: &DataType, b: &DataType| {
-                type_union_resolution(&[a.clone(), b.clone()]).filter(|_| a.is_numeric() == b.is_numeric())
+                let wide = type_union_resolution(&[a.clone(), b.clone()]);
+                let wide = wide.map(|wide| if wide.is_floating() { DataType::Float64 } else { wide });
+                wide.filter(|_| a.is_numeric() == b.is_numeric())
             };
             let fields = files.iter().zip(schemas.iter().map(|schema| schema.fields()));
             Ok(Arc::new(Schema::new(of_all_files(fields, &stored)?)))
@@ -77,6 +79,9 @@ impl SchemaCache {
             stream::iter(sampled.clone()).map(survey).buffered(FILES_AT_ONCE).try_collect().await?;
 
         let fields = sampled.iter().zip(&surveys).map(|(at, survey)| (&files[*at], survey.schema.fields()));
+        // Declared columns leave nothing to merge. One file's names serve to check their spelling.
+        let fields =
+            fields.skip(if options.columns_are_declared { surveys.len().saturating_sub(1) } else { 0 });
         let fields = of_all_files(fields, &|a, b| Some(text::common_type(a, b)))?;
         let fields = fields.iter().map(|field| match field.data_type() {
             DataType::Null => Field::new(field.name(), DataType::Utf8, true),
@@ -116,9 +121,42 @@ fn of_all_files<'a>(
 ) -> Result<Fields> {
     let first = files.next().map(|(_, fields)| fields.clone()).unwrap_or_default();
     files.try_fold(first, |all, (file, fields)| {
-        merge(&all, fields, widen)
+        check_kinship(&all, fields)
+            .and_then(|()| merge(&all, fields, widen))
             .or_else(|why| plan_err!("in {}, {why}; declare the table's columns", file.location))
     })
+}
+
+/// A file may add columns. One that renames them would only add NULLs.
+fn check_kinship(earlier: &Fields, later: &Fields) -> Result<(), String> {
+    if let Some((name, other)) = respelt(earlier, later) {
+        return Err(format!("the column {name:?} of earlier files is spelt {other:?}"));
+    }
+    let shares_one = later.iter().any(|field| earlier.find(field.name()).is_some());
+    match later.first().filter(|_| !shares_one && !earlier.is_empty()) {
+        Some(first) => Err(format!("no column is one of earlier files' (the first is {:?})", first.name())),
+        None => Ok(()),
+    }
+}
+
+/// Parquet and JSON are read by exact names, and a name that is not there reads as NULL.
+pub(super) fn check_spelling(declared: &Schema, in_files: &Schema) -> Result<()> {
+    match respelt(declared.fields(), in_files.fields()) {
+        Some((name, other)) => {
+            plan_err!("the declared column {name:?} is spelt {other:?} in the files; declare it so")
+        }
+        None => Ok(()),
+    }
+}
+
+/// A name of `ours` that `theirs` has only in another spelling, and that spelling.
+fn respelt<'a>(ours: &'a Fields, theirs: &'a Fields) -> Option<(&'a str, &'a str)> {
+    let only_in = |these: &'a Fields, others: &'a Fields| {
+        these.iter().map(|field| field.name().as_str()).filter(|name| others.find(name).is_none())
+    };
+    let unmatched: Vec<_> = only_in(theirs, ours).collect();
+    only_in(ours, theirs)
+        .find_map(|name| Some((name, *unmatched.iter().find(|other| text::is_same_name(name, other))?)))
 }
 
 fn merge(earlier: &Fields, later: &Fields, widen: Widen) -> Result<Fields, String> {

@@ -4,6 +4,7 @@ use datafusion::common::config::{ConfigExtension, ConfigOptions};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{JoinType, Result, extensions_options, plan_err};
 use datafusion::execution::SendableRecordBatchStream;
+use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Join, LogicalPlan};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::StreamExt;
@@ -111,7 +112,12 @@ fn has_cross_join(plan: &LogicalPlan) -> Result<bool> {
 /// Joining a single row, such as a total, to a table multiplies nothing.
 fn multiplies_rows(join: &Join) -> bool {
     let several_rows = |side: &LogicalPlan| side.max_rows().is_none_or(|rows| rows > 1);
-    let compares_sides = join.filter.as_ref().is_some_and(|filter| filter.any_column_refs());
+    let compares_sides = join.filter.iter().flat_map(split_conjunction).any(|condition| {
+        let columns = condition.column_refs();
+        [&join.left, &join.right]
+            .iter()
+            .all(|side| columns.iter().any(|column| side.schema().has_column(column)))
+    });
     matches!(join.join_type, JoinType::Inner | JoinType::Left | JoinType::Right | JoinType::Full)
         && join.on.is_empty()
         && !compares_sides

@@ -14,6 +14,8 @@ use url::Url;
 /// A write that is swapping files leaves a marker with this prefix in its directory: a JSON list of
 /// the files, relative to it, that readers must leave out.
 pub(crate) const SWAP_MARKER_PREFIX: &str = "_qc-swap-";
+/// Starts the name of each file that a swap adds to a directory.
+pub(crate) const WRITTEN_PREFIX: &str = "qc-";
 const ATTEMPTS: usize = 20;
 
 /// A file or a directory, in its store.
@@ -59,15 +61,28 @@ impl Place {
         if let Some(file) = self.file().await? {
             return Ok(Listing { url: self.url.clone(), files: vec![file] });
         }
-        let root = self.url.prefix();
+        // A listing is no snapshot: a swap can begin, and even end, behind its back.
+        let mut earlier: Option<Vec<ObjectMeta>> = None;
         for _ in 0..ATTEMPTS {
-            let mut files: Vec<ObjectMeta> = self.store.list(Some(root)).try_collect().await?;
-            let Some(swapping) = self.files_being_swapped(&files).await? else { continue };
-            files.retain(|file| is_data(root, file) && !swapping.contains(file.location.as_ref()));
-            files.sort_by(|a, b| a.location.cmp(&b.location));
-            return Ok(Listing { url: self.as_directory()?.url, files });
+            let later = self.visible_files().await?;
+            if let (Some(files), Some(later)) = (earlier, &later)
+                && is_confirmed_by(&files, later)
+            {
+                return Ok(Listing { url: self.as_directory()?.url, files });
+            }
+            earlier = later;
         }
         exec_err!("{} kept changing while it was being listed; try again", self.url)
+    }
+
+    /// `None` if a swap moved on meanwhile.
+    async fn visible_files(&self) -> Result<Option<Vec<ObjectMeta>>> {
+        let root = self.url.prefix();
+        let mut files: Vec<ObjectMeta> = self.store.list(Some(root)).try_collect().await?;
+        let Some(swapping) = self.files_being_swapped(&files).await? else { return Ok(None) };
+        files.retain(|file| is_data(root, file) && !swapping.contains(file.location.as_ref()));
+        files.sort_by(|a, b| a.location.cmp(&b.location));
+        Ok(Some(files))
     }
 
     /// `None` if a swap has moved on since `listed` was taken.
@@ -93,9 +108,41 @@ impl Place {
     }
 }
 
+/// Other writers may add files all the time, and promise nothing of when they show.
+fn is_confirmed_by(earlier: &[ObjectMeta], later: &[ObjectMeta]) -> bool {
+    let has = |files: &[ObjectMeta], file: &ObjectMeta| {
+        files.binary_search_by(|other| other.location.cmp(&file.location)).is_ok()
+    };
+    let is_ours =
+        |file: &&ObjectMeta| file.location.filename().is_some_and(|name| name.starts_with(WRITTEN_PREFIX));
+    earlier.iter().all(|file| has(later, file)) && later.iter().filter(is_ours).all(|file| has(earlier, file))
+}
+
 /// As in Hive and Spark, a name that starts with `.` or `_` is not data, unless it is a partition.
 fn is_data(root: &Path, file: &ObjectMeta) -> bool {
     let hidden = |name: &str| name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
     let parts = file.location.prefix_match(root);
     file.size > 0 && parts.is_some_and(|mut parts| !parts.any(|part| hidden(part.as_ref())))
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::datasource::listing::PartitionedFile;
+
+    use super::*;
+
+    #[test]
+    fn a_listing_that_may_have_crossed_a_swap_is_not_confirmed() {
+        let files = |names: &str| -> Vec<_> {
+            names.split(' ').map(|name| PartitionedFile::new(name, 1).object_meta).collect()
+        };
+        for (earlier, later, confirmed) in [
+            ("a/qc-1 b/old", "a/qc-1 b/old", true),
+            ("a/old", "a/old b/foreign", true),
+            ("a/old b/qc-2", "a/old a/qc-1 b/qc-2", false),
+            ("a/old a/qc-1", "a/qc-1", false),
+        ] {
+            assert_eq!(is_confirmed_by(&files(earlier), &files(later)), confirmed, "{earlier}, then {later}");
+        }
+    }
 }

@@ -16,7 +16,7 @@ use querycluster_config::{Storage, parse_location};
 use url::Url;
 
 pub(crate) use self::connect::Connections;
-pub(crate) use self::listing::{Listing, Place, SWAP_MARKER_PREFIX};
+pub(crate) use self::listing::{Listing, Place, SWAP_MARKER_PREFIX, WRITTEN_PREFIX};
 pub(crate) use self::recent::RecentListings;
 use self::routed::{Route, RoutedStore};
 pub(crate) use self::versions::Pins;

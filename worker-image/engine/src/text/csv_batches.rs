@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use csv::StringRecord;
-use datafusion::arrow::array::{RecordBatch, RecordBatchOptions, StringBuilder};
+use datafusion::arrow::array::{ArrayBuilder, ArrayRef, RecordBatch, RecordBatchOptions, StringBuilder};
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::datasource::table_schema::TableSchema;
 
 use super::csv_rows::Rows;
-use super::values::{Guess, with_decimal_point};
+use super::doubts::HEADER_HINT;
+use super::values::{Guess, is_same_name, is_word, with_decimal_point};
 use super::{Batches, Fallible, Options, Survey, TextFile};
 
 pub(super) const INFERENCE_HINT: &str = "declare the table's columns, or raise the option infer_bytes";
@@ -64,7 +65,7 @@ fn positions(
 ) -> Result<Vec<Option<usize>>, String> {
     let fields = table.file_schema().fields();
     let find = |name: &str| {
-        let loosely = || header.iter().position(|other| other.eq_ignore_ascii_case(name));
+        let loosely = || header.iter().position(|other| is_same_name(other, name));
         header
             .iter()
             .position(|other| other == name)
@@ -87,6 +88,9 @@ fn positions(
     let in_place = by_name.iter().enumerate().all(|(at, found)| found.is_none_or(|found| found == at));
     let fits = header.len() == fields.len() || (options.truncated_rows && header.len() < fields.len());
     if in_place && fits {
+        if options.has_header.is_none() && !header.iter().all(|name| is_word(name)) {
+            return Err(HEADER_HINT.to_owned());
+        }
         return Ok((0..fields.len()).map(Some).collect());
     }
     let declared: Vec<_> = fields.iter().map(|field| field.name()).collect();
@@ -124,19 +128,28 @@ fn next_batch(
             }
         }
     }
-    let exact = CastOptions { safe: false, ..Default::default() };
     let hint = match options.columns_are_declared {
         true => "correct its type, or set the option decimal_separator or null_regex",
         false => INFERENCE_HINT,
     };
-    let typed = texts.iter_mut().zip(schema.fields()).map(|(text, field)| {
-        cast_with_options(&text.finish(), field.data_type(), &exact)
+    let texts: Vec<_> = texts.iter_mut().map(ArrayBuilder::finish).collect();
+    (count > 0).then(|| typed(&texts, count, schema, hint)).transpose()
+}
+
+/// A value that does not fit its column's type is an error.
+pub(super) fn typed(
+    columns: &[ArrayRef],
+    rows: usize,
+    schema: &SchemaRef,
+    hint: &str,
+) -> Fallible<RecordBatch> {
+    let exact = CastOptions { safe: false, ..Default::default() };
+    let typed = columns.iter().zip(schema.fields()).map(|(column, field)| {
+        cast_with_options(column, field.data_type(), &exact)
             .map_err(|error| format!("in the column {:?}: {error}; {hint}", field.name()))
     });
-    let counted = RecordBatchOptions::new().with_row_count(Some(count));
-    let batch =
-        RecordBatch::try_new_with_options(Arc::clone(schema), typed.collect::<Result<_, _>>()?, &counted)?;
-    Ok((count > 0).then_some(batch))
+    let counted = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(Arc::clone(schema), typed.collect::<Result<_, _>>()?, &counted)?)
 }
 
 fn is_text(data_type: &DataType) -> bool {

@@ -1,4 +1,4 @@
-//! The header and rows of a CSV file, and the doubts that only an option can settle.
+//! The header and rows of a CSV file.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, Chain, Cursor, Read};
@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use csv::{ErrorKind, ReaderBuilder, StringRecord, Terminator};
 
+use super::doubts::{TITLE_HINT, doubt};
 use super::file::{HEAD_BYTES, Text};
 use super::{Fallible, Options, TextFile};
 
@@ -14,9 +15,6 @@ use super::{Fallible, Options, TextFile};
 /// of a file, and then this does not come out.
 const END: &str = "\0end\0";
 const ROWS_TO_JUDGE: usize = 10;
-const SEPARATORS: [char; 4] = [';', '\t', '|', ','];
-const TITLE_HINT: &str =
-    "if there is a title above the header, set the option skip_rows to its number of lines";
 pub(super) const ENCODING_HINT: &str = "it is not UTF-8 text; set the option encoding (such as windows-1252) or, \
     if it is compressed, compression";
 
@@ -37,7 +35,7 @@ impl Rows {
         let mut text = file.text(range.clone(), options)?;
         let newline = options.terminator.unwrap_or(b'\n');
         for _ in 0..options.skip_rows.filter(|_| range.start == 0).unwrap_or(0) {
-            if text.skip_until(newline)? == 0 {
+            if !skip_line(&mut text, options.terminator)? {
                 break;
             }
         }
@@ -89,7 +87,7 @@ impl Rows {
         if let Some(doubt) = doubt(self.ahead.make_contiguous(), delimiter.into(), &self.options) {
             return Err(doubt.into());
         }
-        let header = match self.options.has_header {
+        let header = match self.options.has_header() {
             true => self.ahead.pop_front().unwrap_or_default(),
             false => self.ahead.front().into_iter().flatten().map(|_| "").collect(),
         };
@@ -166,27 +164,14 @@ fn is_blank(row: &StringRecord) -> bool {
     row.len() == 1 && row[0].trim().is_empty()
 }
 
-/// Why the file's first rows may not be what they would be read as.
-fn doubt(rows: &[StringRecord], delimiter: char, options: &Options) -> Option<String> {
-    let (first, rest) = rows.split_first()?;
-    let divides = |separator: &char| {
-        let count = |row: &StringRecord| row.as_slice().matches(*separator).count();
-        let under_a_title = first.len() == 1 && rest.len() > 1 && count(&rest[0]) > 0;
-        count(first) >= first.len() || (under_a_title && rest.iter().all(|row| count(row) == count(&rest[0])))
+/// Skips past the next line ending, of whichever kind. False at the end.
+fn skip_line(text: &mut Text, terminator: Option<u8>) -> std::io::Result<bool> {
+    let ends_line = |byte: &u8| terminator.map_or(b"\r\n".contains(byte), |end| end == *byte);
+    let Some(end) = text.bytes().find(|byte| byte.as_ref().map_or(true, ends_line)).transpose()? else {
+        return Ok(false);
     };
-    let other = SEPARATORS.into_iter().filter(|separator| *separator != delimiter).find(divides);
-    if let (Some(other), None) = (other, options.delimiter) {
-        return Some(format!(
-            "its columns seem to be separated by {other:?}, not {delimiter:?}; set the option delimiter to the right one"
-        ));
+    if terminator.is_none() && end == b'\r' && text.fill_buf()?.starts_with(b"\n") {
+        text.consume(1);
     }
-    // A spreadsheet fills up the row of a title with empty fields.
-    let is_title = first.len() > 1 && first.iter().skip(1).all(str::is_empty);
-    let is_full = |row: &StringRecord| !row.iter().any(str::is_empty);
-    (options.has_header && options.skip_rows.is_none() && is_title && rest.iter().any(is_full)).then(|| {
-        format!(
-            "its first row names at most one of {} columns; {TITLE_HINT}, and otherwise to 0",
-            first.len()
-        )
-    })
+    Ok(true)
 }

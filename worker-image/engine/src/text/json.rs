@@ -2,8 +2,9 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::json::ReaderBuilder;
 use datafusion::arrow::json::reader::infer_json_schema_from_iterator;
@@ -11,15 +12,20 @@ use datafusion_datasource_json::utils::JsonArrayToNdjsonReader;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::csv_batches::INFERENCE_HINT;
+use super::csv_batches::{INFERENCE_HINT, typed};
 use super::csv_rows::ENCODING_HINT;
 use super::file::{HEAD_BYTES, Text};
 use super::{Batches, Fallible, Options, Survey, TextFile};
 
 pub(super) fn survey(file: &TextFile, options: &Options) -> Fallible<Survey> {
-    let (mut schema, mut reached_end) = (Schema::empty(), true);
+    let mut reached_end = true;
     let mut values = serde_json::Deserializer::from_reader(objects(file, file.whole(), options)?).into_iter();
     if options.columns_are_declared {
+        // Only names are of use. The reader reports a row that is broken.
+        let first: Option<Value> = values.next().and_then(Result::ok);
+        let names = first.iter().filter_map(Value::as_object).flat_map(|row| row.keys());
+        let schema =
+            Schema::new(names.map(|name| Field::new(name, DataType::Null, true)).collect::<Fields>());
         return Ok(Survey { schema, reached_end: false, has_newline_in_value: false });
     }
     let sample = std::iter::from_fn(|| {
@@ -31,7 +37,8 @@ pub(super) fn survey(file: &TextFile, options: &Options) -> Fallible<Survey> {
             Err(error) => Err(ArrowError::JsonError(error.to_string())),
         })
     });
-    schema = infer_json_schema_from_iterator(sample).map_err(|error| explain(&error, "correct the file"))?;
+    let schema =
+        infer_json_schema_from_iterator(sample).map_err(|error| explain(&error, "correct the file"))?;
     Ok(Survey { schema, reached_end, has_newline_in_value: false })
 }
 
@@ -51,11 +58,26 @@ pub(super) fn read(
     schema: SchemaRef,
     batch_size: usize,
 ) -> Fallible<Batches> {
-    let reader = ReaderBuilder::new(schema).with_batch_size(batch_size).with_coerce_primitive(true);
+    let as_text = Arc::new(Schema::new(schema.fields().iter().map(integers_as_text).collect::<Fields>()));
+    let reader = ReaderBuilder::new(as_text).with_batch_size(batch_size).with_coerce_primitive(true);
     let hint =
         if options.columns_are_declared { "correct the file or the column's type" } else { INFERENCE_HINT };
     let batches = reader.build(objects(file, range, options)?)?;
-    Ok(Box::new(batches.map(move |batch| Ok(batch.map_err(|error| explain(&error, hint))?))))
+    Ok(Box::new(batches.map(move |batch| {
+        let batch = batch.map_err(|error| explain(&error, hint))?;
+        typed(batch.columns(), batch.num_rows(), &schema, hint)
+    })))
+}
+
+/// Arrow's reader would cut 2.9 to 2.
+fn integers_as_text(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::List(item) => DataType::List(integers_as_text(item)),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(integers_as_text).collect()),
+        integer if integer.is_integer() => DataType::Utf8,
+        _ => return Arc::clone(field),
+    };
+    Arc::new(Field::clone(field).with_data_type(data_type))
 }
 
 fn explain(error: &ArrowError, hint: &str) -> String {

@@ -5,6 +5,7 @@
 
 mod csv_batches;
 mod csv_rows;
+mod doubts;
 mod file;
 mod json;
 mod options;
@@ -22,7 +23,7 @@ pub(crate) use self::file::TextFile;
 pub(crate) use self::options::Options;
 pub(crate) use self::source::TextFormat;
 pub use self::source::{TextSource, TextSpec};
-pub(crate) use self::values::common_type;
+pub(crate) use self::values::{common_type, is_same_name};
 
 /// An error that does not name its file yet.
 type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;

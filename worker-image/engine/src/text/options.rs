@@ -41,7 +41,7 @@ pub(crate) struct Options {
     pub delimiter: Option<u8>,
     pub double_quote: bool,
     pub escape: Option<u8>,
-    pub has_header: bool,
+    pub has_header: Option<bool>,
     pub newlines_in_values: Option<bool>,
     pub null_regex: Option<Regex>,
     pub quote: u8,
@@ -84,7 +84,7 @@ impl Options {
             delimiter: option(given, "delimiter", character)?,
             double_quote: option(given, "double_quote", boolean)?.unwrap_or(true),
             escape: option(given, "escape", character)?,
-            has_header: option(given, "has_header", boolean)?.unwrap_or(true),
+            has_header: option(given, "has_header", boolean)?,
             newlines_in_values: option(given, "newlines_in_values", boolean)?,
             null_regex: option(given, "null_regex", |text| Ok(Regex::new(&format!("^(?:{text})$"))?))?,
             quote: option(given, "quote", character)?.unwrap_or(b'"'),
@@ -92,6 +92,10 @@ impl Options {
             terminator: option(given, "terminator", character)?,
             truncated_rows: option(given, "truncated_rows", boolean)?.unwrap_or(false),
         })
+    }
+
+    pub(super) fn has_header(&self) -> bool {
+        self.has_header.unwrap_or(true)
     }
 
     pub(super) fn has_decimal_comma(&self) -> bool {

@@ -6,12 +6,15 @@ use datafusion::arrow::datatypes::DataType::{self, Boolean, Date32, Float64, Int
 use datafusion::arrow::datatypes::{Date32Type, TimeUnit};
 
 const DATE_LENGTH: usize = "2026-01-31".len();
+/// A float keeps every whole number of this many digits.
+const FLOAT_DIGITS: usize = f64::DIGITS as usize;
 
 /// What a column's values have shown so far.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Guess {
     data_type: Option<DataType>,
     has_words: bool,
+    is_too_long_for_a_float: bool,
     with_comma: Option<String>,
 }
 
@@ -31,17 +34,33 @@ impl Guess {
             Some(_) => {}
             None => self.has_words = seen == Utf8,
         }
+        let whole_digits = value.trim_start_matches('-').bytes().take_while(u8::is_ascii_digit).count();
+        self.is_too_long_for_a_float |= whole_digits > FLOAT_DIGITS;
         self.data_type = Some(common_type(&self.data_type(), &seen));
     }
 
     pub fn data_type(&self) -> DataType {
-        self.data_type.clone().unwrap_or(Null)
+        match self.data_type.clone().unwrap_or(Null) {
+            Float64 if self.is_too_long_for_a_float => Utf8,
+            data_type => data_type,
+        }
     }
 
     /// An example, if every value is a number once its comma is taken for a decimal one.
     pub fn decimal_comma(&self) -> Option<&str> {
         self.with_comma.as_deref().filter(|_| !self.has_words)
     }
+}
+
+/// Whether it could be a column's name, rather than a number or a date.
+pub(super) fn is_word(value: &str) -> bool {
+    !value.contains(|letter: char| letter.is_ascii_digit()) || type_of(value.trim()) == Utf8
+}
+
+/// `Customer Id` is `customer_id`.
+pub(crate) fn is_same_name(a: &str, b: &str) -> bool {
+    let letters = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "");
+    letters(a) == letters(b)
 }
 
 fn type_of(value: &str) -> DataType {
@@ -56,7 +75,8 @@ fn type_of(value: &str) -> DataType {
     } else if unsigned.iter().all(u8::is_ascii_digit) {
         value.parse::<i64>().map_or(Utf8, |_| Int64)
     } else {
-        value.parse::<f64>().map_or(Utf8, |_| Float64)
+        let overflows = |number: &f64| number.is_infinite() && unsigned[0].is_ascii_digit();
+        value.parse::<f64>().ok().filter(|number| !overflows(number)).map_or(Utf8, |_| Float64)
     }
 }
 
@@ -116,6 +136,9 @@ mod tests {
             (&["1", "007"], Utf8),
             (&["+41791234567"], Utf8),
             (&["1", "9223372036854775808"], Utf8),
+            (&["9007199254740993", "0.5"], Utf8),
+            (&["12345678901234567.89"], Utf8),
+            (&["12E345"], Utf8),
             (&["-"], Utf8),
             (&["TRUE", "false"], Boolean),
             (&["true", "1"], Utf8),

@@ -61,6 +61,9 @@ impl Write {
         }
         .ok_or_else(|| plan_datafusion_err!("say STORED AS PARQUET, CSV or JSON"))?;
         // The file must be what its name tells a reader.
+        if is_file && named.format != Some(format) {
+            return plan_err!("{url} is not the name of a {} file", extension_of(format));
+        }
         let compression = named.compression.filter(|_| is_file && format != Format::Parquet);
         let delimiter = (is_file && named.tab_separated && format == Format::Csv).then_some("\t");
         for (key, value) in [("format.compression", compression), ("format.delimiter", delimiter)] {
@@ -70,7 +73,7 @@ impl Write {
         }
         let factory = state.get_file_format_factory(extension_of(format)).expect("a default format");
         Ok(Self {
-            target: Target::new(Place::new(url, state.runtime_env())?, is_file, mode)?,
+            target: Target::new(Place::new(url, state.runtime_env())?, is_file, format, mode)?,
             format: factory.create(state, &options)?,
             partition_by: copy
                 .partitioned_by
@@ -97,7 +100,7 @@ impl Write {
         let schema = input.schema();
         let count = self.sink(input, &staging, self.target.is_file, &context, state).await?;
         // With no file at all, a table over the directory would lose its columns.
-        if count == 0 && !self.target.is_file && self.partition_by.is_empty() {
+        if count == 0 && !self.target.is_file {
             self.sink(Arc::new(EmptyExec::new(schema)), &staging, true, &context, state).await?;
         }
         staging.swap_in().await?;
@@ -115,23 +118,31 @@ impl Write {
         if input.output_partitioning().partition_count() != 1 {
             input = Arc::new(CoalescePartitionsExec::new(input));
         }
+        let by_directory = if one_file { &[][..] } else { &self.partition_by };
         if !self.partition_by.is_empty() {
-            input =
-                partitions::with_directory_columns(input, &self.partition_by, self.keep_partition_columns)?;
+            input = partitions::with_directory_columns(
+                input,
+                &self.partition_by,
+                self.keep_partition_columns,
+                by_directory,
+            )?;
         }
         let file_extension = match self.format.compression_type() {
             Some(compression) => self.format.get_ext_with_compression(&compression)?,
             None => self.format.get_ext(),
         };
-        let url = if one_file { staging.file(&file_extension)? } else { staging.directory().clone() };
+        let url = if one_file {
+            staging.file(&partitions::null_directory(&self.partition_by), &file_extension)?
+        } else {
+            staging.directory().clone()
+        };
         let config = FileSinkConfig {
             original_url: url.to_string(),
             object_store_url: url.object_store(),
             table_paths: vec![url],
             file_group: Default::default(),
             output_schema: input.schema(),
-            table_partition_cols: self
-                .partition_by
+            table_partition_cols: by_directory
                 .iter()
                 .map(|name| (partitions::staged_name(name), DataType::Utf8))
                 .collect(),

@@ -12,6 +12,7 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::{Column, case, cast, col, is_null, lit};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::projection::ProjectionExec;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 const STAGED_PREFIX: &str = "_qc-";
 const STAGED_NULL: &str = "_qc-null-6f1d0c52";
@@ -25,11 +26,18 @@ pub(super) fn final_name(staged: &str) -> String {
     staged.strip_prefix(STAGED_PREFIX).unwrap_or(staged).replace(STAGED_NULL, HIVE_NULL)
 }
 
-/// The columns for the files, and then one under its staged name for each of `partition_by`.
+/// The staged directory of the rows whose partition columns are all NULL, as part of a URL.
+pub(super) fn null_directory(partition_by: &[String]) -> String {
+    let encoded = |name| utf8_percent_encode(&staged_name(name), NON_ALPHANUMERIC).to_string();
+    partition_by.iter().map(|name| format!("{}={STAGED_NULL}/", encoded(name))).collect()
+}
+
+/// The columns for the files, and then one under its staged name for each of `by_directory`.
 pub(super) fn with_directory_columns(
     input: Arc<dyn ExecutionPlan>,
     partition_by: &[String],
     keep_in_files: bool,
+    by_directory: &[String],
 ) -> Result<Arc<dyn ExecutionPlan>> {
     let schema = input.schema();
     let mut columns: Vec<(Arc<dyn PhysicalExpr>, String)> = Vec::new();
@@ -41,7 +49,7 @@ pub(super) fn with_directory_columns(
     if columns.is_empty() {
         return plan_err!("every column is in PARTITIONED BY, which leaves none for the files");
     }
-    for name in partition_by {
+    for name in by_directory {
         let text = cast(col(name, &schema)?, &schema, DataType::Utf8)?;
         let or_null = case(None, vec![(is_null(Arc::clone(&text))?, lit(STAGED_NULL))], Some(text))?;
         columns.push((or_null, staged_name(name)));

@@ -4,6 +4,7 @@
 //! first the new files, while they are moved in, and then the old ones, while they are deleted.
 //! Replacing the marker is the one step at which the write takes effect.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use datafusion::common::{Result, exec_datafusion_err, plan_err};
@@ -12,9 +13,11 @@ use datafusion::error::DataFusionError;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
+use querycluster_config::Format;
 
 use super::partitions::final_name;
-use crate::storage::{Place, SWAP_MARKER_PREFIX};
+use crate::catalog::{FileKind, extension_of};
+use crate::storage::{Place, SWAP_MARKER_PREFIX, WRITTEN_PREFIX};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum WriteMode {
@@ -40,15 +43,16 @@ impl FromStr for WriteMode {
 pub(super) struct Target {
     place: Place,
     pub is_file: bool,
+    format: Format,
     mode: WriteMode,
 }
 
 impl Target {
-    pub fn new(place: Place, is_file: bool, mode: WriteMode) -> Result<Self> {
+    pub fn new(place: Place, is_file: bool, format: Format, mode: WriteMode) -> Result<Self> {
         if is_file && mode == WriteMode::Append {
             return plan_err!("cannot append to the single file {}; write to a directory", place.url);
         }
-        Ok(Self { place, is_file, mode })
+        Ok(Self { place, is_file, format, mode })
     }
 
     /// The data that is there now, if the mode allows for it.
@@ -64,8 +68,38 @@ impl Target {
         match (self.is_file, listing.url.is_collection()) {
             (true, true) => plan_err!("{url} is a directory; end it with '/'"),
             (false, false) => plan_err!("{url} is a file, not a directory"),
-            _ => Ok(listing.files.into_iter().map(|file| file.location).collect()),
+            _ => {
+                let files: Vec<_> = listing.files.into_iter().map(|file| file.location).collect();
+                match self.mode {
+                    WriteMode::Append => self.check_formats(&files)?,
+                    _ => self.check_links(&files).await?,
+                }
+                Ok(files)
+            }
         }
+    }
+
+    fn check_formats(&self, files: &[Path]) -> Result<()> {
+        match files.iter().find(|file| FileKind::of(file.as_ref()).format != Some(self.format)) {
+            Some(other) => plan_err!("cannot append {} files beside {other}", extension_of(self.format)),
+            None => Ok(()),
+        }
+    }
+
+    /// A listing follows a link to a directory, whose files are not this target's to delete.
+    async fn check_links(&self, files: &[Path]) -> Result<()> {
+        let (false, Ok(root)) = (self.is_file, self.place.url.get_url().to_file_path()) else {
+            return Ok(());
+        };
+        let root = tokio::fs::canonicalize(root).await?;
+        let directories: BTreeSet<_> =
+            files.iter().filter_map(|file| Some(file.as_ref().rsplit_once('/')?.0)).collect();
+        for directory in directories {
+            if !tokio::fs::canonicalize(format!("/{directory}")).await?.starts_with(&root) {
+                return plan_err!("cannot overwrite {}: /{directory} is a link out of it", self.place.url);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -88,8 +122,9 @@ impl Staging {
         &self.directory
     }
 
-    pub fn file(&self, extension: &str) -> Result<ListingTableUrl> {
-        join(&self.directory, &format!("{}.{extension}", self.id))
+    /// `under` is empty, or ends with a slash.
+    pub fn file(&self, under: &str, extension: &str) -> Result<ListingTableUrl> {
+        join(&self.directory, &format!("{under}{}.{extension}", self.id))
     }
 
     /// Once begun, this goes on even if the client goes away.
@@ -108,9 +143,9 @@ impl Staging {
         }
         let in_place = |file: &Path| -> Result<Path> {
             let staged = file.prefix_match(self.directory.prefix()).into_iter().flatten();
-            Ok(Path::parse(
-                staged.fold(root.to_string(), |path, part| path + "/" + &final_name(part.as_ref())),
-            )?)
+            let path = staged.fold(root.to_string(), |path, part| path + "/" + &final_name(part.as_ref()));
+            let (directory, name) = path.rsplit_once('/').expect("a staged file has a name");
+            Ok(Path::parse(format!("{directory}/{WRITTEN_PREFIX}{name}"))?)
         };
         let added: Vec<Path> = staged.iter().map(in_place).collect::<Result<_>>()?;
         let replaced = if self.target.mode == WriteMode::Overwrite { existing } else { Vec::new() };

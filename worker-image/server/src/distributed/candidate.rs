@@ -13,6 +13,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::prelude::SessionConfig;
 use datafusion_distributed::{
     DesiredTaskCountEvent, DistributedConfig, DistributedExec, DistributedExt, DistributedLeafExec,
@@ -24,7 +25,7 @@ use querycluster_engine::{Distribution, QcOptions, Query, file_scan, message};
 use uuid::Uuid;
 
 use super::subqueries::Subqueries;
-use super::{Plan, prepare, safety, scans, with_children};
+use super::{Plan, prepare, safety, scans, unsendable, with_children};
 
 /// Distributes one query. Each of its subqueries is a query of its own to the engine.
 pub(super) struct Planner<'a> {
@@ -70,11 +71,10 @@ impl<'a> Planner<'a> {
     /// An error says why the query cannot be distributed.
     pub async fn plan(&mut self) -> Result<Plan> {
         let plan = prepare::read_catalog_tables(Arc::clone(&self.query.local), &self.context).await?;
-        let plan = self.with_subqueries(plan.transform_up(prepare::project_after_series)?.data).await?;
-        if self.task_counts.is_empty() {
-            plan_err!("a recursive query repeats its steps on the coordinator")
-        } else {
-            Ok(plan)
+        let plan = self.with_subqueries(prepare::for_encoding(plan)?).await?;
+        match unsendable::first_in(&plan) {
+            Some(why) if self.task_counts.is_empty() => plan_err!("{why}"),
+            _ => Ok(plan),
         }
     }
 
@@ -84,20 +84,21 @@ impl<'a> Planner<'a> {
             for link in &mut subqueries.links {
                 link.plan = self.with_subqueries(Arc::clone(&link.plan)).await?;
             }
-            let rest = match rest.exists(|node| Ok(node.is::<RecursiveQueryExec>()))? {
-                true => self.below_recursion(rest, &subqueries).await?,
-                false => self.distribute(rest, &subqueries).await?,
+            let rest = match unsendable::first_in(&rest) {
+                Some(why) => self.below_unsendable(rest, why, &subqueries).await?,
+                None => self.distribute(rest, &subqueries).await?,
             };
             Ok(subqueries.before(rest))
         }
         .boxed()
     }
 
-    /// A stage runs once and a recursive step runs again and again, so the step stays on the
-    /// coordinator with all that is above it. That gains only if every file is read by workers.
-    fn below_recursion<'b>(
+    /// An unsendable node stays on the coordinator with all that is above it. That gains only if
+    /// every file is read by workers.
+    fn below_unsendable<'b>(
         &'b mut self,
         node: Plan,
+        why: &'static str,
         subqueries: &'b Subqueries,
     ) -> BoxFuture<'b, Result<Plan>> {
         async move {
@@ -105,19 +106,24 @@ impl<'a> Planner<'a> {
             if !reads_files(&node)? {
                 return Ok(node);
             }
-            let recurses = node.exists(|node| Ok(node.is::<RecursiveQueryExec>()))?;
-            if !recurses && node.output_partitioning().partition_count() == 1 {
-                return self.distribute(node, subqueries).await;
+            // Workers give back one partition, so the cut is where the plan counts on no more.
+            if unsendable::first_in(&node).is_none() {
+                if node.output_partitioning().partition_count() == 1 {
+                    return self.distribute(node, subqueries).await;
+                }
+                if node.downcast_ref::<RepartitionExec>().is_some_and(|exec| !exec.preserve_order()) {
+                    let input = self.distribute(as_one_partition(Arc::clone(node.children()[0])), subqueries);
+                    return with_children(node, vec![input.await?]);
+                }
             }
+            // A stage runs once, and a recursive step again and again.
             let step = node.downcast_ref::<RecursiveQueryExec>().map(RecursiveQueryExec::recursive_term);
-            if !recurses || step.map_or(Ok(false), reads_files)? {
-                return plan_err!(
-                    "a recursive query repeats its steps on the coordinator, and this one reads files there"
-                );
+            if node.children().is_empty() || step.map_or(Ok(false), reads_files)? {
+                return plan_err!("{why}, and this one reads files there");
             }
             let mut children = Vec::new();
             for child in node.children() {
-                children.push(self.below_recursion(Arc::clone(child), subqueries).await?);
+                children.push(self.below_unsendable(Arc::clone(child), why, subqueries).await?);
             }
             with_children(node, children)
         }
@@ -160,10 +166,15 @@ fn scans_here(node: &Plan) -> bool {
         || (!node.is_network_boundary() && node.children().into_iter().any(scans_here))
 }
 
-fn on_one_worker(mut plan: Plan) -> Result<Plan> {
-    if plan.output_partitioning().partition_count() != 1 {
-        plan = Arc::new(CoalescePartitionsExec::new(plan));
+fn as_one_partition(plan: Plan) -> Plan {
+    match plan.output_partitioning().partition_count() {
+        1 => plan,
+        _ => Arc::new(CoalescePartitionsExec::new(plan)),
     }
+}
+
+fn on_one_worker(plan: Plan) -> Result<Plan> {
+    let plan = as_one_partition(plan);
     let earlier = stages(&plan)?;
     let boundary = NetworkCoalesceExec::try_new(plan, 1, 1)?;
     let mut stage = boundary.input_stage().clone();

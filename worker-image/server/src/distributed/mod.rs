@@ -14,6 +14,7 @@ mod safety;
 mod scans;
 mod session;
 mod subqueries;
+mod unsendable;
 mod worker;
 
 use std::sync::Arc;

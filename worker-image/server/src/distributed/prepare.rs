@@ -6,6 +6,7 @@ use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::execution::TaskContext;
+use datafusion::physical_expr::expressions::{CastExpr, TryCastExpr};
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::empty::EmptyExec;
@@ -39,8 +40,30 @@ pub(super) async fn read_catalog_tables(plan: Plan, context: &Arc<TaskContext>) 
     plan.transform_down(replace).data()
 }
 
+pub(super) fn for_encoding(plan: Plan) -> Result<Plan> {
+    plan.transform_up(project_after_series).data()?.transform_up(stay_nullable).data()
+}
+
+/// A union casts its inputs to be nullable alike. A plain cast is decoded without that.
+fn stay_nullable(node: Plan) -> Result<Transformed<Plan>> {
+    let Some(projection) = node.downcast_ref::<ProjectionExec>() else { return Ok(Transformed::no(node)) };
+    let mut columns = projection.expr().to_vec();
+    for (column, field) in columns.iter_mut().zip(node.schema().fields()) {
+        if let Some(cast) = column.expr.downcast_ref::<CastExpr>()
+            && field.is_nullable()
+            && !cast.expr().nullable(&projection.input().schema())?
+        {
+            column.expr = Arc::new(TryCastExpr::new(Arc::clone(&column.expr), field.data_type().clone()));
+        }
+    }
+    if columns == projection.expr() {
+        return Ok(Transformed::no(node));
+    }
+    Ok(Transformed::yes(Arc::new(ProjectionExec::try_new(columns, Arc::clone(projection.input()))?)))
+}
+
 /// A series is encoded without its projection, so one whose only column is unused could not be read.
-pub(super) fn project_after_series(node: Plan) -> Result<Transformed<Plan>> {
+fn project_after_series(node: Plan) -> Result<Transformed<Plan>> {
     let Some(series) = node.downcast_ref::<LazyMemoryExec>().filter(|_| node.schema().fields().is_empty())
     else {
         return Ok(Transformed::no(node));

@@ -1,6 +1,10 @@
 //! Whether a candidate gives what one process would. The engine checks none of this, and whatever
 //! is not known to be safe is refused.
 
+use std::sync::Arc;
+
+use arrow_flight::encode::{DictionaryHandling, FlightDataEncoderBuilder};
+use datafusion::arrow::datatypes::{FieldRef, Schema};
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::datasource::physical_plan::ParquetSource;
@@ -67,8 +71,27 @@ fn check_node(node: &Plan, tasks: usize, check_stage: &dyn Fn(&Plan) -> Result<(
     if node.is::<NetworkShuffleExec>() && node.output_ordering().is_some() && !has_one_source() {
         return plan_err!("a shuffle would lose the order of its rows");
     }
+    if let Some(field) = node.schema().fields().iter().find(|field| !crosses_the_network(field)) {
+        return plan_err!(
+            "the column {:?} is a {}, which workers cannot send",
+            field.name(),
+            field.data_type()
+        );
+    }
     check_node(input, stage.task_count(), check_stage)?;
     check_stage(input)
+}
+
+/// Flight's encoder announces some types as others, such as a `LargeList` as a `List`, and sends
+/// their bytes unchanged.
+fn crosses_the_network(field: &FieldRef) -> bool {
+    !field.data_type().is_nested() || {
+        let encoder = FlightDataEncoderBuilder::new()
+            .with_dictionary_handling(DictionaryHandling::Resend)
+            .with_schema(Arc::new(Schema::new([Arc::clone(field)])));
+        let announced = encoder.build(futures::stream::empty()).known_schema();
+        announced.is_some_and(|schema| schema.field(0).data_type().equals_datatype(field.data_type()))
+    }
 }
 
 fn is_safe_as_many_tasks(node: &Plan) -> bool {

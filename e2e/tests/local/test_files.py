@@ -87,14 +87,22 @@ def test_the_same_rows_as_a_clean_file(anywhere, folder, files):
         (gzip.compress(CLEAN.encode()), "if it is compressed, compression", "compression 'gzip'"),
         ("Sales, January\n" + CLEAN, "title above the header", "skip_rows 1"),
         ("Sales\r" + CLEAN.replace("\n", "\r"), "title above the header", "skip_rows 1"),
-        ("1,Zoë\n2,b\n", "first row looks like data; set the option has_header", "has_header false"),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_a_doubt_names_the_file_and_the_option_that_settles_it(anywhere, folder, content, message, options):
     with pytest.raises(Error, match=f"{folder.name}/a.csv: .*{message}"):
         anywhere.rows(f"{table(folder, {'a.csv': content})} SELECT * FROM x")
     assert anywhere.rows(f"{table(folder, {'a.csv': content}, options)} SELECT * FROM x ORDER BY id") == ROWS
+
+
+def test_a_first_row_of_data_is_not_taken_for_a_header(client, folder):
+    def rows(options):
+        return client.rows(f"{table(folder, {'a.csv': CLEAN.removeprefix('id,name')}, options)} SELECT * FROM x")
+
+    with pytest.raises(Error, match="a.csv: its first row looks like data; set the option has_header"):
+        rows("")
+    assert (rows("has_header false"), rows("has_header true")) == (ROWS, ROWS[1:])
 
 
 def test_a_decimal_comma_is_never_guessed(anywhere, folder):

@@ -58,7 +58,7 @@ def placement(client, sql):
         "SELECT l_orderkey, l_linenumber FROM lineitem ORDER BY 1 DESC, 2",
         "SELECT sum(n) FROM (SELECT count(*) FILTER (WHERE o_orderkey % 2 = 0) OVER (PARTITION BY o_custkey) n"
         " FROM orders)",
-        "SELECT count(n) FROM (SELECT lag(nullif(o_orderkey % 2, 0) IGNORE NULLS) OVER (ORDER BY o_orderkey) n"
+        "SELECT count(n) FROM (SELECT lag(nullif(o_orderkey % 2, 0) + 1 IGNORE NULLS) OVER (ORDER BY o_orderkey) n"
         " FROM orders)",
         "SELECT sum(r * n) FROM (SELECT row_number() OVER (PARTITION BY o_custkey ORDER BY o_orderkey DESC)::INT r,"
         " lead(o_orderkey) OVER (PARTITION BY o_custkey ORDER BY o_orderkey) n FROM orders)",

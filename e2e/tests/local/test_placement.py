@@ -167,6 +167,10 @@ def test_explain_analyze_shows_the_workers_rows_by_stage(eager):
     assert re.search(r"mode=FinalPartitioned.*output_rows=7,", text)
     assert re.search(r"FilterExec.*output_rows=120\.\d K", text)
     assert eager.column("EXPLAIN ANALYZE SELECT * FROM lineitem LIMIT 1")[0].startswith("distributed")
+    join = "EXPLAIN ANALYZE SELECT max(l_tax), max(o_comment) FROM lineitem JOIN orders ON l_orderkey = o_orderkey"
+    for place in ["auto", "off"]:
+        text = "\n".join(eager.column(f"SET qc.distribution = {place}; {join}"))
+        assert re.search(r"HashJoinExec.*output_rows=120\.\d K", text)
 
 
 def test_only_running_a_distributed_plan_calls_a_worker(eager):

@@ -103,6 +103,20 @@ def test_a_client_that_leaves_takes_its_tasks_memory_and_spill_files_along(clien
     until("the workers to let go", lambda: all(worker.is_idle() for worker in pair))
 
 
+@pytest.mark.parametrize("keys", ["true", "a.value % 2 = b.l_suppkey % 2"])
+def test_a_join_that_finds_no_rows_is_stopped_too(client, pair, keys):
+    job = on(client, pair).with_headers({"x-qc-set-datafusion.optimizer.join_reordering": "false"})
+    sql = f"""SELECT count(*) FROM generate_series(1, 500000) a JOIN lineitem b
+        ON {keys} AND md5((a.value + b.l_suppkey)::TEXT) = ''"""
+    with job.connect() as connection, connection.cursor() as cursor, ThreadPoolExecutor(1) as pool:
+        query = pool.submit(lambda: cursor.execute(sql).fetchall())
+        until("the join", lambda: any(worker.gauge("memory_reserved_bytes") > 4_000_000 for worker in pair))
+        cursor.adbc_cancel()
+        with pytest.raises(Error, match="CANCELLED"):
+            query.result(60)
+    until("the workers to let go", lambda: all(worker.is_idle() for worker in pair))
+
+
 def test_a_query_larger_than_the_pool_spills_or_fails_alone(client, pair):
     wide = "repeat(l_comment, 100)"
     ranked = f"SELECT rank() OVER (PARTITION BY l_suppkey ORDER BY {wide}, l_orderkey, l_linenumber) AS r FROM lineitem"

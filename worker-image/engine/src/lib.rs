@@ -1,6 +1,7 @@
 //! Sessions, storage, tables and execution in one process. Distribution plugs in through
 //! [`Workers`], so nothing here needs gRPC or Kubernetes.
 
+mod around;
 mod catalog;
 mod conversation;
 mod engine;
@@ -8,6 +9,7 @@ mod error;
 mod extensions;
 mod functions;
 mod memory;
+mod pacing;
 mod placement;
 mod query;
 mod settings;
@@ -18,13 +20,15 @@ mod time_zones;
 mod validate;
 mod write;
 
+pub use around::Around;
 pub use catalog::SystemTables;
 pub use conversation::{Conversation, Description, Job, Outcome, Overrides, Services, split_list};
 pub use engine::{Engine, Resources, SessionSpec};
 pub use error::{is_callers_fault, message};
 pub use memory::Memory;
+pub use pacing::pace_joins;
 pub use placement::{Candidate, Distribution, Placement, Workers};
-pub use query::{Query, file_scan, scan_bytes};
+pub use query::{Query, file_scan, scan_bytes, with_children};
 pub use settings::QcOptions;
 pub use sql::Parameters;
 pub use storage::pin_files;

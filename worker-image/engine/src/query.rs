@@ -7,7 +7,7 @@ use datafusion::datasource::physical_plan::FileScanConfig;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::execution::{SessionState, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::{ChildrenPropertiesMode, ExecutionPlan, ReplaceChildrenOptions};
 
 use crate::extensions::{misresolved_function, name_shadowed_functions};
 use crate::placement::{Facts, decide};
@@ -84,4 +84,11 @@ pub fn scan_bytes(plan: &Arc<dyn ExecutionPlan>) -> u64 {
     let groups = file_scan(plan.as_ref()).into_iter().flat_map(|scan| &scan.file_groups);
     let own: u64 = groups.flat_map(|group| group.files()).map(|file| file.effective_size()).sum();
     own + plan.children().into_iter().map(scan_bytes).sum::<u64>()
+}
+
+pub fn with_children(
+    node: Arc<dyn ExecutionPlan>,
+    children: Vec<Arc<dyn ExecutionPlan>>,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    node.replace_children(children, ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute))
 }

@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt, future, stream};
 
 use super::{Conversation, Outcome};
 use crate::query::Placed;
-use crate::{Placement, QcOptions, Query, Workers, pin_files};
+use crate::{Placement, QcOptions, Query, Workers, pace_joins, pin_files};
 
 impl Conversation {
     pub(super) async fn plan_query(&self, plan: LogicalPlan) -> Result<Query> {
@@ -32,12 +32,15 @@ impl Conversation {
         for extension in self.services.engine.extensions.select(&query.spec.extensions)? {
             extension.admit(&query, &self.built.session)?;
         }
-        let placed = query.place(workers).await?;
+        let mut placed = query.place(workers).await?;
         match (&placed.placement, workers) {
             (Placement::Distributed { .. }, Some(workers)) => {
                 workers.wait(self.config.limits.worker_wait_timeout()).await?
             }
-            _ => pin_files(&placed.plan, query.state.config()),
+            _ => {
+                pin_files(&placed.plan, query.state.config());
+                placed.plan = pace_joins(placed.plan)?;
+            }
         }
         Ok(placed)
     }

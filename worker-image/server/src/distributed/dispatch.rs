@@ -18,12 +18,12 @@ use datafusion_distributed::{
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use http::HeaderMap;
+use querycluster_engine::Around;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 use uuid::Uuid;
 
-use super::around::Around;
 use super::subqueries::Subqueries;
 use super::{Channels, Member, Plan};
 

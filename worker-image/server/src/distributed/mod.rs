@@ -1,6 +1,5 @@
 //! datafusion-distributed, and what it takes to get right answers from it.
 
-mod around;
 mod candidate;
 mod channels;
 mod cluster;
@@ -20,9 +19,10 @@ mod worker;
 use std::sync::Arc;
 
 use datafusion::common::Result;
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::repartition::RepartitionExec;
-use datafusion::physical_plan::{ChildrenPropertiesMode, ExecutionPlan, ReplaceChildrenOptions};
 use datafusion_distributed::BroadcastExec;
+use querycluster_engine::with_children;
 
 pub use self::channels::Channels;
 pub use self::cluster::Cluster;
@@ -30,10 +30,6 @@ pub use self::members::{Member, Membership, parse_worker_urls};
 pub use self::worker::{Tasks, sweep, worker};
 
 type Plan = Arc<dyn ExecutionPlan>;
-
-fn with_children(node: Plan, children: Vec<Plan>) -> Result<Plan> {
-    node.replace_children(children, ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute))
-}
 
 /// Rewrites a stage below the node that deals out its rows, which a worker looks for at the top.
 fn rewrite_body(stage: Plan, rewrite: impl FnOnce(Plan) -> Result<Plan>) -> Result<Plan> {

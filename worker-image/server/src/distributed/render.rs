@@ -8,9 +8,9 @@ use datafusion::physical_plan::display::DisplayableExecutionPlan;
 use datafusion_distributed::{
     DistributedExec, DistributedMetricsFormat, display_plan_ascii, rewrite_distributed_plan_with_metrics,
 };
+use querycluster_engine::Around;
 
 use super::Plan;
-use super::around::Around;
 
 /// A task that a LIMIT cut short may never send its metrics.
 const METRICS_TIMEOUT: Duration = Duration::from_secs(2);

@@ -12,9 +12,8 @@ use datafusion_distributed::{
     WorkerPlanRewriteEventResponse, WorkerQueryContext,
 };
 use futures::{FutureExt, StreamExt};
-use querycluster_engine::{Engine, pin_files};
+use querycluster_engine::{Around, Engine, pace_joins, pin_files};
 
-use super::around::Around;
 use super::codec::TextScanCodec;
 use super::dispatch::Dispatch;
 use super::{Channels, Plan, rewrite_body, session};
@@ -39,7 +38,8 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
         config.set_distributed_user_codec(TextScanCodec);
         config.set_distributed_worker_plan_rewrite_handler(move |event: WorkerPlanRewriteEvent| {
             pin_files(&event.plan, event.session_config);
-            rewrite_body(event.plan, |body| Ok(guard(body, &tasks))).map(WorkerPlanRewriteEventResponse::new)
+            rewrite_body(event.plan, |body| Ok(guard(pace_joins(body)?, &tasks)))
+                .map(WorkerPlanRewriteEventResponse::new)
         });
         let state = session::receive(config, &headers).and_then(|spec| engine.session(builder, &spec));
         tracing::debug!(micros = start.elapsed().as_micros(), "rebuilt a session");

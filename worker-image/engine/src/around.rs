@@ -13,13 +13,12 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::stream::BoxStream;
 
-use super::Plan;
-
+type Plan = Arc<dyn ExecutionPlan>;
 type Rows = BoxStream<'static, Result<RecordBatch>>;
 
 /// The coordinator matches a task's metrics to its nodes by their order, so this takes the place of
 /// the node that it `shows`, and adds none.
-pub(super) struct Around {
+pub struct Around {
     pub runs: Plan,
     pub shows: Plan,
     pub change: Box<dyn Fn(SendableRecordBatchStream) -> Rows + Send + Sync>,

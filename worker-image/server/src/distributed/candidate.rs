@@ -25,7 +25,7 @@ use querycluster_engine::{Distribution, QcOptions, Query, file_scan, message};
 use uuid::Uuid;
 
 use super::subqueries::Subqueries;
-use super::{Plan, prepare, safety, scans, unsendable, with_children};
+use super::{Plan, prepare, safety, scans, unsendable, windows, with_children};
 
 /// Distributes one query. Each of its subqueries is a query of its own to the engine.
 pub(super) struct Planner<'a> {
@@ -85,7 +85,7 @@ impl<'a> Planner<'a> {
                 link.plan = self.with_subqueries(Arc::clone(&link.plan)).await?;
             }
             let rest = match unsendable::first_in(&rest) {
-                Some(why) => self.below_unsendable(rest, why, &subqueries).await?,
+                Some(why) => self.below_unsendable(windows::spell_out_order(rest)?, why, &subqueries).await?,
                 None => self.distribute(rest, &subqueries).await?,
             };
             Ok(subqueries.before(rest))
@@ -125,7 +125,8 @@ impl<'a> Planner<'a> {
             for child in node.children() {
                 children.push(self.below_unsendable(Arc::clone(child), why, subqueries).await?);
             }
-            with_children(node, children)
+            let node = with_children(node, children)?;
+            windows::check_order(&node).map(|()| node)
         }
         .boxed()
     }

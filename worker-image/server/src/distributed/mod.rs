@@ -14,6 +14,7 @@ mod scans;
 mod session;
 mod subqueries;
 mod unsendable;
+mod windows;
 mod worker;
 
 use std::sync::Arc;

@@ -7,7 +7,6 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, Tr
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::execution::TaskContext;
 use datafusion::physical_expr::expressions::{CastExpr, TryCastExpr};
-use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::limit::GlobalLimitExec;
@@ -16,10 +15,9 @@ use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::streaming::StreamingTableExec;
-use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, collect_partitioned};
 
-use super::{Plan, with_children};
+use super::{Plan, windows};
 
 /// `information_schema` is computed from the coordinator's catalog, so it travels as rows.
 pub(super) async fn read_catalog_tables(plan: Plan, context: &Arc<TaskContext>) -> Result<Plan> {
@@ -78,8 +76,7 @@ fn project_after_series(node: Plan) -> Result<Transformed<Plan>> {
 
 pub(super) fn for_stages(plan: Plan) -> Result<Plan> {
     let plan = plan.transform_up(sort_after_shuffle).data()?;
-    let plan = plan.transform_up(spell_out_window_order).data()?;
-    plan.transform_up(limit_before_broadcast).data()
+    windows::spell_out_order(plan)?.transform_up(limit_before_broadcast).data()
 }
 
 /// A shuffle does not merge its inputs in order.
@@ -93,32 +90,6 @@ fn sort_after_shuffle(node: Plan) -> Result<Transformed<Plan>> {
     Ok(Transformed::yes(Arc::new(
         SortExec::new(order.clone(), Arc::new(shuffle)).with_preserve_partitioning(true),
     )))
-}
-
-/// The optimizer leaves out of a sort what it knows to be constant or equal. A worker does not know
-/// what an earlier stage did, and would find the window's input out of order.
-fn spell_out_window_order(node: Plan) -> Result<Transformed<Plan>> {
-    let Some(needed) = window_order(&node).transpose()? else { return Ok(Transformed::no(node)) };
-    let input = Arc::clone(node.children()[0]);
-    let Some(sort) = input.downcast_ref::<SortExec>() else { return Ok(Transformed::no(node)) };
-    let spelt_out = LexOrdering::new(needed.iter().chain(sort.expr()).cloned()).expect("a sort has a key");
-    if input.fetch().is_some() || !input.equivalence_properties().ordering_satisfy(needed)? {
-        return Ok(Transformed::no(node));
-    }
-    let sort = SortExec::new(spelt_out, Arc::clone(sort.input()))
-        .with_preserve_partitioning(sort.preserve_partitioning());
-    with_children(node, vec![Arc::new(sort)]).map(Transformed::yes)
-}
-
-/// The order that a window node needs of its input; an error if it cannot tell that it has it.
-pub(super) fn window_order(node: &Plan) -> Option<Result<Vec<PhysicalSortExpr>>> {
-    let (keys, functions) = match node.downcast_ref::<BoundedWindowAggExec>() {
-        Some(window) => (window.partition_by_sort_keys(), window.window_expr()),
-        None => node
-            .downcast_ref::<WindowAggExec>()
-            .map(|window| (window.partition_by_sort_keys(), window.window_expr()))?,
-    };
-    Some(keys.map(|keys| [&keys, functions[0].order_by()].concat()))
 }
 
 /// The engine would apply this limit after a broadcast, where each task keeps other rows.

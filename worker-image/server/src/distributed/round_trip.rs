@@ -16,7 +16,7 @@ use datafusion_proto::physical_plan::DeduplicatingProtoConverter;
 use querycluster_engine::message;
 
 use super::subqueries::Subqueries;
-use super::{Plan, prepare};
+use super::{Plan, windows};
 
 const MAX_CAUSE_BYTES: usize = 160;
 
@@ -67,7 +67,7 @@ fn compare(sent: &Plan, received: &Plan) -> Result<()> {
         let partitions = node.output_partitioning().partition_count();
         (node.name().to_owned(), node.children().len(), types, partitions, node.fetch(), skip, keeps_order)
     };
-    if outline(sent) != outline(received) || prepare::window_order(received).transpose().is_err() {
+    if outline(sent) != outline(received) || windows::check_order(received).is_err() {
         return plan_err!("{} changes when it is sent to a worker", sent.name());
     }
     let children =

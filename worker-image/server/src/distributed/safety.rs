@@ -18,7 +18,7 @@ use datafusion_distributed::{
 use querycluster_engine::{TextSource, file_scan};
 
 use super::subqueries::Subqueries;
-use super::{Plan, round_trip};
+use super::{Plan, round_trip, windows};
 
 const MAX_TABLE_IN_PLAN_BYTES: usize = 64 << 20;
 
@@ -57,6 +57,7 @@ fn check_node(node: &Plan, tasks: usize, check_stage: &dyn Fn(&Plan) -> Result<(
     if tasks > 1 && !is_safe_as_many_tasks(node) {
         return plan_err!("{} is not known to be safe as several tasks", node.name());
     }
+    windows::check_order(node)?;
     check_source(
         node.downcast_ref::<DistributedLeafExec>().map_or(node, DistributedLeafExec::original),
         tasks,

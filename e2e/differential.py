@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -82,7 +82,7 @@ def judge(client: Client, urls: list[str], tables: dict[str, int], number: int) 
     return Verdict(re.sub(r" \(.*", "", placement))
 
 
-def verdicts(cases: range) -> Iterator[Verdict]:
+def verdicts(cases: Iterable[int]) -> Iterator[Verdict]:
     with ExitStack() as stack:
         urls = [stack.enter_context(local.process("worker", "--port=0"))[1] for _ in range(4)]
         pool = stack.enter_context(ThreadPoolExecutor(2))

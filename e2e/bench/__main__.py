@@ -16,14 +16,13 @@ from . import faults
 from .timing import ROUNDS, report, seconds
 
 NAME = "bench"
+MOUNT = "file:///data/tpch"
 SCANNERS = "SELECT DISTINCT node_name() FROM lineitem ORDER BY 1"
 
 
 def cluster(data: Path, name: str = NAME, **more: Any) -> Manifest:
-    storage = [{"name": "tpch", "url": data.as_uri(), "volume": {"hostPath": {"path": str(data)}}}]
-    return resource(
-        "QueryCluster", name, workers={"replicas": 2}, storage=storage, tables=tpch.tables(data.as_uri()), **more
-    )
+    storage = [{"name": "tpch", "url": MOUNT, "volume": {"hostPath": {"path": str(data)}}}]
+    return resource("QueryCluster", name, workers={"replicas": 2}, storage=storage, tables=tpch.tables(MOUNT), **more)
 
 
 def first_answer(k: Kubernetes, data: Path) -> None:

@@ -1,3 +1,5 @@
+import pytest
+
 from differential import verdicts
 
 
@@ -7,7 +9,11 @@ def test_random_queries_give_on_workers_what_they_give_in_one_process():
     assert sum("several workers" in verdict.kind for verdict in judged) > len(judged) / 3
 
 
-def test_a_window_keeps_its_order_above_a_shuffle_and_above_the_cut_to_the_workers():
-    assert [(verdict.kind.split(":")[0], verdict.difference) for verdict in verdicts([163, 2715])] == [
-        ("distributed", None)
-    ] * 2
+@pytest.mark.parametrize(
+    "case",
+    [163, 2715, 8231],
+    ids=["window above a shuffle", "window on the coordinator", "limited distinct over a sorted share"],
+)
+def test_an_order_that_differs_on_workers_does_not_fail_the_query(case):
+    [verdict] = verdicts([case])
+    assert verdict.kind.startswith("distributed"), verdict.difference

@@ -70,6 +70,23 @@ def test_a_plan_that_needs_care_is_distributed_all_the_same(eager, reference, sq
     assert eager.rows(sql) == reference(sql)
 
 
+@pytest.mark.parametrize("grouping", ["ROLLUP ({})", "CUBE ({})", "GROUPING SETS (({}), (l_linenumber), ())"])
+@pytest.mark.parametrize(
+    ("source", "keys"),
+    [
+        ("lineitem WHERE l_returnflag = 'R'", "l_linenumber, l_returnflag"),
+        ("lineitem WHERE l_linenumber = l_suppkey", "l_linenumber, l_suppkey"),
+        ("(SELECT l_linenumber, 'x' AS x FROM lineitem)", "x, l_linenumber"),
+        ("(SELECT * FROM lineitem ORDER BY l_linenumber, l_orderkey LIMIT 110000)", "l_linenumber, l_linenumber % 2"),
+    ],
+    ids=["constant", "equal", "literal", "sorted"],
+)
+def test_what_holds_for_a_grouping_key_is_not_assumed_of_its_subtotals(anywhere, reference, grouping, source, keys):
+    order = "ORDER BY 2 NULLS FIRST, 1 NULLS FIRST, 3"
+    sql = f"SELECT {keys}, count(*) FROM {source} GROUP BY {grouping.format(keys)} {order}"
+    assert anywhere.rows(sql) == reference(sql)
+
+
 def test_a_union_with_a_constant_row_is_distributed(eager, folder):
     parquet.write_table(pa.table({"id": [1, None]}), folder / "a.parquet")
     create = f"CREATE EXTERNAL TABLE x STORED AS PARQUET LOCATION '{folder.as_uri()}';"

@@ -13,6 +13,7 @@ use datafusion::logical_expr::{
 };
 use querycluster_config::did_you_mean;
 
+use crate::repairs::grouping_key;
 use crate::{SessionSpec, settings};
 
 pub(crate) fn install(state: &mut SessionState, node_name: &str, spec: &SessionSpec) -> Result<()> {
@@ -25,7 +26,7 @@ pub(crate) fn install(state: &mut SessionState, node_name: &str, spec: &SessionS
     ] {
         state.register_udf(Arc::new(ScalarUDF::from(SessionFunction { name, signature, source })))?;
     }
-    Ok(())
+    state.register_udf(Arc::new(grouping_key())).map(drop)
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]

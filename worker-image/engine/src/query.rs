@@ -11,6 +11,7 @@ use datafusion::physical_plan::{ChildrenPropertiesMode, ExecutionPlan, ReplaceCh
 
 use crate::extensions::{misresolved_function, name_shadowed_functions};
 use crate::placement::{Facts, decide};
+use crate::repairs::{hide_grouping_keys, stop_early_only_unordered};
 use crate::{Placement, QcOptions, SessionSpec, Workers};
 
 /// A query with its plan for one process.
@@ -39,7 +40,9 @@ impl Query {
             execution.collect_statistics = false;
         }
         let optimized = name_shadowed_functions(state.optimize(&logical)?, &state)?;
+        let optimized = hide_grouping_keys(optimized, &state)?;
         let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
+        let local = stop_early_only_unordered(local)?;
         Ok(Self { state, spec, logical, optimized, local })
     }
 

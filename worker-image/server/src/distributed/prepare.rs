@@ -7,7 +7,6 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, Tr
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::execution::TaskContext;
 use datafusion::physical_expr::expressions::{CastExpr, TryCastExpr};
-use datafusion::physical_plan::aggregates::AggregateExec;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::limit::GlobalLimitExec;
@@ -41,19 +40,7 @@ pub(super) async fn read_catalog_tables(plan: Plan, context: &Arc<TaskContext>) 
 
 pub(super) fn for_encoding(plan: Plan) -> Result<Plan> {
     let plan = plan.transform_up(project_after_series).data()?;
-    plan.transform_up(stay_nullable).data()?.transform_up(without_early_stop).data()
-}
-
-/// A `DISTINCT` under a `LIMIT` may stop early, but fails at that if its input is in order, as a task's
-/// share of the files can be where the whole is not. The limit above it still holds.
-fn without_early_stop(node: Plan) -> Result<Transformed<Plan>> {
-    let stops_early = |exec: &&AggregateExec| {
-        exec.limit_options().is_some() && exec.is_unordered_unfiltered_group_by_distinct()
-    };
-    Ok(match node.downcast_ref::<AggregateExec>().filter(stops_early) {
-        Some(exec) => Transformed::yes(Arc::new(exec.with_new_limit_options(None))),
-        None => Transformed::no(node),
-    })
+    plan.transform_up(stay_nullable).data()
 }
 
 /// A union casts its inputs to be nullable alike. A plain cast is decoded without that.

@@ -12,7 +12,7 @@ use datafusion_distributed::{
     WorkerPlanRewriteEventResponse, WorkerQueryContext,
 };
 use futures::{FutureExt, StreamExt};
-use querycluster_engine::{Around, Engine, pace_joins, pin_files};
+use querycluster_engine::{Around, Engine, pace_joins, pin_files, stop_early_only_unordered};
 
 use super::codec::TextScanCodec;
 use super::dispatch::Dispatch;
@@ -38,7 +38,7 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
         config.set_distributed_user_codec(TextScanCodec);
         config.set_distributed_worker_plan_rewrite_handler(move |event: WorkerPlanRewriteEvent| {
             pin_files(&event.plan, event.session_config);
-            rewrite_body(event.plan, |body| Ok(guard(pace_joins(body)?, &tasks)))
+            rewrite_body(event.plan, |body| Ok(guard(pace_joins(stop_early_only_unordered(body)?)?, &tasks)))
                 .map(WorkerPlanRewriteEventResponse::new)
         });
         let state = session::receive(config, &headers).and_then(|spec| engine.session(builder, &spec));

@@ -1,0 +1,7 @@
+//! Plans that DataFusion gets wrong, in one process as on workers.
+
+mod early_stop;
+mod grouping_sets;
+
+pub use self::early_stop::stop_early_only_unordered;
+pub(crate) use self::grouping_sets::{grouping_key, hide_grouping_keys};

@@ -17,6 +17,8 @@ FROM ${PROGRAMS} AS programs
 FROM ${BASE}
 COPY --from=programs /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=programs /usr/local/bin/querycluster /usr/local/bin/qc /usr/local/bin/
+# The allocator keeps freed memory for 10 s: the next query would pay a page fault for each page of it.
+ENV MIMALLOC_PURGE_DELAY=10000
 USER 65532:65532
 EXPOSE 50051 8080
 ENTRYPOINT ["/usr/local/bin/querycluster"]

@@ -61,6 +61,9 @@ pub(crate) fn install(options: &mut ConfigOptions, extensions: &[Arc<dyn Extensi
     options.catalog.default_schema = DEFAULT_SCHEMA.to_owned();
     options.catalog.information_schema = true;
     options.execution.listing_table_ignore_subdirectory = false;
+    // Sending a side of this size to every task costs less than shuffling the larger side.
+    options.optimizer.hash_join_single_partition_threshold = 32 << 20;
+    options.optimizer.hash_join_single_partition_threshold_rows = 1 << 20;
     options.extensions.insert(QcOptions::default());
     for extension in extensions {
         extension.add_options(options);

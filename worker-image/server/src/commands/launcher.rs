@@ -14,6 +14,8 @@ use crate::distributed::{Channels, Member, Membership, parse_worker_urls};
 use crate::process::ResourceArgs;
 
 const PAUSE: Duration = Duration::from_secs(1);
+/// As in the image.
+const KEEP_FREED_MEMORY: (&str, &str) = ("MIMALLOC_PURGE_DELAY", "10000");
 
 #[derive(Clone)]
 pub(super) struct Launcher {
@@ -42,6 +44,7 @@ impl Launcher {
         command.args(memory_bytes.map(|bytes| format!("--memory-bytes={bytes}")));
         command.args(spill_bytes.map(|bytes| format!("--spill-bytes={bytes}")));
         command.envs(spill_dir.iter().map(|dir| ("QC_SPILL_DIR", dir)));
+        command.envs(std::env::var_os(KEEP_FREED_MEMORY.0).is_none().then_some(KEEP_FREED_MEMORY));
         // In a group of its own, a worker does not get the Ctrl-C that is meant for us.
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
         command

@@ -65,6 +65,8 @@ impl Workers for Cluster {
         // It runs the inputs of a union in differing numbers of tasks, which `safety` cannot follow.
         options.children_isolator_unions = false;
         options.worker_connection_buffer_budget_bytes = RECEIVE_BUFFER_BYTES;
+        // Within a cluster, compressing takes longer than the bytes that it saves.
+        options.compression = "none".to_owned();
         config.set_distributed_option_extension(options);
     }
 

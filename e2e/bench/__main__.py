@@ -12,7 +12,7 @@ from harness.local import Manifest, resource
 from harness.sql import Client, rows_of
 from harness.system import until
 
-from . import faults
+from . import faults, plugins
 from .timing import ROUNDS, report, seconds
 
 NAME = "bench"
@@ -114,6 +114,7 @@ def main() -> None:
         edit_to_effect(k, client, data)
         session_rebuild(k, data)
     faults.measure(data)
+    plugins.measure(data)
 
 
 if __name__ == "__main__":

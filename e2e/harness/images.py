@@ -7,13 +7,18 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from .system import CACHE, PROFILE, PROGRAMS, ROOT, run
+from .system import CACHE, EXAMPLE_PLUGIN, PROFILE, PROGRAMS, ROOT, run
 
 OPERATOR = "localhost/querycluster-operator"
 WORKER = "localhost/querycluster"
+PLUGIN = "localhost/example-plugin"
 SANDBOX = "localhost/sandbox"
 TAG = "test"
-DOCKERFILES = {OPERATOR: ROOT / "operator/Dockerfile", WORKER: ROOT / "worker-image/Dockerfile"}
+DOCKERFILES = {
+    OPERATOR: ROOT / "operator/Dockerfile",
+    WORKER: ROOT / "worker-image/Dockerfile",
+    PLUGIN: ROOT / "worker-image/example-plugin/Dockerfile",
+}
 BINARIES = [PROGRAMS / name for name in ["querycluster-operator", "querycluster", "qc"]]
 
 Buildah = Callable[..., str]
@@ -21,7 +26,7 @@ Buildah = Callable[..., str]
 
 def archives() -> list[Path]:
     """An archive of each image. They are built again only when something in them has changed."""
-    inputs = [*BINARIES, *DOCKERFILES.values(), CACHE / "base.tar"]
+    inputs = [*BINARIES, EXAMPLE_PLUGIN, *DOCKERFILES.values(), CACHE / "base.tar"]
     version = hashlib.sha256(str([path.stat().st_mtime_ns for path in inputs]).encode()).hexdigest()[:12]
     directory = CACHE / "images" / PROFILE / version
     if not directory.exists():
@@ -35,10 +40,11 @@ def archives() -> list[Path]:
 def _build(scratch: Path) -> Path:
     buildah = partial(run, "buildah", f"--root={scratch}/store", f"--runroot={scratch}/run", "--storage-driver=vfs")
     files, built = scratch / "programs", scratch / "built"
-    for directory in [files / "usr/local/bin", files / "etc/ssl/certs", built]:
+    for directory in [files / "usr/local/bin", files / "usr/local/lib", files / "etc/ssl/certs", built]:
         directory.mkdir(parents=True)
     for binary in BINARIES:
         run("strip", "-o", files / "usr/local/bin" / binary.name, binary)
+    run("strip", "-o", files / "usr/local/lib" / EXAMPLE_PLUGIN.name, EXAMPLE_PLUGIN)
     shutil.copy("/etc/ssl/certs/ca-certificates.crt", files / "etc/ssl/certs")
     _from_files(buildah, "localhost/programs", files)
     _from_files(buildah, "localhost/base", CACHE / "base.tar")

@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("QC_CACHE", Path.home() / ".cache/querycluster"))
 PROFILE = os.environ.get("QC_PROFILE", "debug")
 PROGRAMS = Path(os.environ.get("CARGO_TARGET_DIR", CACHE / "target")) / PROFILE
+EXAMPLE_PLUGIN = PROGRAMS / "libexample_plugin.so"
+TEST_PLUGIN = PROGRAMS / "libtest_plugin.so"
 CHART = ROOT / "charts/querycluster-operator"
 
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(CACHE / "tools/bin"), os.environ["PATH"]])

@@ -5,7 +5,7 @@ use querycluster_config::{Layer, Limits, Profile, Table, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EffectiveSession, PodTemplate, Resources, StorageSpec};
+use crate::{EffectiveSession, Plugin, PodTemplate, Resources, StorageSpec};
 
 /// A distributed SQL endpoint: a coordinator that serves Arrow Flight SQL, and its workers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -81,6 +81,11 @@ pub struct QueryClusterSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub views: Vec<View>,
+    /// Libraries whose extensions a session can name; none is active until one does. A change
+    /// replaces the pods.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub plugins: Vec<Plugin>,
     /// The cluster's layer of every session, merged after the platform's QueryDefaults.
     #[serde(default, skip_serializing_if = "Layer::is_empty")]
     pub session: Layer,
@@ -185,7 +190,7 @@ pub struct QueryClusterStatus {
     /// Selects the pods of spec.workers, for the scale subresource.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
-    /// Identifies the image and mounts of the pods. A query runs on pods of one revision.
+    /// Identifies the image, plugins and mounts of the pods. A query runs on pods of one revision.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
     /// Whether it has been Ready since it was made or resumed. Until then, Ready waits for every worker.

@@ -1,6 +1,7 @@
 //! Manifest files, for running without Kubernetes.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -101,6 +102,14 @@ impl Manifests {
 
     fn name(&self) -> &str {
         self.cluster.as_ref().and_then(|(metadata, _)| metadata.name.as_deref()).unwrap_or("local")
+    }
+
+    pub fn plugin_paths(&self) -> Vec<PathBuf> {
+        self.cluster
+            .iter()
+            .flat_map(|(_, spec)| &spec.plugins)
+            .map(|plugin| PathBuf::from(&plugin.path))
+            .collect()
     }
 
     pub fn requested_workers(&self) -> usize {

@@ -22,6 +22,9 @@ pub const SETTING_HEADER_PREFIX: &str = "x-qc-set-";
 /// The Flight action that runs a `JobRequest` and answers with a `JobResult`.
 pub const RUN_JOB_ACTION: &str = "RunJob";
 
+/// A plugin that could not be copied from its image leaves the cause in a file with this after its name.
+pub const STAGING_ERROR_SUFFIX: &str = ".error";
+
 pub const CLUSTER_LABEL: &str = "querycluster.dev/cluster";
 pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
 pub const REVISION_LABEL: &str = "querycluster.dev/revision";

@@ -21,6 +21,7 @@ def container(**fields):
         (resource("QueryCluster", "a", workerPools=[{"name": "p", "replicas": 1}] * 2), "Duplicate"),
         (resource("QueryCluster", "a", storage=[{"name": "s", "url": "/data"}]), r"spec.storage\[0\].url"),
         (resource("QueryCluster", "a", storage=[{"name": "s", "url": "file:///d", "volume": {}}]), "exactly one"),
+        (resource("QueryCluster", "a", plugins=[{"path": "lib.so"}]), r"spec.plugins\[0\].path"),
         (resource("QueryCluster", "a", limits={"workerWaitTimeout": "soon"}), "must be a duration"),
         (resource("QueryCluster", "a", session={"headers": {"Authorization": "x"}}), "reserved"),
         (resource("QueryCluster", "a", profiles={"p": {"session": {"forwardHeaders": ["x-qc-profile"]}}}), "reserved"),

@@ -21,6 +21,7 @@ def dependencies(*selection):
     [
         ("querycluster --no-default-features", NETWORK),
         ("querycluster-engine", NETWORK),
+        ("querycluster-plugin-sdk", NETWORK),
         ("querycluster-config", {"kube", "datafusion"}),
         ("querycluster-api", {"kube-client", "datafusion"}),
         ("querycluster-operator", {"datafusion"}),

@@ -2,6 +2,7 @@
 
 mod access;
 mod mounts;
+mod plugins;
 mod pod;
 mod workloads;
 
@@ -82,9 +83,11 @@ pub fn image<'a>(spec: &'a QueryClusterSpec, default: &'a str) -> &'a str {
     spec.image.as_deref().unwrap_or(default)
 }
 
-/// Identifies what a coordinator and its workers must have in common: their program, and the files
+/// Identifies what a coordinator and its workers must have in common: their program and plugins, and the files
 /// that they see. The cluster's name keeps two clusters' Deployments from ever sharing a name.
 pub fn revision(parent: &Parent, spec: &QueryClusterSpec, image: &str) -> String {
     let identity = (&parent.cluster, image, mounts::identity(spec));
-    digest(serde_json::to_vec(&identity).expect("plain data"))[..8].to_owned()
+    let mut bytes = serde_json::to_vec(&identity).expect("plain data");
+    bytes.extend(spec.plugins.iter().flat_map(|plugin| serde_json::to_vec(plugin).expect("plain data")));
+    digest(bytes)[..8].to_owned()
 }

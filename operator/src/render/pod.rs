@@ -11,10 +11,14 @@ use querycluster_config::Problem;
 use serde_json::json;
 
 pub const CONTAINER: &str = "querycluster";
+pub(super) const PROGRAM: &str = "/usr/local/bin/querycluster";
 /// The images' user. Naming it here keeps an image that has no user from running as root.
 pub(super) const USER: i64 = 65532;
 
-pub struct PodBuilder(PodTemplateSpec);
+pub struct PodBuilder {
+    template: PodTemplateSpec,
+    own_init_containers: Vec<String>,
+}
 
 impl PodBuilder {
     /// A pod that passes the restricted Pod Security level and cannot reach the API server.
@@ -40,11 +44,14 @@ impl PodBuilder {
                 },
             }],
         }});
-        Self(serde_json::from_value(template).expect("a valid template"))
+        Self {
+            template: serde_json::from_value(template).expect("a valid template"),
+            own_init_containers: Vec::new(),
+        }
     }
 
     pub fn spec(&mut self) -> &mut PodSpec {
-        self.0.spec.get_or_insert_default()
+        self.template.spec.get_or_insert_default()
     }
 
     pub fn container(&mut self) -> &mut Container {
@@ -69,6 +76,21 @@ impl PodBuilder {
             volumes.push(volume);
         }
         self.container().volume_mounts.get_or_insert_default().push(mount);
+    }
+
+    /// It is as restricted as the main container.
+    pub fn init_container(&mut self, name: &str, image: &str, command: &[&str], mount: VolumeMount) {
+        let Container { security_context, termination_message_policy, .. } = self.container().clone();
+        self.spec().init_containers.get_or_insert_default().push(Container {
+            name: name.to_owned(),
+            image: Some(image.to_owned()),
+            command: Some(command.iter().map(|word| (*word).to_owned()).collect()),
+            volume_mounts: Some(vec![mount]),
+            security_context,
+            termination_message_policy,
+            ..Default::default()
+        });
+        self.own_init_containers.push(name.to_owned());
     }
 
     /// Merges the `resources` and then the `podTemplate` of the object at `path`.
@@ -106,7 +128,7 @@ impl PodBuilder {
             }
         }
         self.replace_sources(&template);
-        self.0.merge_from(template);
+        self.template.merge_from(template);
         Ok(())
     }
 
@@ -147,8 +169,15 @@ impl PodBuilder {
                 .entry("cpu".to_owned())
                 .or_insert(k8s_openapi::apimachinery::pkg::api::resource::Quantity("100m".to_owned()));
         }
-        self.0.metadata.get_or_insert_default().labels.get_or_insert_default().extend(labels);
-        self.0
+        // A quota wants resources of every container. Those of init containers add nothing to the pod's.
+        let (resources, own) = (self.container().resources.clone(), self.own_init_containers.clone());
+        for container in self.spec().init_containers.iter_mut().flatten() {
+            if own.contains(&container.name) && container.resources.is_none() {
+                container.resources = resources.clone();
+            }
+        }
+        self.template.metadata.get_or_insert_default().labels.get_or_insert_default().extend(labels);
+        self.template
     }
 }
 

@@ -13,7 +13,8 @@ use querycluster_config::wire::{FLIGHT_PORT, HTTP_PORT, REVISION_LABEL};
 use querycluster_config::{Problem, digest};
 
 use super::mounts::{CREDENTIALS_DIR, OWN_DIR, mounts};
-use super::pod::USER;
+use super::plugins::add_plugins;
+use super::pod::{PROGRAM, USER};
 use super::{COORDINATOR, Parent, PodBuilder, WORKER, field_env, pairs};
 
 pub const POOL_LABEL: &str = "querycluster.dev/pool";
@@ -98,7 +99,7 @@ impl Renderer<'_> {
     }
 
     fn pod(&self, component: &str, arguments: &[String]) -> Result<PodBuilder, Problem> {
-        let command = [&["/usr/local/bin/querycluster".to_owned(), component.to_owned()], arguments].concat();
+        let command = [&[PROGRAM.to_owned(), component.to_owned()], arguments].concat();
         let mut pod = PodBuilder::new(self.image, command);
         pod.spec().service_account_name = self.spec.service_account_name.clone();
         let port = |name: &str, port: u16| ContainerPort {
@@ -130,6 +131,7 @@ impl Renderer<'_> {
             }
             pod.mount(volume, mount);
         }
+        add_plugins(&mut pod, &self.spec.plugins, self.image);
         Ok(pod)
     }
 
@@ -243,6 +245,20 @@ mod tests {
     }
 
     #[test]
+    fn a_plugins_path_stays_text_and_its_container_has_the_pods_resources() {
+        let yaml = "{plugins: [{path: /own.so}, {image: p, path: /a/$(HOME).so}], coordinator: {resources: {limits: {cpu: 1}}}}";
+        let pod = &render(yaml).unwrap()[0]["spec"]["template"]["spec"];
+        let (main, copy) = (&pod["containers"][0], &pod["initContainers"][1]);
+        let staged = "/var/lib/querycluster/plugins/1-$$(HOME).so";
+        assert_eq!(
+            main["command"].as_array().unwrap()[4..],
+            ["--plugin=/own.so", &format!("--plugin={staged}")]
+        );
+        assert_eq!(copy["command"].as_array().unwrap()[1..3], ["/a/$$(HOME).so", staged]);
+        assert_eq!((&copy["image"], &copy["resources"]["limits"]), (&json!("p"), &json!({"cpu": "1"})));
+    }
+
+    #[test]
     fn a_fault_is_named_by_its_path() {
         for (yaml, path) in [
             ("podTemplate: {spec: {nodeSelecter: {}}}", "spec.podTemplate.spec.nodeSelecter"),
@@ -262,7 +278,7 @@ mod tests {
     }
 
     #[test]
-    fn only_the_image_and_the_mounts_make_a_revision() {
+    fn only_the_image_the_plugins_and_the_mounts_make_a_revision() {
         let of = |yaml, image| revision(&Parent::default(), &spec(yaml), image);
         let plain = of("{}", "v1");
         assert_eq!(
@@ -273,6 +289,10 @@ mod tests {
             )
         );
         assert_ne!(plain, of("{}", "v2"));
+        assert_ne!(
+            of("plugins: [{path: /p.so, image: a}]", "v1"),
+            of("plugins: [{path: /p.so, image: b}]", "v1")
+        );
         assert_ne!(plain, of("storage: [{name: s, url: 's3://b', credentialsSecret: keys}]", "v1"));
     }
 }

@@ -14,8 +14,10 @@ use querycluster_config::Storage;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::SchemaCache;
+use crate::error::refusal;
 use crate::extensions::Extensions;
 use crate::memory::{Memory, SessionPool};
+use crate::plugins::PluginFiles;
 use crate::storage::{Connections, DeclaredStores, Pins, RecentListings};
 use crate::{functions, settings};
 
@@ -43,6 +45,8 @@ pub struct Resources {
 #[serde(deny_unknown_fields)]
 pub struct SessionSpec {
     pub extensions: Vec<String>,
+    /// For each extension that comes from a plugin, the digest of its file.
+    pub plugins: BTreeMap<String, String>,
     pub settings: BTreeMap<String, String>,
     pub headers: BTreeMap<String, String>,
     pub storage: Vec<Storage>,
@@ -57,7 +61,7 @@ pub struct Engine {
     sized_pools: Mutex<HashMap<usize, Arc<dyn MemoryPool>>>,
     connections: Arc<Connections>,
     functions: Vec<Arc<ScalarUDF>>,
-    pub(crate) extensions: Extensions,
+    pub(crate) plugins: PluginFiles,
     pub(crate) schemas: SchemaCache,
     pub(crate) listings: RecentListings,
 }
@@ -82,7 +86,7 @@ impl Engine {
             sized_pools: Mutex::default(),
             connections: Arc::new(Connections::new(resources.credentials_dir)),
             functions: Vec::new(),
-            extensions: Extensions::built_in(),
+            plugins: PluginFiles::default(),
             schemas: SchemaCache::default(),
             listings: RecentListings::default(),
         })
@@ -92,6 +96,19 @@ impl Engine {
     pub fn with_function(mut self, function: ScalarUDF) -> Self {
         self.functions.push(Arc::new(function));
         self
+    }
+
+    /// Loads the plugins. If one cannot be loaded, every session fails with the cause, and tries again.
+    pub fn with_plugins(mut self, paths: Vec<PathBuf>) -> Self {
+        self.plugins = PluginFiles::new(paths);
+        if let Err(problem) = self.plugins.extensions() {
+            tracing::warn!("{problem}");
+        }
+        self
+    }
+
+    pub(crate) fn extensions(&self) -> Result<&Extensions> {
+        self.plugins.extensions().map_err(refusal)
     }
 
     pub(crate) fn threads(&self) -> usize {
@@ -110,19 +127,21 @@ impl Engine {
 
     /// Completes `builder`, which must have the default features, to the session of `spec`.
     pub fn session(&self, mut builder: SessionStateBuilder, spec: &SessionSpec) -> Result<SessionState> {
-        let extensions = self.extensions.select(&spec.extensions)?;
+        let installed = self.extensions()?;
+        installed.check_plugins(&spec.plugins)?;
+        let extensions = installed.select(&spec.extensions)?;
         let (config, pins) = (builder.config().get_or_insert_default(), Arc::new(Pins::default()));
         config.set_extension(Arc::clone(&pins));
         let options = config.options_mut();
         settings::install(options, &extensions);
-        settings::apply(options, &spec.settings, &self.extensions)?;
+        settings::apply(options, &spec.settings, installed)?;
         for extension in &extensions {
             builder.expr_planners().get_or_insert_default().splice(..0, extension.planners());
         }
         builder.scalar_functions().get_or_insert_default().extend(self.functions.iter().cloned());
         let mut state = builder.with_runtime_env(self.session_runtime(spec, pins)?).build();
         crate::time_zones::label_timestamps(&mut state)?;
-        crate::extensions::install(&mut state, &extensions)?;
+        crate::extensions::install(&mut state, &extensions, spec)?;
         apply_settings_to_functions(&mut state)?;
         functions::install(&mut state, &self.node_name, spec)?;
         Ok(state)

@@ -13,8 +13,11 @@ use datafusion::logical_expr::{
 };
 use querycluster_config::did_you_mean;
 
-use crate::repairs::grouping_key;
+use crate::repairs::{GROUPING_KEY, grouping_key};
 use crate::{SessionSpec, settings};
+
+/// No extension may take these names.
+pub(crate) const OWN_FUNCTIONS: [&str; 4] = ["node_name", "request_header", "setting", GROUPING_KEY];
 
 pub(crate) fn install(state: &mut SessionState, node_name: &str, spec: &SessionSpec) -> Result<()> {
     // Volatile keeps the optimizer from working them out on the coordinator.

@@ -11,6 +11,7 @@ mod functions;
 mod memory;
 mod pacing;
 mod placement;
+mod plugins;
 mod query;
 mod repairs;
 mod settings;
@@ -18,6 +19,7 @@ mod sql;
 mod storage;
 mod text;
 mod time_zones;
+pub mod unsendable;
 mod validate;
 mod write;
 

@@ -11,6 +11,7 @@ use datafusion::physical_plan::{ChildrenPropertiesMode, ExecutionPlan, ReplaceCh
 
 use crate::extensions::{misresolved_function, name_shadowed_functions};
 use crate::placement::{Facts, decide};
+use crate::plugins::apply_rules;
 use crate::repairs::{hide_grouping_keys, stop_early_only_unordered};
 use crate::{Placement, QcOptions, SessionSpec, Workers};
 
@@ -24,6 +25,14 @@ pub struct Query {
     pub local: Arc<dyn ExecutionPlan>,
 }
 
+/// What a query's rows are for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Result,
+    /// Those of `COPY` and `CREATE TABLE`.
+    Stored,
+}
+
 /// The plan that runs, and where.
 pub(crate) struct Placed {
     pub placement: Placement,
@@ -32,7 +41,12 @@ pub(crate) struct Placed {
 }
 
 impl Query {
-    pub async fn plan(mut state: SessionState, spec: Arc<SessionSpec>, logical: LogicalPlan) -> Result<Self> {
+    pub(crate) async fn plan(
+        mut state: SessionState,
+        spec: Arc<SessionSpec>,
+        logical: LogicalPlan,
+        purpose: Purpose,
+    ) -> Result<Self> {
         if QcOptions::of(state.config_options()).preserve_insertion_order {
             let execution = &mut state.config_mut().options_mut().execution;
             execution.target_partitions = 1;
@@ -42,7 +56,7 @@ impl Query {
         let optimized = name_shadowed_functions(state.optimize(&logical)?, &state)?;
         let optimized = hide_grouping_keys(optimized, &state)?;
         let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
-        let local = stop_early_only_unordered(local)?;
+        let local = stop_early_only_unordered(apply_rules(local, &state, purpose)?)?;
         Ok(Self { state, spec, logical, optimized, local })
     }
 

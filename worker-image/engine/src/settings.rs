@@ -11,6 +11,7 @@ use datafusion::common::{Result, extensions_options, plan_datafusion_err, plan_e
 use querycluster_config::{DEFAULT_CATALOG, DEFAULT_SCHEMA, did_you_mean};
 
 use crate::extensions::{Extension, Extensions};
+use crate::plugins::PluginOptions;
 use crate::{Distribution, message};
 
 pub(crate) const DISTRIBUTION: &str = "qc.distribution";
@@ -82,7 +83,7 @@ pub(crate) fn apply(
         if !known.contains_key(key) {
             return Err(unknown(key, &known, installed));
         }
-        check(key, value).and_then(|()| options.set(key, value)).or_else(|error| {
+        check(key, value).and_then(|()| PluginOptions::set_any(options, key, value)).or_else(|error| {
             plan_err!("setting {key:?} cannot be {value:?}: {}", message(error.find_root()))
         })?;
     }
@@ -134,8 +135,8 @@ pub(crate) fn values(options: &ConfigOptions) -> BTreeMap<String, Option<String>
     let mut values: BTreeMap<_, _> = built_in.map(|entry| (entry.key, entry.value)).collect();
     values.insert(MEMORY_LIMIT.to_owned(), None);
     for (prefix, extension) in options.extensions.iter() {
-        let entries = extension.entries().into_iter();
-        values.extend(entries.map(|entry| (format!("{prefix}.{}", entry.key), entry.value)));
+        let full = |key| if prefix == PluginOptions::PREFIX { key } else { format!("{prefix}.{key}") };
+        values.extend(extension.entries().into_iter().map(|entry| (full(entry.key), entry.value)));
     }
     values
 }

@@ -15,7 +15,7 @@ pub async fn validate(services: &Services, config: &Arc<ClusterConfig>) -> Vec<P
     let problem = |path: String, error: DataFusionError| Problem::new(path, message(&error));
     let converse =
         |profile| Conversation::new(services.clone(), Arc::clone(config), Job { profile, ..Job::default() });
-    if let Err(problem) = config.validate() {
+    if let Err(problem) = config.validate().and_then(|()| services.engine.plugins.extensions()) {
         return vec![problem];
     }
     for profile in [None].into_iter().chain(config.profiles.keys().cloned().map(Some)) {

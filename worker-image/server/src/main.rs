@@ -29,6 +29,9 @@ enum Command {
     /// Serve manifests on this machine, with worker processes and no Kubernetes.
     #[cfg(feature = "network")]
     Local(commands::local::Args),
+    /// Write out the program that copies a plugin from its image. The operator starts this.
+    #[cfg(feature = "network")]
+    StageCopier(commands::stage_copier::Args),
     /// Run SQL in this process, and print the result.
     Exec(commands::exec::Args),
     #[cfg(not(feature = "network"))]
@@ -47,6 +50,8 @@ fn main() -> ExitCode {
         Command::Worker(args) => commands::worker::run(args),
         #[cfg(feature = "network")]
         Command::Local(args) => commands::local::run(args),
+        #[cfg(feature = "network")]
+        Command::StageCopier(args) => commands::stage_copier::run(args),
         Command::Exec(args) => commands::exec::run(args),
         #[cfg(not(feature = "network"))]
         Command::Other(words) => {

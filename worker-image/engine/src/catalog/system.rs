@@ -9,7 +9,7 @@ use datafusion::common::config::ConfigOptions;
 use querycluster_config::Session;
 
 use super::Loader;
-use crate::extensions::{Extensions, options_of};
+use crate::extensions::Extensions;
 
 /// The `system` tables that describe a cluster, not a session.
 pub trait SystemTables: Send + Sync {
@@ -25,7 +25,7 @@ pub(super) fn names(cluster: Option<&dyn SystemTables>) -> impl Iterator<Item = 
 
 pub(super) fn table(name: &str, loader: &Loader) -> Result<Arc<dyn TableProvider>> {
     let rows = match name {
-        "extensions" => extension_rows(&loader.engine.extensions, loader.session)?,
+        "extensions" => extension_rows(loader.engine.extensions()?, loader.session)?,
         "session" => session_rows(loader.session)?,
         _ => loader.system.expect("the name came from `names`").rows(name, loader.state.config_options())?,
     };
@@ -55,7 +55,7 @@ fn session_rows(session: &Session) -> Result<RecordBatch> {
 fn extension_rows(extensions: &Extensions, session: &Session) -> Result<RecordBatch> {
     let mut rows = Vec::new();
     for extension in extensions.iter() {
-        let options = options_of(extension.as_ref());
+        let options = extension.options();
         rows.extend(options.is_empty().then_some((extension, None)));
         rows.extend(options.into_iter().map(|option| (extension, Some(option))));
     }
@@ -65,9 +65,10 @@ fn extension_rows(extensions: &Extensions, session: &Session) -> Result<RecordBa
         ("description", texts(&rows, |row| Some(row.0.description())), false),
         ("active", Arc::new(active), false),
         ("option", texts(&rows, |row| Some(&row.1.as_ref()?.key)), true),
-        ("option_type", texts(&rows, |row| row.0.option_type(&row.1.as_ref()?.key)), true),
-        ("option_default", texts(&rows, |row| row.1.as_ref()?.value.as_deref()), true),
+        ("option_type", texts(&rows, |row| Some(&row.1.as_ref()?.type_name)), true),
+        ("option_default", texts(&rows, |row| row.1.as_ref()?.default.as_deref()), true),
         ("option_value", texts(&rows, |row| session.setting(&row.1.as_ref()?.key)), true),
         ("option_description", texts(&rows, |row| Some(row.1.as_ref()?.description.trim())), true),
+        ("plugin", texts(&rows, |row| row.0.plugin_file()?.0.to_str()), true),
     ])?)
 }

@@ -12,6 +12,7 @@ use querycluster_config::TableName;
 use super::Conversation;
 use super::statement::Mode;
 use crate::catalog::{Definition, FileSpec, table_name};
+use crate::query::Purpose;
 
 impl Conversation {
     pub(super) async fn define(
@@ -77,7 +78,7 @@ impl Conversation {
 
     async fn fill(&self, create: CreateMemoryTable, mode: &mut Mode<'_>) -> Result<Definition> {
         let plan = mode.bind(Arc::unwrap_or_clone(create.input))?;
-        let mut rows = self.query(plan, mode).await?.rows;
+        let mut rows = self.query(plan, Purpose::Stored, mode).await?.rows;
         // Counted against the pool while it fills, so that too large a table fails alone.
         let pool = &self.built.state.runtime_env().memory_pool;
         let reservation =

@@ -12,18 +12,18 @@ use futures::TryStreamExt;
 use super::statement::Mode;
 use super::{Conversation, Outcome};
 use crate::Placement;
-use crate::query::Placed;
+use crate::query::{Placed, Purpose};
 
 impl Conversation {
     pub(super) async fn explain(&self, plan: LogicalPlan, verbose: bool, mode: &Mode<'_>) -> Result<Outcome> {
         if !mode.runs() {
             return lines("");
         }
-        let plan = match plan {
-            LogicalPlan::Copy(copy) => Arc::unwrap_or_clone(copy.input),
-            query => query,
+        let (plan, purpose) = match plan {
+            LogicalPlan::Copy(copy) => (Arc::unwrap_or_clone(copy.input), Purpose::Stored),
+            query => (query, Purpose::Result),
         };
-        let query = self.plan_query(plan).await?;
+        let query = self.plan_query(plan, purpose).await?;
         let mut text = self.render(query.place(self.built.workers.as_deref()).await?, false).await?;
         if verbose {
             text += &format!("\nlogical plan:\n{}", query.optimized.display_indent());
@@ -35,7 +35,7 @@ impl Conversation {
         if !mode.runs() {
             return lines("");
         }
-        let placed = self.admit(plan).await?;
+        let placed = self.admit(plan, Purpose::Result).await?;
         let rows = execute_stream(Arc::clone(&placed.plan), Arc::clone(&placed.context))?;
         rows.try_for_each(async |_| Ok(())).await?;
         lines(&self.render(placed, true).await?)

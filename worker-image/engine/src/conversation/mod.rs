@@ -19,6 +19,7 @@ use datafusion::prelude::SessionConfig;
 use datafusion::sql::parser::Statement;
 use futures::TryStreamExt;
 use querycluster_config::{ClusterConfig, Layer, Level, Problem, Session, Source, TableName, did_you_mean};
+use uuid::Uuid;
 
 use self::statement::Mode;
 pub use self::variables::{Overrides, split_list};
@@ -85,7 +86,7 @@ struct Built {
 
 impl Conversation {
     pub fn new(services: Services, config: Arc<ClusterConfig>, job: Job) -> Result<Self> {
-        let built = Built::new(&services, &config, &job)?;
+        let built = Built::new(&services, &config, &job, &Uuid::new_v4().to_string())?;
         let catalog = Catalog::declared(&config)?;
         Ok(Self { services, config, job, built, catalog, prepared: HashMap::new() })
     }
@@ -127,7 +128,7 @@ impl Conversation {
         }
         let mut outcome = self.perform(last, &mut Mode::Run(parameters)).await.map_err(locate(count))?;
         if outcome.written.is_none() && outcome.placement.is_some() {
-            for extension in self.services.engine.extensions.select(&self.built.spec.extensions)? {
+            for extension in self.services.engine.extensions()?.select(&self.built.spec.extensions)? {
                 let options = self.built.state.config_options();
                 outcome.rows = extension.watch_result(outcome.rows, options, &self.built.session);
             }
@@ -179,18 +180,20 @@ fn in_statement(error: DataFusionError, position: usize, count: usize) -> DataFu
 }
 
 impl Built {
-    fn new(services: &Services, config: &ClusterConfig, job: &Job) -> Result<Self> {
+    fn new(services: &Services, config: &ClusterConfig, job: &Job, id: &str) -> Result<Self> {
         let source = Source::new(Level::Job, &job.name);
         let session = config.session_for(job.profile.as_deref()).map_err(refusal)?;
         let layer = job.overrides.applied_to(&job.layer);
         let session = session.merge(&source, &layer).map_err(|problem| refusal(source.locate(problem)))?;
-        let spec = spec_of(&session, config, services.engine.threads());
+        let spec = spec_of(&session, config, &services.engine)?;
 
         let mut settings = SessionConfig::new();
         if let Some(workers) = &services.workers {
             workers.add_options(&mut settings);
         }
-        let builder = SessionStateBuilder::new_with_default_features().with_config(settings);
+        let builder = SessionStateBuilder::new_with_default_features()
+            .with_config(settings)
+            .with_session_id(id.to_owned());
         let state = services.engine.session(builder, &spec).map_err(|error| {
             // The engine's message quotes the entry; add where to find it.
             let message = crate::message(&error);
@@ -221,7 +224,7 @@ impl Built {
 }
 
 /// Defaults that differ between processes are settled here, so that workers get the same ones.
-fn spec_of(session: &Session, config: &ClusterConfig, threads: usize) -> SessionSpec {
+fn spec_of(session: &Session, config: &ClusterConfig, engine: &Engine) -> Result<SessionSpec> {
     let Layer { extensions, mut settings, headers, .. } = session.to_layer();
     // An opt-out takes the extension's settings from earlier layers with it.
     settings.retain(|key, _| {
@@ -231,8 +234,9 @@ fn spec_of(session: &Session, config: &ClusterConfig, threads: usize) -> Session
     let distribution = if config.declares_workers { Distribution::Auto } else { Distribution::Off };
     settings.entry(settings::DISTRIBUTION.to_owned()).or_insert(distribution.to_string());
     // With one partition DataFusion plans no exchange, which leaves nothing to distribute.
-    settings.entry(settings::TARGET_PARTITIONS.to_owned()).or_insert(threads.max(2).to_string());
-    SessionSpec { extensions, settings, headers, storage: config.storage.clone() }
+    settings.entry(settings::TARGET_PARTITIONS.to_owned()).or_insert(engine.threads().max(2).to_string());
+    let plugins = engine.extensions()?.plugin_digests(&extensions);
+    Ok(SessionSpec { extensions, plugins, settings, headers, storage: config.storage.clone() })
 }
 
 /// A misspelt opt-out or lock would otherwise do nothing, silently.
@@ -242,13 +246,13 @@ fn check_names(session: &Session, engine: &Engine, state: &SessionState) -> Resu
     {
         for (name, source) in names {
             let locate = |error| refusal(source.locate(Problem::new(field, crate::message(&error))));
-            engine.extensions.find(name).map_err(locate)?;
+            engine.extensions()?.find(name).map_err(locate)?;
         }
     }
     if session.locked_settings.is_empty() {
         return Ok(());
     }
-    let mut known = engine.extensions.option_names();
+    let mut known = engine.extensions()?.option_names();
     known.extend(settings::values(state.config_options()).into_keys());
     match session.idle_setting_locks(&known).next() {
         Some((pattern, source)) => {

@@ -9,27 +9,32 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, TryStreamExt, future, stream};
 
 use super::{Conversation, Outcome};
-use crate::query::Placed;
+use crate::query::{Placed, Purpose};
 use crate::{Placement, QcOptions, Query, Workers, pace_joins, pin_files};
 
 impl Conversation {
-    pub(super) async fn plan_query(&self, plan: LogicalPlan) -> Result<Query> {
+    pub(super) async fn plan_query(&self, plan: LogicalPlan, purpose: Purpose) -> Result<Query> {
         if let LogicalPlan::Copy(_) | LogicalPlan::Ddl(_) | LogicalPlan::Statement(_) = plan {
             return plan_err!(
                 "only a query can go here; for a COPY or CREATE TABLE, give the query inside it"
             );
         }
-        Query::plan(self.built.state.clone(), Arc::clone(&self.built.spec), plan).await
+        Query::plan(self.built.state.clone(), Arc::clone(&self.built.spec), plan, purpose).await
     }
 
-    pub(super) async fn admit(&self, plan: LogicalPlan) -> Result<Placed> {
-        self.admit_on(plan, self.built.workers.as_deref()).await
+    pub(super) async fn admit(&self, plan: LogicalPlan, purpose: Purpose) -> Result<Placed> {
+        self.admit_on(plan, purpose, self.built.workers.as_deref()).await
     }
 
     /// Every query that runs comes through here: it is checked, placed, and has its workers.
-    async fn admit_on(&self, plan: LogicalPlan, workers: Option<&dyn Workers>) -> Result<Placed> {
-        let query = self.plan_query(plan).await?;
-        for extension in self.services.engine.extensions.select(&query.spec.extensions)? {
+    async fn admit_on(
+        &self,
+        plan: LogicalPlan,
+        purpose: Purpose,
+        workers: Option<&dyn Workers>,
+    ) -> Result<Placed> {
+        let query = self.plan_query(plan, purpose).await?;
+        for extension in self.services.engine.extensions()?.select(&query.spec.extensions)? {
             extension.admit(&query, &self.built.session)?;
         }
         let mut placed = query.place(workers).await?;
@@ -46,12 +51,12 @@ impl Conversation {
     }
 
     /// Until its first row, a read can start over without a worker that it has lost.
-    pub(super) async fn read(&self, logical: LogicalPlan) -> Result<Outcome> {
+    pub(super) async fn read(&self, logical: LogicalPlan, purpose: Purpose) -> Result<Outcome> {
         let mut retries = QcOptions::of(self.built.state.config_options()).retries;
         let mut workers = self.built.workers.clone();
         loop {
             let Placed { placement, plan, context } =
-                self.admit_on(logical.clone(), workers.as_deref()).await?;
+                self.admit_on(logical.clone(), purpose, workers.as_deref()).await?;
             let rows = execute_stream(plan, context)?;
             if retries == 0 {
                 return Ok(Outcome { rows, written: None, placement: Some(placement) });

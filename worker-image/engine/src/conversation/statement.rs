@@ -16,7 +16,7 @@ use futures::stream;
 
 use super::variables::Variable;
 use super::{Conversation, Outcome};
-use crate::query::Placed;
+use crate::query::{Placed, Purpose};
 use crate::storage::Pins;
 use crate::write::Write;
 use crate::{Parameters, sql};
@@ -97,7 +97,7 @@ impl Conversation {
             }
             LogicalPlan::Statement(PlanStatement::Execute(execute)) => {
                 let plan = self.expand(execute).await?;
-                return self.query(plan, mode).await;
+                return self.query(plan, Purpose::Result, mode).await;
             }
             LogicalPlan::Statement(other) => return plan_err!("{} is not supported", other.name()),
             LogicalPlan::Explain(explain) => {
@@ -108,16 +108,21 @@ impl Conversation {
             LogicalPlan::Analyze(analyze) => {
                 return self.analyze(mode.bind(Arc::unwrap_or_clone(analyze.input))?, mode).await;
             }
-            plan => return self.query(mode.bind(plan)?, mode).await,
+            plan => return self.query(mode.bind(plan)?, Purpose::Result, mode).await,
         }
         Ok(Outcome::nothing())
     }
 
-    pub(super) async fn query(&self, plan: LogicalPlan, mode: &Mode<'_>) -> Result<Outcome> {
+    pub(super) async fn query(
+        &self,
+        plan: LogicalPlan,
+        purpose: Purpose,
+        mode: &Mode<'_>,
+    ) -> Result<Outcome> {
         if !mode.runs() {
             return Ok(Outcome::without_rows(self.schema_of(plan, mode)?));
         }
-        self.read(plan).await
+        self.read(plan, purpose).await
     }
 
     fn schema_of(&self, plan: LogicalPlan, mode: &Mode<'_>) -> Result<SchemaRef> {
@@ -150,7 +155,7 @@ impl Conversation {
         let write =
             Write::new(&target, &copy, plan.schema().as_arrow(), &self.config.storage, &self.built.state)?;
         write.check_target().await?;
-        let Placed { placement, plan, context } = self.admit(plan).await?;
+        let Placed { placement, plan, context } = self.admit(plan, Purpose::Stored).await?;
         let count = write.run(plan, context, &self.built.state).await?;
         self.services.engine.listings.forget();
         Ok(Outcome { written: Some(count), placement: Some(placement), ..counted(count)? })

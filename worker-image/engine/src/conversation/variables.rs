@@ -117,7 +117,7 @@ impl Conversation {
             }
         }
         let job = Job { overrides, ..self.job.clone() };
-        self.built = Built::new(&self.services, &self.config, &job)?;
+        self.built = Built::new(&self.services, &self.config, &job, self.built.state.session_id())?;
         self.job = job;
         Ok(None)
     }
@@ -131,12 +131,31 @@ impl Conversation {
         values.insert(WITHOUT_EXTENSIONS.to_owned(), Some(opted_out.join(",")));
         if key != "all" {
             if !values.contains_key(key) {
-                return Err(settings::unknown(key, &values, &self.services.engine.extensions));
+                return Err(settings::unknown(key, &values, self.services.engine.extensions()?));
             }
             values.retain(|name, _| name == key);
         }
         let names: ArrayRef = Arc::new(StringArray::from_iter_values(values.keys()));
         let values: ArrayRef = Arc::new(values.into_values().collect::<StringArray>());
         Ok(RecordBatch::try_from_iter_with_nullable([("name", names, false), ("value", values, true)])?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Engine, Parameters, Resources, Services};
+
+    #[tokio::test]
+    async fn a_session_keeps_its_id_when_its_extensions_change() {
+        let resources =
+            Resources { threads: 1, memory: None, spill_dir: None, spill_bytes: None, credentials_dir: None };
+        let engine = Arc::new(Engine::new("test", resources).unwrap());
+        let services = Services { engine, workers: None, system: None };
+        let mut conversation = Conversation::new(services, Arc::default(), Job::default()).unwrap();
+        let id = conversation.built.state.session_id().to_owned();
+        conversation.run("SET qc.extensions = json", &Parameters::default()).await.unwrap();
+        assert!(conversation.session().has_extension("json"));
+        assert_eq!(conversation.built.state.session_id(), id);
     }
 }

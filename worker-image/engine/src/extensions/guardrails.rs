@@ -1,6 +1,6 @@
 //! Limits that keep one careless query from taking a shared cluster.
 
-use datafusion::common::config::{ConfigExtension, ConfigOptions};
+use datafusion::common::config::{ConfigEntry, ConfigExtension, ConfigOptions, ExtensionOptions};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{JoinType, Result, extensions_options, plan_err};
 use datafusion::execution::SendableRecordBatchStream;
@@ -9,6 +9,7 @@ use datafusion::logical_expr::{Join, LogicalPlan};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::StreamExt;
 use querycluster_config::Session;
+use querycluster_plugin_sdk::abi::OptionDescription;
 
 use super::Extension;
 use crate::settings::ByteSize;
@@ -24,6 +25,9 @@ extensions_options! {
         pub allow_cross_join: bool, default = true
     }
 }
+
+/// In the order of the options.
+const TYPES: [&str; 3] = ["bytes", "integer", "boolean"];
 
 impl ConfigExtension for Options {
     const PREFIX: &'static str = "guardrails";
@@ -44,13 +48,14 @@ impl Extension for Guardrails {
         options.extensions.insert(Options::default());
     }
 
-    fn option_type(&self, key: &str) -> Option<&str> {
-        match key.rsplit_once('.')?.1 {
-            "max_scan_bytes" => Some("bytes"),
-            "max_result_rows" => Some("integer"),
-            "allow_cross_join" => Some("boolean"),
-            _ => None,
-        }
+    fn options(&self) -> Vec<OptionDescription> {
+        let describe = |(entry, type_name): (ConfigEntry, &str)| OptionDescription {
+            key: format!("{}.{}", Options::PREFIX, entry.key),
+            type_name: type_name.to_owned(),
+            default: entry.value,
+            description: entry.description.to_owned(),
+        };
+        Options::default().entries().into_iter().zip(TYPES).map(describe).collect()
     }
 
     fn admit(&self, query: &Query, session: &Session) -> Result<()> {

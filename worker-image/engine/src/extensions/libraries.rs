@@ -8,6 +8,7 @@ use datafusion::logical_expr::planner::ExprPlanner;
 use datafusion_spark::planner::SparkFunctionPlanner;
 
 use super::Extension;
+use crate::SessionSpec;
 
 pub(super) struct Json;
 
@@ -20,7 +21,7 @@ impl Extension for Json {
         "json_get, json_as_text, json_contains and the -> and ->> operators, over text that holds JSON"
     }
 
-    fn install(&self, state: &mut SessionState) -> Result<()> {
+    fn install(&self, state: &mut SessionState, _: &SessionSpec) -> Result<()> {
         datafusion_functions_json::register_all(state)
     }
 }
@@ -40,7 +41,7 @@ impl Extension for Spark {
         vec![Arc::new(SparkFunctionPlanner)]
     }
 
-    fn install(&self, state: &mut SessionState) -> Result<()> {
+    fn install(&self, state: &mut SessionState, _: &SessionSpec) -> Result<()> {
         datafusion_spark::register_all(state)
     }
 }

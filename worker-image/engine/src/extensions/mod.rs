@@ -4,16 +4,19 @@ mod guardrails;
 mod libraries;
 mod shadowed;
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::common::config::{ConfigEntry, ConfigOptions};
-use datafusion::common::{Result, plan_datafusion_err};
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::{Result, exec_err, plan_datafusion_err};
 use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::planner::ExprPlanner;
 use querycluster_config::{Session, did_you_mean};
+use querycluster_plugin_sdk::abi::OptionDescription;
 
 pub(crate) use self::shadowed::{misresolved_function, name_shadowed_functions};
-use crate::Query;
+use crate::{Query, SessionSpec};
 
 pub(crate) trait Extension: Send + Sync {
     /// Also the prefix of its settings.
@@ -21,11 +24,15 @@ pub(crate) trait Extension: Send + Sync {
 
     fn description(&self) -> &str;
 
+    /// The path and the digest of the plugin that it comes from.
+    fn plugin_file(&self) -> Option<(&Path, &str)> {
+        None
+    }
+
     fn add_options(&self, _options: &mut ConfigOptions) {}
 
-    /// What one of its settings holds, for `system.extensions`.
-    fn option_type(&self, _key: &str) -> Option<&str> {
-        None
+    fn options(&self) -> Vec<OptionDescription> {
+        Vec::new()
     }
 
     /// Expression planners, which are asked before those already there.
@@ -34,7 +41,7 @@ pub(crate) trait Extension: Send + Sync {
     }
 
     /// Adds functions and rules. They shadow, and run after, those already there.
-    fn install(&self, _state: &mut SessionState) -> Result<()> {
+    fn install(&self, _state: &mut SessionState, _spec: &SessionSpec) -> Result<()> {
         Ok(())
     }
 
@@ -62,6 +69,10 @@ impl Extensions {
         Self(vec![Arc::new(guardrails::Guardrails), Arc::new(libraries::Json), Arc::new(libraries::Spark)])
     }
 
+    pub fn add(&mut self, extension: Arc<dyn Extension>) {
+        self.0.push(extension);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Extension>> {
         self.0.iter()
     }
@@ -79,23 +90,41 @@ impl Extensions {
 
     /// The full names of all their settings.
     pub fn option_names(&self) -> Vec<String> {
-        self.iter().flat_map(|extension| options_of(extension.as_ref())).map(|entry| entry.key).collect()
+        self.iter().flat_map(|extension| extension.options()).map(|option| option.key).collect()
+    }
+
+    /// For those of the `names` that come from a plugin.
+    pub fn plugin_digests(&self, names: &[String]) -> BTreeMap<String, String> {
+        let digest = |name: &String| Some((name.clone(), self.find(name).ok()?.plugin_file()?.1.to_owned()));
+        names.iter().filter_map(digest).collect()
+    }
+
+    /// `digests` are those of the process that merged the session.
+    pub fn check_plugins(&self, digests: &BTreeMap<String, String>) -> Result<()> {
+        for (name, theirs) in digests {
+            match self.find(name).ok().as_ref().and_then(|extension| extension.plugin_file()) {
+                None => return exec_err!("this worker has no plugin with the extension {name:?}"),
+                Some((path, ours)) if ours != theirs => {
+                    return exec_err!(
+                        "this worker's plugin {} (digest {ours}) differs from the coordinator's (digest {theirs})",
+                        path.display()
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(())
     }
 }
 
-/// An extension's settings, by their full names and at their defaults.
-pub(crate) fn options_of(extension: &dyn Extension) -> Vec<ConfigEntry> {
-    let mut options = ConfigOptions::new();
-    extension.add_options(&mut options);
-    let prefixed =
-        |entry: ConfigEntry| ConfigEntry { key: format!("{}.{}", extension.name(), entry.key), ..entry };
-    options.extensions.iter().flat_map(|(_, options)| options.entries()).map(prefixed).collect()
-}
-
-pub(crate) fn install(state: &mut SessionState, extensions: &[Arc<dyn Extension>]) -> Result<()> {
+pub(crate) fn install(
+    state: &mut SessionState,
+    extensions: &[Arc<dyn Extension>],
+    spec: &SessionSpec,
+) -> Result<()> {
     for extension in extensions {
         let earlier = state.scalar_functions().values().cloned().collect();
-        extension.install(state)?;
+        extension.install(state, spec)?;
         shadowed::keep_reachable(state, earlier, extension.name())?;
     }
     Ok(())

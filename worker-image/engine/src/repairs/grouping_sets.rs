@@ -13,7 +13,7 @@ use datafusion::logical_expr::{
     ScalarUDFImpl, Signature, Volatility, lit,
 };
 
-const NAME: &str = "qc_grouping_key";
+pub(crate) const GROUPING_KEY: &str = "qc_grouping_key";
 
 /// Goes after the optimizer, which would push filters no further than the function.
 pub(crate) fn hide_grouping_keys(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
@@ -22,7 +22,7 @@ pub(crate) fn hide_grouping_keys(plan: LogicalPlan, state: &SessionState) -> Res
             return Ok(Transformed::no(node));
         };
         let [Expr::GroupingSet(set)] = &group_expr[..] else { return Ok(Transformed::no(node)) };
-        let (keys, function) = (set.distinct_expr(), state.udf(NAME)?);
+        let (keys, function) = (set.distinct_expr(), state.udf(GROUPING_KEY)?);
         // Any function of constants counts as constant, unless it has no arguments.
         let unknown = state.udf("node_name")?.call(Vec::new());
         let hide = |key: &Expr| {
@@ -55,7 +55,7 @@ struct GroupingKey(Signature);
 
 impl ScalarUDFImpl for GroupingKey {
     fn name(&self) -> &str {
-        NAME
+        GROUPING_KEY
     }
 
     fn signature(&self) -> &Signature {

@@ -25,12 +25,16 @@ pub struct Args {
     /// Holds a directory for each credentialsSecret, with a file for each of its keys
     #[arg(long, env = "QC_CREDENTIALS_DIR", value_name = "DIR")]
     credentials_dir: Option<PathBuf>,
+    /// A plugin to load; a worker's must be the same file as its coordinator's
+    #[arg(long = "plugin", value_name = "PATH")]
+    plugins: Vec<PathBuf>,
     #[command(flatten)]
     resources: ResourceArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let engine = Engine::new(&args.name, args.resources.resources(args.credentials_dir))?;
+    let engine =
+        Engine::new(&args.name, args.resources.resources(args.credentials_dir))?.with_plugins(args.plugins);
     serving::run(&args.resources, async |process| {
         let bind = serving::bind_address(None, Some(args.pod_ip));
         let (flight, http) =

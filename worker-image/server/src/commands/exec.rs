@@ -41,7 +41,8 @@ pub fn run(args: Args) -> Result<()> {
     let manifests = manifests::read(&args.manifests)?;
     let config = Arc::new(manifests.config()?);
     let secrets = manifests::mount_secrets(&manifests)?;
-    let engine = Engine::new("coordinator", args.resources.resources(Some(secrets.path().to_owned())))?;
+    let engine = Engine::new("coordinator", args.resources.resources(Some(secrets.path().to_owned())))?
+        .with_plugins(manifests.plugin_paths());
     let services = Services { engine: Arc::new(engine), workers: None, system: None };
     let runtime = args.resources.compute_runtime()?;
     let query = runtime.spawn(async move {

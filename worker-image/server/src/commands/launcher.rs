@@ -21,6 +21,7 @@ const KEEP_FREED_MEMORY: (&str, &str) = ("MIMALLOC_PURGE_DELAY", "10000");
 pub(super) struct Launcher {
     pub resources: ResourceArgs,
     pub secrets: PathBuf,
+    pub plugins: Vec<PathBuf>,
 }
 
 impl Launcher {
@@ -40,6 +41,7 @@ impl Launcher {
         let mut command = Command::new(program);
         command.args(["worker", "--port=0", "--stop-with-parent", "--name", name]);
         command.arg("--credentials-dir").arg(&self.secrets);
+        command.args(self.plugins.iter().flat_map(|path| [Path::new("--plugin"), path]));
         command.args(threads.map(|threads| format!("--threads={threads}")));
         command.args(memory_bytes.map(|bytes| format!("--memory-bytes={bytes}")));
         command.args(spill_bytes.map(|bytes| format!("--spill-bytes={bytes}")));

@@ -54,7 +54,8 @@ pub fn run(args: Args) -> Result<()> {
     config.declares_workers |= requested > 0;
     let config = Arc::new(config);
     let secrets = manifests::mount_secrets(&manifests)?;
-    let engine = Engine::new("coordinator", args.resources.resources(Some(secrets.path().to_owned())))?;
+    let engine = Engine::new("coordinator", args.resources.resources(Some(secrets.path().to_owned())))?
+        .with_plugins(manifests.plugin_paths());
 
     serving::run(&args.resources, async |process| {
         let coordinator =
@@ -67,7 +68,11 @@ pub fn run(args: Args) -> Result<()> {
         coordinator.config.send_replace(Some(Served { digest: String::new(), config }));
         coordinator.membership.send_replace(membership);
 
-        let launcher = Launcher { resources: args.resources.clone(), secrets: secrets.path().to_owned() };
+        let launcher = Launcher {
+            resources: args.resources.clone(),
+            secrets: secrets.path().to_owned(),
+            plugins: manifests.plugin_paths(),
+        };
         let started =
             try_join_all((0..to_start).map(|index| launcher.start(format!("worker-{index}")))).await?;
         // Dropping the set ends the workers, so they outlast the queries that are being drained.

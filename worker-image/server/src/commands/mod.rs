@@ -6,4 +6,6 @@ mod launcher;
 #[cfg(feature = "network")]
 pub mod local;
 #[cfg(feature = "network")]
+pub mod stage_copier;
+#[cfg(feature = "network")]
 pub mod worker;

@@ -35,12 +35,16 @@ pub struct Args {
     /// Stop when standard input closes, as it does however the parent ends
     #[arg(long, hide = true)]
     stop_with_parent: bool,
+    /// A plugin to load; a worker's must be the same file as its coordinator's
+    #[arg(long = "plugin", value_name = "PATH")]
+    plugins: Vec<PathBuf>,
     #[command(flatten)]
     resources: ResourceArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let engine = Arc::new(Engine::new(&args.name, args.resources.resources(args.credentials_dir))?);
+    let engine = Engine::new(&args.name, args.resources.resources(args.credentials_dir))?;
+    let engine = Arc::new(engine.with_plugins(args.plugins));
     serving::run(&args.resources, async |process| {
         let bind = serving::bind_address(args.bind, args.pod_ip);
         let listener = serving::listen(bind, args.port).await?;

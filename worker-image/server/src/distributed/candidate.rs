@@ -21,11 +21,11 @@ use datafusion_distributed::{
 };
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use querycluster_engine::{Distribution, QcOptions, Query, file_scan, message};
+use querycluster_engine::{Distribution, QcOptions, Query, file_scan, message, unsendable};
 use uuid::Uuid;
 
 use super::subqueries::Subqueries;
-use super::{Plan, prepare, safety, scans, unsendable, windows, with_children};
+use super::{Plan, prepare, safety, scans, windows, with_children};
 
 /// Distributes one query. Each of its subqueries is a query of its own to the engine.
 pub(super) struct Planner<'a> {

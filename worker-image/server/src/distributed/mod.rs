@@ -13,7 +13,6 @@ mod safety;
 mod scans;
 mod session;
 mod subqueries;
-mod unsendable;
 mod windows;
 mod worker;
 

@@ -41,15 +41,17 @@ impl ConfigExtension for Carrier {
 #[serde(deny_unknown_fields)]
 struct Wire {
     extensions: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    plugins: BTreeMap<String, String>,
     settings: BTreeMap<String, String>,
     headers: Vec<String>,
     storage: Vec<Storage>,
 }
 
 pub(super) fn send(config: &mut SessionConfig, spec: &SessionSpec) -> Result<()> {
-    let SessionSpec { extensions, settings, headers, storage } = spec.clone();
+    let SessionSpec { extensions, plugins, settings, headers, storage } = spec.clone();
     let passthrough = header_map(&headers)?;
-    let wire = Wire { extensions, settings, headers: headers.into_keys().collect(), storage };
+    let wire = Wire { extensions, plugins, settings, headers: headers.into_keys().collect(), storage };
     let session = BASE64.encode(serde_json::to_vec(&wire).expect("a session is plain data"));
     let header_bytes =
         passthrough.iter().map(|(name, value)| name.as_str().len() + value.len() + HEADER_OVERHEAD);
@@ -76,7 +78,7 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
         return exec_err!("this worker is of another build ({BUILD}) than the coordinator ({build})");
     }
     let json = BASE64.decode(session).map_err(|error| broken(&error))?;
-    let Wire { extensions, settings, headers, storage } =
+    let Wire { extensions, plugins, settings, headers, storage } =
         serde_json::from_slice(&json).map_err(|error| broken(&error))?;
     let header = |name: String| match incoming.get(&name).map(|value| str::from_utf8(value.as_bytes())) {
         Some(Ok(value)) => Ok((name, value.to_owned())),
@@ -84,7 +86,7 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
     };
     let headers = headers.into_iter().map(header).collect::<Result<_>>()?;
     config.set_distributed_passthrough_headers(header_map(&headers)?)?;
-    Ok(SessionSpec { extensions, settings, headers, storage })
+    Ok(SessionSpec { extensions, plugins, settings, headers, storage })
 }
 
 fn header_map(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
@@ -126,6 +128,7 @@ mod tests {
         let value = |index: usize| ["", "Zürich\r\n東京", " two words "][index % 3].repeat(3);
         let spec = SessionSpec {
             extensions: vec!["spark".to_owned(), "json".to_owned()],
+            plugins: [("acme".to_owned(), "0123456789abcdef".to_owned())].into(),
             settings: (0..100)
                 .map(|index| (format!("datafusion.execution.parquet.Setting_{index}"), value(index)))
                 .collect(),

@@ -1,16 +1,19 @@
 //! Nodes that must run on the coordinator, though their inputs need not.
 
+use std::sync::Arc;
+
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::aggregates::AggregateExec;
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec, WindowExpr};
 
-use super::Plan;
+type Plan = Arc<dyn ExecutionPlan>;
 
 /// What the encoding leaves out of a window function. Only its debug text shows these.
 const LOST_OF_A_WINDOW: [&str; 3] = ["filter: Some(", "ignore_nulls: true", "is_reversed: true"];
 
 /// Why the node cannot be part of a stage.
-pub(super) fn why(node: &Plan) -> Option<&'static str> {
+pub fn why(node: &Plan) -> Option<&'static str> {
     let functions = node
         .downcast_ref::<WindowAggExec>()
         .map(WindowAggExec::window_expr)
@@ -33,6 +36,6 @@ fn loses_an_option(function: &dyn WindowExpr) -> bool {
 }
 
 /// The reason of the first such node in the plan.
-pub(super) fn first_in(plan: &Plan) -> Option<&'static str> {
+pub fn first_in(plan: &Plan) -> Option<&'static str> {
     why(plan).or_else(|| plan.children().into_iter().find_map(first_in))
 }

@@ -112,6 +112,34 @@ spec:
                     - message: must be a duration such as 500ms, 30s, 1h30m or 7d
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d) ?)+$')
                 type: object
+              plugins:
+                description: |-
+                  Libraries whose extensions a session can name; none is active until one does. A change
+                  replaces the pods.
+                items:
+                  description: >-
+                    A shared library with extensions. It is native code, with all the rights of the
+                    pod.
+                  properties:
+                    image:
+                      description: |-
+                        An image that holds the file, and needs nothing else. Absent: the pod's own image, or one of
+                        its volumes. `querycluster local` ignores it.
+                      maxLength: 1024
+                      minLength: 1
+                      nullable: true
+                      pattern: ^\S+$
+                      type: string
+                    path:
+                      description: The file's absolute path.
+                      maxLength: 1024
+                      pattern: ^(/[^/\x00]+)+$
+                      type: string
+                  required:
+                  - path
+                  type: object
+                maxItems: 32
+                type: array
               podTemplate:
                 description: |-
                   Merged over the operator's template for every pod. Containers, volumes and env merge by
@@ -805,8 +833,8 @@ spec:
                 type: integer
               revision:
                 description: >-
-                  Identifies the image and mounts of the pods. A query runs on pods of one
-                  revision.
+                  Identifies the image, plugins and mounts of the pods. A query runs on pods of
+                  one revision.
                 nullable: true
                 type: string
               selector:

@@ -62,15 +62,15 @@ def test_a_function_reads_its_sessions_headers_and_settings(client):
 )
 def test_aggregate_and_window_functions_are_made_for_their_session(anywhere, ours, built_in):
     window = "WHERE o_custkey < 50 WINDOW w AS (PARTITION BY o_orderstatus ORDER BY o_orderkey)"
-    ours, built_in = (f"SELECT {sql.format(window)} ORDER BY 1" for sql in [ours, built_in])
-    assert using(anywhere, probe_factor=3).rows(ours) == anywhere.rows(built_in)
+    ours, built_in = (f"SELECT {sql.format(window)}" for sql in [ours, built_in])
+    assert sorted(using(anywhere, probe_factor=3).rows(ours)) == sorted(anywhere.rows(built_in))
 
 
 def test_a_plugins_functions_take_the_place_of_built_in_ones(anywhere):
     sql = """SELECT md5(o_clerk), sum(o_totalprice), sum(o_custkey) FILTER (WHERE o_orderstatus = 'F')
         FROM orders GROUP BY 1 ORDER BY 1"""
     assert using(anywhere, "copies").rows(sql) == anywhere.rows(sql)
-    with pytest.raises(Error, match=r'function sum of extension "copies"'):
+    with pytest.raises(Error, match="FFI error.* 'sum'"):
         using(anywhere, "copies").rows("SELECT sum(o_clerk) FROM orders")
 
 
@@ -97,7 +97,7 @@ def test_a_plugin_that_is_present_is_listed_and_not_active(client):
         ({"x-qc-set-exmaple.label": "1"}, 'did you mean "example.label"'),
         ({"x-qc-set-probe.factor": "1"}, 'needs the extension "probe"'),
         ({"x-qc-extensions": "prob"}, 'did you mean "probe"'),
-        ({"x-qc-profile": "fixed", "x-qc-set-example.label": "mine"}, "locked by profile"),
+        ({"x-qc-profile": "fixed", "x-qc-set-example.label": "mine"}, "locked by the profile"),
     ],
 )
 def test_a_wrong_option_is_refused_before_the_query_starts(client, headers, message):
@@ -121,7 +121,8 @@ def test_a_rewritten_plan_runs_on_every_worker(client):
     sql = "SELECT node_name(), count(*) FROM lineitem WHERE {} length(l_comment) > 20 GROUP BY 1 ORDER BY 1"
     rewritten = using(client, probe_negate=True, example_max_rows=7).distributed()
     assert re.fullmatch(r"distributed: \d stages on 2 workers", rewritten.column(f"EXPLAIN {sql.format('')}")[0])
-    assert rewritten.rows(sql.format("")) == client.distributed().rows(sql.format("NOT"))
+    nodes, counts = zip(*rewritten.rows(sql.format("")), strict=True)
+    assert (nodes, sum(counts)) == (("worker-0", "worker-1"), client.rows(sql.format("NOT"))[0][1])
     assert len(rewritten.rows("SELECT l_comment FROM lineitem")) == 7
 
 

@@ -73,8 +73,10 @@ impl Extension for Bundle {
         let parts = self.plugin.library.make_parts(self.position, options, spec.headers.clone(), config);
         let parts = parts.map_err(refuse)?;
         for function in parts.scalar {
-            let mut names = function.aliases().iter().map(String::as_str).chain([function.name()]);
-            if let Some(name) = names.find(|name| OWN_FUNCTIONS.contains(name)) {
+            let takes = |name: &&str| {
+                *name == function.name() || function.aliases().iter().any(|alias| alias == name)
+            };
+            if let Some(name) = OWN_FUNCTIONS.into_iter().find(takes) {
                 return Err(refuse(format!(
                     "its scalar function {name} has a name that is QueryCluster's own"
                 )));

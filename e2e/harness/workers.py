@@ -29,9 +29,12 @@ class Worker:
     def address(self) -> str:
         return self.url.removeprefix("grpc://")
 
-    def gauge(self, name: str) -> int:
+    def get(self, path: str) -> str:
         http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        lines = http.open(f"http://127.0.0.1:{self.http_port}/metrics").read().decode().splitlines()
+        return str(http.open(f"http://127.0.0.1:{self.http_port}{path}").read().decode())
+
+    def gauge(self, name: str) -> int:
+        lines = self.get("/metrics").splitlines()
         [value] = [line.split()[1] for line in lines if line.startswith(f"querycluster_{name} ")]
         return int(value)
 

@@ -4,6 +4,7 @@ import platform
 import re
 import shutil
 from pathlib import Path
+from urllib.error import HTTPError
 
 import pytest
 from adbc_driver_manager import Error
@@ -126,6 +127,21 @@ def test_a_rewritten_plan_runs_on_every_worker(client):
     assert len(rewritten.rows("SELECT l_comment FROM lineitem")) == 7
 
 
+def test_a_rule_can_change_a_node_that_reads_a_subquery(anywhere):
+    inner = (
+        "(SELECT min(r_regionkey) + 5 FROM region WHERE {0} length(r_name) < (SELECT avg(length(r_name)) FROM region))"
+    )
+    sql = f"SELECT n_name FROM nation WHERE {{0}} length(n_name) > {inner} ORDER BY 1"
+    assert using(anywhere, probe_negate=True).rows(sql.format("")) == anywhere.rows(sql.format("NOT"))
+
+
+def test_a_rule_can_tell_a_node_that_it_cannot_read_and_is_told_of_a_plan_that_cannot_run(client):
+    with pytest.raises(Error, match="probe_rewrite .* a filter cannot be read"):
+        using(client, probe_negate=True).rows(f"SELECT * FROM nation WHERE {'n_regionkey + n_nationkey - ' * 40} 1 = 1")
+    with pytest.raises(Error, match="probe_rewrite .*: it made a plan that does not satisfy distribution"):
+        using(client, probe_skip=1).rows("SELECT o_orderkey FROM orders")
+
+
 def test_a_rule_loses_nothing_of_the_nodes_that_it_passes_over(anywhere, folder):
     (folder / "t.csv").write_text('a;b\n1;"x\ny"\n2;z\n')
     text = f"CREATE EXTERNAL TABLE c STORED AS CSV LOCATION '{folder.as_uri()}/' OPTIONS (delimiter ';');"
@@ -198,7 +214,10 @@ def test_a_worker_without_the_coordinators_file_refuses_its_tasks(client, tmp_pa
     with workers.start(tmp_path / "a", f"--plugin={file}") as worker:
         with pytest.raises(Error, match=f"{worker.address}.*{file}: it cannot be read"):
             workers.on(client, [worker]).rows(sql)
+        with pytest.raises(HTTPError, match="503"):
+            worker.get("/readyz")
         shutil.copy(EXAMPLE_PLUGIN, file)
+        assert worker.get("/readyz") == "ready"
         assert workers.on(client, [worker]).value(sql) == "example"
     with file.open("ab") as changed:
         changed.write(b"\0")
@@ -215,6 +234,12 @@ def other_machine(library):
     return library[:18] + (b"\x3e\0" if platform.machine() == "aarch64" else b"\xb7\0") + library[20:]
 
 
+def without_code(library):
+    [(start, size)] = re.findall(r"\.text +\w+ +\w+ +(\w+) +(\w+)", run("readelf", "-SW", EXAMPLE_PLUGIN))
+    start, size = int(start, 16), int(size, 16)
+    return library[:start] + bytes(size) + library[start + size :]
+
+
 def system_library(_):
     return Path(re.search(r"/\S+/libc\.so\S*", Path("/proc/self/maps").read_text())[0]).read_bytes()
 
@@ -227,12 +252,13 @@ def system_library(_):
         (other_machine, "built for (aarch64|x86_64), and this process runs on"),
         (lambda good: good[: len(good) // 2], "not a whole shared library"),
         (lambda good: b"version https://git-lfs.github.com/spec/v1\n", "not a whole shared library"),
+        (without_code, "it crashes as it is loaded"),
         (lambda good: b"", "not a whole shared library"),
         (system_library, "not a QueryCluster plugin"),
         (lambda good: good.replace(b"libgcc_s.so", b"libabsent.o"), "libabsent.o.*No such file"),
         (lambda good: good, f'prefix "example" is already claimed by plugin {EXAMPLE_PLUGIN}'),
     ],
-    ids=["SDK", "DataFusion", "machine", "cut short", "text", "empty", "no plugin", "dependency", "twice"],
+    ids=["SDK", "DataFusion", "machine", "cut short", "text", "damaged", "empty", "no plugin", "dependency", "twice"],
 )
 def test_a_file_that_cannot_be_used_is_refused_with_the_cause(tmp_path, change, message):
     file = tmp_path / "lib.so"

@@ -170,10 +170,14 @@ impl PodBuilder {
                 .or_insert(k8s_openapi::apimachinery::pkg::api::resource::Quantity("100m".to_owned()));
         }
         // A quota wants resources of every container. Those of init containers add nothing to the pod's.
-        let (resources, own) = (self.container().resources.clone(), self.own_init_containers.clone());
-        for container in self.spec().init_containers.iter_mut().flatten() {
-            if own.contains(&container.name) && container.resources.is_none() {
-                container.resources = resources.clone();
+        let (main, own) = (self.container().clone(), self.own_init_containers.clone());
+        for container in
+            self.spec().init_containers.iter_mut().flatten().filter(|init| own.contains(&init.name))
+        {
+            container.resources = container.resources.take().or(main.resources.clone());
+            if container.image == main.image {
+                container.image_pull_policy =
+                    container.image_pull_policy.take().or(main.image_pull_policy.clone());
             }
         }
         self.template.metadata.get_or_insert_default().labels.get_or_insert_default().extend(labels);

@@ -17,7 +17,7 @@ use crate::catalog::SchemaCache;
 use crate::error::refusal;
 use crate::extensions::Extensions;
 use crate::memory::{Memory, SessionPool};
-use crate::plugins::PluginFiles;
+use crate::plugins::{PluginFiles, PluginTrial};
 use crate::storage::{Connections, DeclaredStores, Pins, RecentListings};
 use crate::{functions, settings};
 
@@ -86,7 +86,7 @@ impl Engine {
             sized_pools: Mutex::default(),
             connections: Arc::new(Connections::new(resources.credentials_dir)),
             functions: Vec::new(),
-            plugins: PluginFiles::default(),
+            plugins: PluginFiles::new(Vec::new(), |_| Ok(())),
             schemas: SchemaCache::default(),
             listings: RecentListings::default(),
         })
@@ -99,12 +99,16 @@ impl Engine {
     }
 
     /// Loads the plugins. If one cannot be loaded, every session fails with the cause, and tries again.
-    pub fn with_plugins(mut self, paths: Vec<PathBuf>) -> Self {
-        self.plugins = PluginFiles::new(paths);
+    pub fn with_plugins(mut self, paths: Vec<PathBuf>, trial: PluginTrial) -> Self {
+        self.plugins = PluginFiles::new(paths, trial);
         if let Err(problem) = self.plugins.extensions() {
             tracing::warn!("{problem}");
         }
         self
+    }
+
+    pub fn has_loaded_plugins(&self) -> bool {
+        self.plugins.extensions().is_ok()
     }
 
     pub(crate) fn extensions(&self) -> Result<&Extensions> {

@@ -21,4 +21,5 @@ pub use datafusion;
 pub use options::OptionType;
 #[doc(hidden)]
 pub use options::Options;
+pub use plans::is_stand_in;
 pub use session::Session;

@@ -34,6 +34,8 @@ enum Command {
     StageCopier(commands::stage_copier::Args),
     /// Run SQL in this process, and print the result.
     Exec(commands::exec::Args),
+    #[command(hide = true)]
+    TryPlugin(commands::try_plugin::Args),
     #[cfg(not(feature = "network"))]
     #[command(external_subcommand)]
     Other(Vec<String>),
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
         #[cfg(feature = "network")]
         Command::StageCopier(args) => commands::stage_copier::run(args),
         Command::Exec(args) => commands::exec::run(args),
+        Command::TryPlugin(args) => commands::try_plugin::run(args),
         #[cfg(not(feature = "network"))]
         Command::Other(words) => {
             Err(anyhow::anyhow!("this build has no networking, so it has `exec` but no `{}`", words[0]))

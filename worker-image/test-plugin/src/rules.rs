@@ -1,15 +1,15 @@
 use std::sync::Arc;
 
-use querycluster_plugin_sdk::Session;
-use querycluster_plugin_sdk::datafusion::common::Result;
 use querycluster_plugin_sdk::datafusion::common::config::ConfigOptions;
 use querycluster_plugin_sdk::datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use querycluster_plugin_sdk::datafusion::common::{Result, plan_err};
 use querycluster_plugin_sdk::datafusion::physical_expr::expressions::not;
 use querycluster_plugin_sdk::datafusion::physical_optimizer::PhysicalOptimizerRule;
 use querycluster_plugin_sdk::datafusion::physical_plan::ExecutionPlan;
 use querycluster_plugin_sdk::datafusion::physical_plan::filter::{FilterExec, FilterExecBuilder};
 use querycluster_plugin_sdk::datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use querycluster_plugin_sdk::datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
+use querycluster_plugin_sdk::{Session, is_stand_in};
 
 use crate::Options;
 
@@ -48,6 +48,9 @@ impl PhysicalOptimizerRule for Rewrite {
 }
 
 fn negate(node: Plan) -> Result<Transformed<Plan>> {
+    if is_stand_in(node.as_ref()) && node.name() == "FilterExec" {
+        return plan_err!("a filter cannot be read");
+    }
     let Some(filter) = node.downcast_ref::<FilterExec>() else { return Ok(Transformed::no(node)) };
     let negated = FilterExecBuilder::from(filter).with_predicate(not(Arc::clone(filter.predicate()))?);
     Ok(Transformed::yes(Arc::new(negated.build()?)))

@@ -21,17 +21,20 @@ pub(super) struct Plugin {
     pub library: Library,
 }
 
-#[derive(Default)]
+/// Loads the file where a crash does no harm. An error says how it crashed.
+pub type PluginTrial = fn(&Path) -> Result<(), String>;
+
 pub(crate) struct PluginFiles {
     paths: Vec<PathBuf>,
+    trial: PluginTrial,
     /// The first of the `paths`, as far as they could be loaded.
     loaded: Mutex<Vec<Arc<Plugin>>>,
     extensions: OnceLock<Extensions>,
 }
 
 impl PluginFiles {
-    pub fn new(paths: Vec<PathBuf>) -> Self {
-        Self { paths, ..Self::default() }
+    pub fn new(paths: Vec<PathBuf>, trial: PluginTrial) -> Self {
+        Self { paths, trial, loaded: Mutex::default(), extensions: OnceLock::new() }
     }
 
     /// The built-in ones, and those of every plugin.
@@ -46,7 +49,7 @@ impl PluginFiles {
                 Problem::new(format!("spec.plugins[{index}]"), format!("plugin {}: {why}", path.display()))
             };
             if index == loaded.len() {
-                loaded.push(Arc::new(load(path).map_err(refuse)?));
+                loaded.push(Arc::new(load(path, self.trial).map_err(refuse)?));
             }
             for (position, described) in loaded[index].library.bundles.iter().enumerate() {
                 check_names(described, &extensions).map_err(refuse)?;
@@ -57,7 +60,7 @@ impl PluginFiles {
     }
 }
 
-fn load(path: &Path) -> Result<Plugin, String> {
+fn load(path: &Path, trial: PluginTrial) -> Result<Plugin, String> {
     let unreadable = |error| {
         let staging_error = fs::read_to_string(format!("{}{STAGING_ERROR_SUFFIX}", path.display()));
         staging_error.unwrap_or_else(|_| format!("it cannot be read: {error}"))
@@ -65,6 +68,7 @@ fn load(path: &Path) -> Result<Plugin, String> {
     // A bare name would be looked for among the system's libraries.
     let absolute = std::path::absolute(path).map_err(unreadable)?;
     let bytes = fs::read(&absolute).map_err(unreadable)?;
+    trial(&absolute)?;
     Ok(Plugin { path: path.to_owned(), library: Library::load(&absolute, &bytes)?, digest: digest(&bytes) })
 }
 

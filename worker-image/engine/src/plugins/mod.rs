@@ -6,5 +6,6 @@ mod options;
 mod rules;
 
 pub(crate) use self::files::PluginFiles;
+pub use self::files::PluginTrial;
 pub(crate) use self::options::PluginOptions;
 pub(crate) use self::rules::apply_rules;

@@ -46,6 +46,9 @@ fn apply(rule: &Rule, plan: &Plan, state: &SessionState) -> Result<Plan, String>
     if !plan.schema().contains(&rewritten.schema()) {
         return Err("it changed the columns of the result".to_owned());
     }
-    let checked = SanityCheckPlan::new().optimize(rewritten, state.config_options());
-    checked.map_err(|error| format!("it made a plan that cannot run: {}", message(error.find_root())))
+    SanityCheckPlan::new().optimize(rewritten, state.config_options()).map_err(|error| {
+        // DataFusion's message starts with the whole plan.
+        let cause = message(error.find_root());
+        format!("it made a plan that {}", &cause[cause.rfind("does not satisfy").unwrap_or(0)..])
+    })
 }

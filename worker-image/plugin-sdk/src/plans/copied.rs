@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::common::{Result, exec_datafusion_err};
 use datafusion::execution::TaskContext;
+use datafusion::logical_expr::physical_planning_context::ScalarSubqueryResults;
 
 use super::opaque::Opaque;
 use super::{Node, Plan, Tree, one_node};
@@ -13,8 +14,10 @@ pub(crate) struct Copied(Vec<Plan>);
 
 impl Copied {
     pub fn decode(tree: &[u8], context: &TaskContext) -> Result<Self> {
-        let plans = Tree::decode_plans(tree, |position, node, children| {
-            let copy = node.body.and_then(|body| one_node::decode(&body, children.clone(), context).ok());
+        let plans = Tree::read(tree)?.into_plans(|position, node, children| {
+            let no_values = ScalarSubqueryResults::new(0);
+            let copy =
+                node.body.and_then(|body| one_node::decode(&body, children.clone(), no_values, context).ok());
             copy.map_or_else(|| Opaque::plan(position, node.outline.unwrap_or_default(), children), Ok)
         });
         plans.map(Self)
@@ -40,7 +43,12 @@ impl Copied {
                     && copy.schema() == node.schema()
                     && one_node::encode(copy).is_ok_and(|encoded| encoded == body)
             };
-            Ok(self.0.iter().position(is_same).map_or(Node { body: Some(body), ..Node::default() }, kept))
+            let same: Vec<_> = (0..self.0.len()).filter(|position| is_same(&self.0[*position])).collect();
+            // Two that look alike may read different subqueries.
+            Ok(match same[..] {
+                [position] => kept(position),
+                _ => Node { body: Some(body), ..Node::default() },
+            })
         })
     }
 }

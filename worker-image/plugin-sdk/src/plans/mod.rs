@@ -17,6 +17,7 @@ use datafusion_proto::protobuf;
 use prost::Message;
 
 pub(crate) use self::copied::Copied;
+pub use self::opaque::is_stand_in;
 pub(crate) use self::original::Original;
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
@@ -72,14 +73,14 @@ impl Tree {
         Ok(self.nodes.len() as u64 - 1)
     }
 
+    fn read(bytes: &[u8]) -> Result<Self> {
+        Self::decode(bytes).map_err(|error| internal_datafusion_err!("{error}"))
+    }
+
     /// Every node, each made by `build` on top of its children.
-    fn decode_plans(
-        bytes: &[u8],
-        mut build: impl FnMut(usize, Node, Vec<Plan>) -> Result<Plan>,
-    ) -> Result<Vec<Plan>> {
-        let tree = Self::decode(bytes).map_err(|error| internal_datafusion_err!("{error}"))?;
+    fn into_plans(self, mut build: impl FnMut(usize, Node, Vec<Plan>) -> Result<Plan>) -> Result<Vec<Plan>> {
         let mut plans = Vec::new();
-        for node in tree.nodes {
+        for node in self.nodes {
             let children = node.children.iter().map(|child| Arc::clone(&plans[*child as usize])).collect();
             plans.push(build(plans.len(), node, children)?);
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::Schema;
 use datafusion::common::{Result, exec_datafusion_err, internal_datafusion_err, internal_err};
 use datafusion::execution::TaskContext;
+use datafusion::logical_expr::physical_planning_context::ScalarSubqueryResults;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion_proto::physical_plan::{
     DefaultPhysicalExtensionCodec, DefaultPhysicalProtoConverter, PhysicalExtensionCodec,
@@ -24,12 +25,16 @@ pub(super) fn encode(node: &Plan) -> Result<Vec<u8>> {
         .encode_to_vec())
 }
 
-pub(super) fn decode(body: &[u8], children: Vec<Plan>, context: &TaskContext) -> Result<Plan> {
+/// The node's scalar subqueries will take their values from `subqueries`.
+pub(super) fn decode(
+    body: &[u8],
+    children: Vec<Plan>,
+    subqueries: ScalarSubqueryResults,
+    context: &TaskContext,
+) -> Result<Plan> {
     let node = PhysicalPlanNode::decode(body).map_err(|error| exec_datafusion_err!("{error}"))?;
-    node.try_into_physical_plan_with_context(
-        &PhysicalPlanDecodeContext::new(context, &CODEC),
-        &Children(children),
-    )
+    let context = PhysicalPlanDecodeContext::new(context, &CODEC).with_scalar_subquery_results(subqueries);
+    node.try_into_physical_plan_with_context(&context, &Children(children))
 }
 
 struct Children(Vec<Plan>);

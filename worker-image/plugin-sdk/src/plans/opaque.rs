@@ -13,6 +13,12 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Par
 
 use super::{Outline, Plan};
 
+/// Whether a rule sees only this node's name, text, schema, children and number of partitions. A rule
+/// that must not miss a node of some kind should refuse a stand-in of that name.
+pub fn is_stand_in(node: &dyn ExecutionPlan) -> bool {
+    node.is::<Opaque>()
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Opaque {
     position: usize,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::common::Result;
 use datafusion::execution::TaskContext;
+use datafusion::logical_expr::physical_planning_context::ScalarSubqueryResults;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, displayable};
@@ -36,12 +37,27 @@ impl Original {
     }
 
     pub fn with_changes(&self, changes: &[u8], context: &TaskContext) -> Result<Plan> {
-        let mut plans = Tree::decode_plans(changes, |_, node, children| match node.original {
-            Some(position) => {
-                replace_children_if_necessary(Arc::clone(&self.nodes[position as usize]), children)
-            }
-            None => one_node::decode(node.body(), children, context),
+        let tree = Tree::read(changes)?;
+        let subqueries = self.subqueries_of(&tree);
+        let mut plans = tree.into_plans(|position, node, children| match self.kept(&node) {
+            Some(original) => replace_children_if_necessary(Arc::clone(original), children),
+            None => one_node::decode(node.body(), children, subqueries[position].clone(), context),
         })?;
         Ok(plans.pop().expect("a tree has a root"))
+    }
+
+    fn kept(&self, node: &Node) -> Option<&Plan> {
+        Some(&self.nodes[node.original? as usize])
+    }
+
+    /// For each node, those of the nearest one above it that runs any.
+    fn subqueries_of(&self, tree: &Tree) -> Vec<ScalarSubqueryResults> {
+        let mut all = vec![ScalarSubqueryResults::new(0); tree.nodes.len()];
+        for (position, node) in tree.nodes.iter().enumerate().rev() {
+            let own = self.kept(node).and_then(|original| original.downcast_ref::<ScalarSubqueryExec>());
+            let below = own.map_or(&all[position], ScalarSubqueryExec::results).clone();
+            node.children.iter().for_each(|child| all[*child as usize] = below.clone());
+        }
+        all
     }
 }

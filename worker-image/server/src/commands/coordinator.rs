@@ -33,8 +33,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let engine =
-        Engine::new(&args.name, args.resources.resources(args.credentials_dir))?.with_plugins(args.plugins);
+    let engine = Engine::new(&args.name, args.resources.resources(args.credentials_dir))?
+        .with_plugins(args.plugins, super::try_plugin::in_child);
     serving::run(&args.resources, async |process| {
         let bind = serving::bind_address(None, Some(args.pod_ip));
         let (flight, http) =

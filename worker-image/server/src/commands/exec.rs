@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<()> {
     let config = Arc::new(manifests.config()?);
     let secrets = manifests::mount_secrets(&manifests)?;
     let engine = Engine::new("coordinator", args.resources.resources(Some(secrets.path().to_owned())))?
-        .with_plugins(manifests.plugin_paths());
+        .with_plugins(manifests.plugin_paths(), super::try_plugin::in_child);
     let services = Services { engine: Arc::new(engine), workers: None, system: None };
     let runtime = args.resources.compute_runtime()?;
     let query = runtime.spawn(async move {

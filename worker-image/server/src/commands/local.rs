@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<()> {
     let config = Arc::new(config);
     let secrets = manifests::mount_secrets(&manifests)?;
     let engine = Engine::new("coordinator", args.resources.resources(Some(secrets.path().to_owned())))?
-        .with_plugins(manifests.plugin_paths());
+        .with_plugins(manifests.plugin_paths(), super::try_plugin::in_child);
 
     serving::run(&args.resources, async |process| {
         let coordinator =

@@ -7,5 +7,6 @@ mod launcher;
 pub mod local;
 #[cfg(feature = "network")]
 pub mod stage_copier;
+pub mod try_plugin;
 #[cfg(feature = "network")]
 pub mod worker;

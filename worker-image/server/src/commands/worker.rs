@@ -44,16 +44,20 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let engine = Engine::new(&args.name, args.resources.resources(args.credentials_dir))?;
-    let engine = Arc::new(engine.with_plugins(args.plugins));
+    let engine = Arc::new(engine.with_plugins(args.plugins, super::try_plugin::in_child));
     serving::run(&args.resources, async |process| {
         let bind = serving::bind_address(args.bind, args.pod_ip);
         let listener = serving::listen(bind, args.port).await?;
         let tasks = Tasks::default();
         if let Some(port) = args.http_port {
+            let loading = Arc::clone(&engine);
+            let not_ready = move || {
+                (!loading.has_loaded_plugins()).then_some("a plugin cannot be loaded; the log says why")
+            };
             let (engine, tasks) = (Arc::clone(&engine), tasks.clone());
             let routes = axum::Router::new()
                 .route("/metrics", axum::routing::get(async move || metrics(&engine, &tasks)));
-            process.serve_http(serving::listen(bind, port).await?, routes, || None);
+            process.serve_http(serving::listen(bind, port).await?, routes, not_ready);
         }
         if args.stop_with_parent {
             let stopping = process.stopping.clone();

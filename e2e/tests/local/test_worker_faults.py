@@ -30,7 +30,7 @@ def test_a_worker_that_is_lost_in_a_query_is_named(client, pair, fault):
         pair[1].process.send_signal(fault)
         with pytest.raises(Error, match=f"worker {pair[1].address} cannot be reached, or stopped answering"):
             query.result(60)
-    until("the other worker to let go", pair[0].is_idle)
+    until("the other worker to let go", pair[0].is_idle, timeout=45)
     assert on(client, pair[:1]).rows(SHUFFLE) == client.rows(SHUFFLE)
 
 

@@ -27,6 +27,16 @@ pub const MAX_HEADER_BYTES: u32 = 256 << 10;
 /// Within Kubernetes' default grace period.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
+/// How long a peer may leave a ping unanswered. Until then, the calls that it does not read keep their memory.
+#[derive(Clone, Copy)]
+pub struct Patience(Duration);
+
+impl Patience {
+    /// Some clients are slow to answer.
+    pub const WITH_CLIENTS: Self = Self(Duration::from_secs(60));
+    pub const WITH_OWN_PROCESSES: Self = Self(Duration::from_secs(10));
+}
+
 #[derive(Clone)]
 pub struct Process {
     pub compute: Handle,
@@ -75,7 +85,12 @@ pub fn bind_address(bind: Option<IpAddr>, pod_ip: Option<IpAddr>) -> IpAddr {
 
 impl Process {
     /// Serves until the process stops, and then until the open calls have ended.
-    pub async fn serve_grpc<S>(&self, listener: TcpListener, service: S) -> Result<()>
+    pub async fn serve_grpc<S>(
+        &self,
+        listener: TcpListener,
+        service: S,
+        Patience(patience): Patience,
+    ) -> Result<()>
     where
         S: Service<http::Request<Body>, Response = http::Response<Body>, Error = Infallible>,
         S: Clone + Send + 'static,
@@ -85,9 +100,9 @@ impl Process {
             .http2_max_header_list_size(MAX_HEADER_BYTES)
             // A cancelled query resets many calls at once, which must not cost other queries their connection.
             .http2_max_pending_accept_reset_streams(Some(1 << 16))
-            // Notices a peer that vanished, so that its work stops. Some clients are slow to answer.
-            .http2_keepalive_interval(Some(Duration::from_secs(30)))
-            .http2_keepalive_timeout(Some(Duration::from_secs(60)));
+            // Notices a peer that vanished, so that its work stops.
+            .http2_keepalive_interval(Some(patience / 2))
+            .http2_keepalive_timeout(Some(patience));
         let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
         let service = OnRuntime { service, runtime: self.compute.clone() };
         let give_up = self.stopping.cancelled().then(|()| tokio::time::sleep(DRAIN_TIMEOUT));

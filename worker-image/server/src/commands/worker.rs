@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<()> {
         println!("{LISTENING}grpc://{}", listener.local_addr()?);
         let worker = distributed::worker(engine, Channels::on_this_runtime(), tasks);
         process.compute.spawn(distributed::sweep(worker.clone()));
-        process.serve_grpc(listener, worker.into_worker_server()).await
+        process.serve_grpc(listener, worker.into_worker_server(), serving::Patience::WITH_OWN_PROCESSES).await
     })
 }
 

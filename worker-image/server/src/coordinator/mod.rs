@@ -20,7 +20,7 @@ pub use self::access::{ADMIN, Access};
 pub use self::queries::{QueryLog, RunningQuery};
 use crate::distributed::{Channels, Cluster, Membership};
 use crate::flight::FlightSql;
-use crate::serving::Process;
+use crate::serving::{Patience, Process};
 
 /// Room for the longest SQL, and for a ticket that holds a result.
 const MAX_REQUEST_BYTES: usize = 8 << 20;
@@ -78,7 +78,9 @@ impl Coordinator {
             process.serve_http(listener, http::routes(Arc::clone(self)), move || coordinator.not_ready());
         }
         let service = FlightServiceServer::new(FlightSql::new(Arc::clone(self)));
-        process.serve_grpc(flight, service.max_decoding_message_size(MAX_REQUEST_BYTES)).await
+        process
+            .serve_grpc(flight, service.max_decoding_message_size(MAX_REQUEST_BYTES), Patience::WITH_CLIENTS)
+            .await
     }
 
     /// Workers play no part: without them a coordinator still answers what is local, and says what

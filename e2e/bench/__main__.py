@@ -1,7 +1,6 @@
 import re
 import sys
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from datafusion import SessionContext
@@ -13,7 +12,7 @@ from harness.sql import Client, rows_of
 from harness.system import until
 
 from . import faults, plugins
-from .timing import ROUNDS, report, seconds
+from .timing import ROUNDS, report, seconds, taking_turns
 
 NAME = "bench"
 MOUNT = "file:///data/tpch"
@@ -73,8 +72,7 @@ def queries(k: Kubernetes, client: Client, data: Path) -> None:
             if not tpch.same_answer(rows_of(ours(sql)), answer):
                 sys.exit(f"query {number} does not give DuckDB's answer")
             theirs(sql)
-            pairs = [(seconds(ours, sql), seconds(theirs, sql)) for _ in range(ROUNDS)]
-            a, b = (median(side) for side in zip(*pairs, strict=True))
+            a, b = taking_turns(ours, theirs, sql)
             totals = [totals[0] + a, totals[1] + b]
             print(f"| {number} | {a:.3f} | {b:.3f} | {a / b:.2f} | {client.column(f'EXPLAIN {sql}')[0]} |", flush=True)
     print(f"| all | {totals[0]:.2f} | {totals[1]:.2f} | {totals[0] / totals[1]:.2f} | |\n")

@@ -1,13 +1,12 @@
 """A plugin's functions against the very same ones, built in."""
 
 from pathlib import Path
-from statistics import median
 
 from harness import local, tpch
 from harness.sql import Client
 from harness.system import TEST_PLUGIN
 
-from .timing import seconds
+from .timing import taking_turns
 
 ROUNDS = 15
 BATCHES = 20_000
@@ -17,9 +16,7 @@ def side_by_side(client: Client, sql: str) -> tuple[float, float]:
     """The seconds built in, and from the plugin."""
     built_in, plugin = (client.with_headers({"x-qc-extensions": names}) for names in ["spark", "spark,copies"])
     assert built_in.rows(sql) == plugin.rows(sql)
-    pairs = [(seconds(built_in.rows, sql), seconds(plugin.rows, sql)) for _ in range(ROUNDS)]
-    a, b = (median(side) for side in zip(*pairs, strict=True))
-    return a, b
+    return taking_turns(built_in.rows, plugin.rows, sql, ROUNDS)
 
 
 def measure(data: Path) -> None:

@@ -29,11 +29,6 @@ def client(cluster_spec):
         yield client
 
 
-@pytest.fixture(params=["local", "distributed"])
-def anywhere(request, client):
-    return client.distributed() if request.param == "distributed" else client
-
-
 def using(client, extensions="probe", **settings):
     headers = {f"x-qc-set-{key.replace('_', '.', 1)}": str(value) for key, value in settings.items()}
     return client.with_headers(headers | {"x-qc-extensions": extensions})

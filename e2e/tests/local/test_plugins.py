@@ -242,7 +242,7 @@ def system_library(_):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda good: good.replace(b"SDK 1 and", b"SDK 0 and"), r"for SDK 0 and DataFusion 55\S+, and .* has SDK 1 "),
+        (lambda good: good.replace(b"SDK 2 and", b"SDK 1 and"), r"for SDK 1 and DataFusion 55\S+, and .* has SDK 2 "),
         (lambda good: good.replace(b"and DataFusion 55", b"and DataFusion 54"), r"DataFusion 54.* has .*DataFusion 55"),
         (other_machine, "built for (aarch64|x86_64), and this process runs on"),
         (lambda good: good[: len(good) // 2], "not a whole shared library"),

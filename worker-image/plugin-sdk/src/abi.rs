@@ -7,7 +7,9 @@ use std::ffi::c_void;
 
 use datafusion::DATAFUSION_VERSION;
 use datafusion::common::Result;
+use datafusion_ffi::arrow_wrappers::{WrappedArray, WrappedSchema};
 use datafusion_ffi::config::FFI_ConfigOptions;
+use datafusion_ffi::expr::columnar_value::FFI_ColumnarValue;
 use datafusion_ffi::udaf::FFI_AggregateUDF;
 use datafusion_ffi::udf::FFI_ScalarUDF;
 use datafusion_ffi::udwf::FFI_WindowUDF;
@@ -18,7 +20,7 @@ use stabby::str::Str;
 use stabby::string::String as Text;
 use stabby::vec::Vec as List;
 
-const SDK: &str = "1";
+const SDK: &str = "2";
 
 pub(crate) const VERSION_SYMBOL: &str = "QUERYCLUSTER_PLUGIN_VERSION";
 pub(crate) const ENTRY_SYMBOL: &str = "QUERYCLUSTER_PLUGIN";
@@ -87,6 +89,8 @@ pub(crate) struct Functions {
 #[derive(Default)]
 pub(crate) struct Parts {
     pub functions: Functions,
+    /// One for each of the scalar functions.
+    pub invokers: List<Invoker>,
     pub rules: List<Rule>,
 }
 
@@ -98,48 +102,93 @@ pub(crate) trait Rewrite:
 
 impl<F: Fn(&[u8], &Functions) -> FFI_Result<List<u8>> + Send + Sync + 'static> Rewrite for F {}
 
-/// A `Rewrite` that stays with the library that made it.
+/// A closure that stays with the library that made it.
+#[repr(C)]
+struct Closure {
+    pointer: *mut c_void,
+    release: unsafe extern "C" fn(*mut c_void),
+}
+
+// SAFETY: `new` takes only a closure that is both.
+unsafe impl Send for Closure {}
+unsafe impl Sync for Closure {}
+
+impl Closure {
+    fn new<F: Send + Sync + 'static>(closure: F) -> Self {
+        unsafe extern "C" fn release<F>(pointer: *mut c_void) {
+            // SAFETY: it is the box that `new` made, and only `drop` calls this.
+            drop(unsafe { Box::from_raw(pointer.cast::<F>()) });
+        }
+        Self { pointer: Box::into_raw(Box::new(closure)).cast(), release: release::<F> }
+    }
+}
+
+impl Drop for Closure {
+    fn drop(&mut self) {
+        // SAFETY: `new` paired the function with its pointer.
+        unsafe { (self.release)(self.pointer) }
+    }
+}
+
 #[repr(C)]
 pub(crate) struct Rule {
     pub name: Text,
     pub only_for_results: bool,
-    closure: *mut c_void,
-    call: unsafe extern "C" fn(*mut c_void, Slice<u8>, &Functions) -> FFI_Result<List<u8>>,
-    release: unsafe extern "C" fn(*mut c_void),
+    closure: Closure,
+    call: unsafe extern "C" fn(&Closure, Slice<u8>, &Functions) -> FFI_Result<List<u8>>,
 }
-
-// SAFETY: the closure is both.
-unsafe impl Send for Rule {}
-unsafe impl Sync for Rule {}
 
 impl Rule {
     pub fn new<F: Rewrite>(name: &str, only_for_results: bool, rewrite: F) -> Self {
         unsafe extern "C" fn call<F: Rewrite>(
-            closure: *mut c_void,
+            closure: &Closure,
             tree: Slice<u8>,
             functions: &Functions,
         ) -> FFI_Result<List<u8>> {
-            // SAFETY: it is the box that `new` made, which lives until `release`.
-            unsafe { (*closure.cast::<F>())(&tree, functions) }
+            // SAFETY: the caller gives the closure that was made of an `F`.
+            unsafe { (*closure.pointer.cast::<F>())(&tree, functions) }
         }
-        unsafe extern "C" fn release<F: Rewrite>(closure: *mut c_void) {
-            // SAFETY: as above, and only `drop` calls this.
-            drop(unsafe { Box::from_raw(closure.cast::<F>()) });
-        }
-        let closure = Box::into_raw(Box::new(rewrite)).cast();
-        Self { name: name.into(), only_for_results, closure, call: call::<F>, release: release::<F> }
+        Self { name: name.into(), only_for_results, closure: Closure::new(rewrite), call: call::<F> }
     }
 
     pub fn rewrite(&self, tree: &[u8], functions: &Functions) -> Result<List<u8>, String> {
         // SAFETY: `new` paired the function with its closure.
-        received(unsafe { (self.call)(self.closure, tree.into(), functions) })
+        received(unsafe { (self.call)(&self.closure, tree.into(), functions) })
     }
 }
 
-impl Drop for Rule {
-    fn drop(&mut self) {
-        // SAFETY: as in `rewrite`.
-        unsafe { (self.release)(self.closure) }
+/// One batch for a scalar function.
+#[repr(C)]
+pub(crate) struct Invocation {
+    pub arguments: List<WrappedArray>,
+    /// A field for each argument, and then the result's.
+    pub fields: WrappedSchema,
+    pub rows: usize,
+}
+
+/// Calls a scalar function. datafusion-ffi's own entry writes out and parses all of DataFusion's
+/// options for every batch, and a plugin's function has had its options since it was made.
+#[repr(C)]
+pub(crate) struct Invoker {
+    closure: Closure,
+    call: unsafe extern "C" fn(&Closure, Invocation) -> FFI_Result<FFI_ColumnarValue>,
+}
+
+impl Invoker {
+    pub fn new<F: Fn(Invocation) -> Result<FFI_ColumnarValue> + Send + Sync + 'static>(invoke: F) -> Self {
+        unsafe extern "C" fn call<F: Fn(Invocation) -> Result<FFI_ColumnarValue>>(
+            closure: &Closure,
+            invocation: Invocation,
+        ) -> FFI_Result<FFI_ColumnarValue> {
+            // SAFETY: the caller gives the closure that was made of an `F`.
+            sent(crate::guard::catch(|| unsafe { (*closure.pointer.cast::<F>())(invocation) }))
+        }
+        Self { closure: Closure::new(invoke), call: call::<F> }
+    }
+
+    pub fn invoke(&self, invocation: Invocation) -> Result<FFI_ColumnarValue, String> {
+        // SAFETY: `new` paired the function with its closure.
+        received(unsafe { (self.call)(&self.closure, invocation) })
     }
 }
 

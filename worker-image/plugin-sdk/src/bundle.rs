@@ -75,6 +75,7 @@ impl<O: Options> BundleBuilder<O> {
         let bundle = self.0.name;
         self.part(format!("scalar function {name}"), move |session, parts| {
             let function = guard::scalar(bundle, make(session)?, session.config());
+            parts.invokers.push(guard::invoker(function.clone(), Arc::clone(session.config())));
             parts.functions.scalar.push(Arc::new(function).into());
             Ok(())
         })

@@ -18,6 +18,8 @@ mod session;
 #[doc(hidden)]
 pub use bundle::{Bundle, BundleBuilder, Plugin};
 pub use datafusion;
+#[doc(hidden)]
+pub use guard::reason_of;
 pub use options::OptionType;
 #[doc(hidden)]
 pub use options::Options;

@@ -7,6 +7,7 @@ mod rule;
 mod scalar;
 mod window;
 
+use std::any::Any;
 use std::hash::{Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
@@ -16,15 +17,17 @@ use datafusion::common::{DataFusionError, Result, exec_datafusion_err, exec_err}
 
 pub(crate) use self::aggregate::aggregate;
 pub(crate) use self::rule::rule;
-pub(crate) use self::scalar::scalar;
+pub(crate) use self::scalar::{invoker, scalar};
 pub(crate) use self::window::window;
 
 pub(crate) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text =
-            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        exec_err!("it panicked: {}", text.unwrap_or("it gave no reason"))
-    })
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|panic| exec_err!("it panicked: {}", reason_of(&*panic)))
+}
+
+pub fn reason_of(panic: &(dyn Any + Send)) -> &str {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    text.unwrap_or("it gave no reason")
 }
 
 /// Without DataFusion's prefix, which each crossing would add again.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, FieldRef};
+use datafusion::arrow::datatypes::{DataType, FieldRef, Schema};
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::{Result, exec_err};
 use datafusion::logical_expr::{
@@ -8,6 +8,7 @@ use datafusion::logical_expr::{
 };
 
 use super::Guarded;
+use crate::abi::{Invocation, Invoker};
 
 pub(crate) fn scalar(bundle: &str, function: ScalarUDF, config: &Arc<ConfigOptions>) -> ScalarUDF {
     let function = function.inner().with_updated_config(config).unwrap_or(function);
@@ -20,6 +21,22 @@ pub(crate) fn scalar(bundle: &str, function: ScalarUDF, config: &Arc<ConfigOptio
             function.name(),
             (Arc::clone(function.inner()), Arc::clone(config)),
         ),
+    })
+}
+
+pub(crate) fn invoker(function: ScalarUDF, config: Arc<ConfigOptions>) -> Invoker {
+    Invoker::new(move |Invocation { arguments, fields, rows }| {
+        let mut arg_fields = Schema::try_from(&fields.0)?.fields().to_vec();
+        let return_field = arg_fields.pop().expect("the result has a field");
+        let args = arguments.into_iter().map(|array| Ok(ColumnarValue::Array(array.try_into()?)));
+        let call = ScalarFunctionArgs {
+            args: args.collect::<Result<_>>()?,
+            arg_fields,
+            number_rows: rows,
+            return_field,
+            config_options: Arc::clone(&config),
+        };
+        function.inner().invoke_with_args(call)?.try_into()
     })
 }
 

@@ -50,7 +50,7 @@ impl Library {
         let parts = received((self.entry.make_parts)(bundle, session.as_str().into(), (&config).into()))?;
         let functions = &parts.functions;
         Ok(Parts {
-            scalar: functions.scalar.iter().map(scalar::adopt).collect(),
+            scalar: functions.scalar.iter().zip(parts.invokers).map(scalar::adopt).collect(),
             aggregate: functions
                 .aggregate
                 .iter()

@@ -1,24 +1,23 @@
-//! datafusion-ffi sends the session's options with every batch, and fails on an extension's. A plugin's
-//! function has had its options since it was made, so it is sent the defaults, and ignores them.
+//! A plugin's scalar function: datafusion-ffi's for planning, and its `Invoker` for each batch.
 
-use std::sync::{Arc, LazyLock};
+use std::fmt;
+use std::hash::{Hash, Hasher};
 
-use datafusion::arrow::datatypes::{DataType, FieldRef};
-use datafusion::common::Result;
-use datafusion::common::config::ConfigOptions;
+use datafusion::arrow::datatypes::{DataType, FieldRef, Schema};
+use datafusion::common::{DataFusionError, Result};
 use datafusion::logical_expr::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
+use datafusion_ffi::arrow_wrappers::{WrappedArray, WrappedSchema};
 use datafusion_ffi::udf::FFI_ScalarUDF;
 
-static DEFAULTS: LazyLock<Arc<ConfigOptions>> = LazyLock::new(Arc::default);
+use crate::abi::{Invocation, Invoker};
 
-pub(super) fn adopt(function: &FFI_ScalarUDF) -> ScalarUDF {
-    Adopted(ScalarUDF::new_from_shared_impl(function.into())).into()
+pub(super) fn adopt((function, invoker): (&FFI_ScalarUDF, Invoker)) -> ScalarUDF {
+    Adopted(ScalarUDF::new_from_shared_impl(function.into()), invoker).into()
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Adopted(ScalarUDF);
+struct Adopted(ScalarUDF, Invoker);
 
 impl ScalarUDFImpl for Adopted {
     fn name(&self) -> &str {
@@ -46,6 +45,31 @@ impl ScalarUDFImpl for Adopted {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        self.0.invoke_with_args(ScalarFunctionArgs { config_options: Arc::clone(&DEFAULTS), ..call })
+        let ScalarFunctionArgs { args, mut arg_fields, number_rows: rows, return_field, .. } = call;
+        let arguments = args.into_iter().map(|value| Ok(WrappedArray::try_from(&value.into_array(rows)?)?));
+        arg_fields.push(return_field);
+        let fields = WrappedSchema(Schema::new(arg_fields).try_into()?);
+        let invocation = Invocation { arguments: arguments.collect::<Result<_>>()?, fields, rows };
+        self.1.invoke(invocation).map_err(DataFusionError::Ffi)?.try_into()
+    }
+}
+
+impl fmt::Debug for Adopted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl PartialEq for Adopted {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl Eq for Adopted {}
+
+impl Hash for Adopted {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
     }
 }

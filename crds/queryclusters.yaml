@@ -101,6 +101,26 @@ spec:
                 description: Limits on queries.
                 nullable: true
                 properties:
+                  maxConcurrentQueries:
+                    description: How many queries each coordinator runs at once. Default 16.
+                    format: uint32
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  maxQueuedQueries:
+                    description: How many more it keeps waiting; the rest get RESOURCE_EXHAUSTED. Default 200.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  queryTimeout:
+                    description: "A request fails this long after it came; waiting and reading its result count. Absent: no limit."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 30s, 1h30m or 7d
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d) ?)+$')
                   workerWaitTimeout:
                     description: >-
                       How long a query waits for the first of its configured workers before it fails.
@@ -151,6 +171,29 @@ spec:
                 additionalProperties:
                   description: A layer that clients choose by name.
                   properties:
+                    access:
+                      description: "What the profile's users may read and write. Absent: every table, and no raw path."
+                      nullable: true
+                      properties:
+                        read:
+                          description: "Directories in `storage` that CREATE EXTERNAL TABLE may read, as URLs. Absent: none."
+                          items:
+                            type: string
+                          type: array
+                        tables:
+                          description: |-
+                            The declared tables and views that may be read: `name`, `schema.name`, `schema.*` or `*`.
+                            Absent: all of them. A view may read what its users may not.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                        write:
+                          description: "Directories in writable `storage` that COPY may write, and that may be read too. Absent: none."
+                          items:
+                            type: string
+                          type: array
+                      type: object
                     session:
                       description: The profile's layer, merged after the cluster's. Its headers are always locked.
                       properties:
@@ -576,11 +619,84 @@ spec:
                       x-kubernetes-validations:
                       - message: must be a duration such as 500ms, 30s, 1h30m or 7d
                         rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d) ?)+$')
+                    rowFilter:
+                      description: |-
+                        An SQL condition on the table's columns, such as `tenant = request_header('x-tenant')`. Every
+                        reader sees only the rows for which it is true, and is refused if a header that it reads is missing.
+                      minLength: 1
+                      nullable: true
+                      type: string
                   required:
                   - location
                   - name
                   type: object
                 maxItems: 10000
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              tls:
+                description: >-
+                  Puts both client ports behind TLS. Coordinators and workers use mutual TLS in
+                  any case.
+                nullable: true
+                properties:
+                  secretName:
+                    description: A Secret with tls.crt and tls.key, as cert-manager writes it.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - secretName
+                type: object
+              users:
+                description: >-
+                  Clients with tokens of their own, besides the admin. Once there is one, a
+                  QueryJob must name one.
+                items:
+                  description: A client with a token of its own.
+                  properties:
+                    allowJobs:
+                      description: Lets anyone who may create a QueryJob in this namespace run it as this user.
+                      type: boolean
+                    auth:
+                      description: "How the user proves who they are. Absent: the user cannot connect, and is only for jobs."
+                      nullable: true
+                      properties:
+                        token:
+                          description: Sent as a bearer token, or as the password of Basic authentication.
+                          properties:
+                            key:
+                              description: "The Secret's key. Default: token."
+                              nullable: true
+                              type: string
+                            secretName:
+                              description: A Secret in the cluster's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - secretName
+                          type: object
+                      required:
+                      - token
+                      type: object
+                    name:
+                      description: Letters, digits and -_.@; `admin` is taken.
+                      maxLength: 128
+                      pattern: ^[-_.@A-Za-z0-9]+$
+                      type: string
+                    profiles:
+                      description: |-
+                        The profiles that the user may pick; the first is the default. Absent: the cluster's layer,
+                        every table, and no raw path.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  type: object
+                maxItems: 500
                 type: array
                 x-kubernetes-list-map-keys:
                 - name

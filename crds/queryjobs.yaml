@@ -61,7 +61,7 @@ spec:
                 nullable: true
                 type: integer
               profile:
-                description: One of the cluster's profiles.
+                description: "One of the cluster's profiles. Absent: the user's first."
                 maxLength: 253
                 nullable: true
                 type: string
@@ -168,6 +168,11 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration such as 500ms, 30s, 1h30m or 7d
                   rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d) ?)+$')
+              user:
+                description: One of the cluster's users, with allowJobs. Required once the cluster has users.
+                maxLength: 128
+                nullable: true
+                type: string
             required:
             - cluster
             - sql
@@ -191,6 +196,8 @@ spec:
               rule: "has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)"
             - message: "ttlAfterFinished is immutable: only cancel can be changed; make a new QueryJob"
               rule: "has(self.ttlAfterFinished) ? has(oldSelf.ttlAfterFinished) && self.ttlAfterFinished == oldSelf.ttlAfterFinished : !has(oldSelf.ttlAfterFinished)"
+            - message: "user is immutable: only cancel can be changed; make a new QueryJob"
+              rule: "has(self.user) ? has(oldSelf.user) && self.user == oldSelf.user : !has(oldSelf.user)"
           status:
             description: What the operator has observed.
             nullable: true

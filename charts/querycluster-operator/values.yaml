@@ -22,6 +22,16 @@ watchNamespaces: []
 #     locked: {extensions: [guardrails]}
 defaults: {}
 
+# Lets only those who may create Pods in a namespace write a QueryCluster there. Needs Kubernetes 1.30.
+admissionPolicy:
+  enabled: true
+
+# Opens the workers' task port only to coordinators and workers of their namespace.
+networkPolicy:
+  enabled: false
+  # Where clusters run. Empty: watchNamespaces.
+  namespaces: []
+
 resources:
   requests: {cpu: 10m, memory: 32Mi}
 nodeSelector: {}

@@ -11,7 +11,7 @@ from harness.local import Manifest, resource
 from harness.sql import Client, rows_of
 from harness.system import until
 
-from . import faults, plugins
+from . import faults, load, plugins, rotation
 from .timing import ROUNDS, report, seconds, taking_turns
 
 NAME = "bench"
@@ -105,6 +105,7 @@ def main() -> None:
         k.share(data)
         k.install_chart()
         first_answer(k, data)
+        rotation.measure(k)
         k.apply(cluster(data))
         client = k.ready(NAME)
         memory_at_rest(k)
@@ -113,6 +114,7 @@ def main() -> None:
         session_rebuild(k, data)
     faults.measure(data)
     plugins.measure(data)
+    load.measure()
 
 
 if __name__ == "__main__":

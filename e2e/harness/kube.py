@@ -80,14 +80,18 @@ class Kubernetes:
 
         return until(f"{kind}={status} on {name}", probe, pause=0.3)
 
+    def secret(self, name: str) -> dict[str, str]:
+        return {key: base64.b64decode(value).decode() for key, value in self.get(f"secret/{name}")["data"].items()}
+
     def ready(self, cluster: str) -> Client:
         self.kubectl("wait", "--for=condition=Ready", "--timeout=90s", f"qc/{cluster}")
         return self.client(cluster)
 
     def client(self, cluster: str) -> Client:
-        service, secret = self.get(f"service/{cluster}", f"secret/{cluster}-admin")["items"]
+        service, secret, resource = self.get(f"service/{cluster}", f"secret/{cluster}-admin", f"qc/{cluster}")["items"]
         address = self.forward(f"service/{cluster}") if self.kind_cluster else f"{service['spec']['clusterIP']}:50051"
-        return Client(f"grpc://{address}", base64.b64decode(secret["data"]["token"]).decode())
+        scheme = resource["status"]["endpoint"].split(":")[0]
+        return Client(f"{scheme}://{address}", base64.b64decode(secret["data"]["token"]).decode())
 
     def forward(self, target: str) -> str:
         port = free_port()

@@ -20,6 +20,15 @@ def resource(kind: str, name: str, /, **spec: Any) -> Manifest:
     return {"apiVersion": "querycluster.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
+def secret(name: str, values: dict[str, str]) -> Manifest:
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": values}
+
+
+def user(name: str, *profiles: str, **more: Any) -> Manifest:
+    """One whose token is under their name in the Secret `tokens`."""
+    return {"name": name, "auth": {"token": {"secretName": "tokens", "key": name}}, "profiles": [*profiles], **more}
+
+
 def write(path: Path, *manifests: Manifest) -> Path:
     path.write_text(yaml.safe_dump_all(manifests))
     return path
@@ -33,7 +42,7 @@ def process(
     with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            urls = [word for word in server.stdout.readline().split() if word.startswith("grpc://")]
+            urls = [word for word in server.stdout.readline().split() if word.startswith(("grpc://", "grpc+tls://"))]
             if not urls:
                 raise RuntimeError(f"querycluster ended with {server.wait()} before it served")
             yield server, urls[0]

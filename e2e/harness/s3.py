@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pyarrow import fs
 
+from . import local
 from .local import Manifest
 from .system import free_port, until
 
@@ -36,8 +37,7 @@ class S3:
 
 
 def keys_secret(secret: str = SECRET) -> Manifest:
-    keys = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": f"{secret}\n"}
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s3-keys"}, "stringData": keys}
+    return local.secret("s3-keys", {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": f"{secret}\n"})
 
 
 @contextmanager

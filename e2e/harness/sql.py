@@ -19,6 +19,11 @@ class Client:
     url: str
     token: str
     headers: dict[str, str] = field(default_factory=dict)
+    # With grpc+tls: the certificate to trust, in PEM. The server's must be for localhost.
+    authority: str | None = None
+
+    def with_token(self, token: str) -> "Client":
+        return replace(self, token=token)
 
     def with_headers(self, headers: dict[str, str]) -> "Client":
         return replace(self, headers=self.headers | headers)
@@ -31,6 +36,9 @@ class Client:
         options = {f"adbc.flight.sql.rpc.call_header.{name}": value for name, value in self.headers.items()}
         options["adbc.flight.sql.authorization_header"] = f"Bearer {self.token}"
         options["adbc.flight.sql.rpc.with_cookie_middleware"] = str(cookies).lower()
+        if self.authority:
+            options["adbc.flight.sql.client_option.tls_root_certs"] = self.authority
+            options["adbc.flight.sql.client_option.tls_override_hostname"] = "localhost"
         return dbapi.connect(self.url, db_kwargs=options, autocommit=True)
 
     def call_options(self, timeout: float | None = None) -> flight.FlightCallOptions:
@@ -68,12 +76,16 @@ def rows_of(table: pyarrow.Table) -> list[Row]:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
-def statement(sql: str) -> flight.FlightDescriptor:
-    """A CommandStatementQuery, for clients that have no Flight SQL of their own."""
+def message(kind: str, first_field: bytes) -> bytes:
+    """A Flight SQL message, for clients that have no Flight SQL of their own."""
 
     def tagged(tag: int, value: bytes) -> bytes:
         assert len(value) < 1 << 14
         return bytes([tag, len(value) & 0x7F | 0x80, len(value) >> 7]) + value
 
-    kind = b"type.googleapis.com/arrow.flight.protocol.sql.CommandStatementQuery"
-    return flight.FlightDescriptor.for_command(tagged(0x0A, kind) + tagged(0x12, tagged(0x0A, sql.encode())))
+    url = f"type.googleapis.com/arrow.flight.protocol.sql.{kind}".encode()
+    return tagged(0x0A, url) + tagged(0x12, tagged(0x0A, first_field))
+
+
+def statement(sql: str) -> flight.FlightDescriptor:
+    return flight.FlightDescriptor.for_command(message("CommandStatementQuery", sql.encode()))

@@ -2,10 +2,12 @@
 
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from typing import TypeVar
 
@@ -52,6 +54,18 @@ def until(what: str, probe: Callable[[], T | None], timeout: float = 90, pause: 
 def free_port(host: str = "127.0.0.1") -> int:
     with socket.create_server((host, 0)) as server:
         return int(server.getsockname()[1])
+
+
+def http_get(address: str, path: str, token: str | None = None, authority: str | None = None) -> tuple[int, str]:
+    """With an authority, over TLS. Whatever name the certificate has will do."""
+    connection = HTTPConnection(address, timeout=20)
+    if authority:
+        context = ssl.create_default_context(cadata=authority)
+        context.check_hostname = False
+        connection = HTTPSConnection(address, timeout=20, context=context)
+    connection.request("GET", path, headers={"authorization": f"Bearer {token}"} if token else {})
+    with connection.getresponse() as response:
+        return response.status, response.read().decode()
 
 
 def children(process: subprocess.Popen[str]) -> list[int]:

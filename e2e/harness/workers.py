@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from urllib.parse import quote
 
 from . import local
 from .sql import Client
-from .system import PROGRAMS, free_port
+from .system import PROGRAMS, free_port, http_get
 
 # Each worker joins for hours, and a sort above the shuffle keeps all that it is sent.
 ENDLESS = """SELECT max(r) FROM (SELECT rank() OVER (PARTITION BY a.l_suppkey ORDER BY b.l_comment) AS r
@@ -30,8 +29,7 @@ class Worker:
         return self.url.removeprefix("grpc://")
 
     def get(self, path: str) -> str:
-        http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        return str(http.open(f"http://127.0.0.1:{self.http_port}{path}").read().decode())
+        return http_get(f"127.0.0.1:{self.http_port}", path)[1]
 
     def gauge(self, name: str) -> int:
         lines = self.get("/metrics").splitlines()

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::stream::BoxStream;
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Pod, Secret, Service, ServiceAccount};
 use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
+use kube::api::PartialObjectMeta;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::reflector::{self, ObjectRef, Store};
 use kube::runtime::watcher::{self, Event};
@@ -91,8 +93,10 @@ impl Caches {
                 }
             }
         });
+        let cluster_store = cluster_store.await;
+        scope.notice_other_secrets(cluster_store.clone());
         Self {
-            clusters: cluster_store.await,
+            clusters: cluster_store,
             jobs: job_store,
             config_maps: scope.children().await,
             deployments: scope.children().await,
@@ -131,6 +135,19 @@ impl Scope<'_> {
             .map_or_else(|| Api::all(client.clone()), |namespace| Api::namespaced(client.clone(), namespace))
     }
 
+    /// Any Secret may hold a token or a certificate. Only their names are received, and none is kept.
+    fn notice_other_secrets(&self, clusters: Store<Raw<QueryCluster>>) {
+        let others = watcher::Config::default().labels(&format!("{MANAGED_BY_LABEL}!={MANAGER}"));
+        let (api, trigger) = (self.api::<PartialObjectMeta<Secret>>(), self.clusters.clone());
+        tokio::spawn(report_changes(watcher::watcher(api, others).boxed(), move |secret| {
+            let Some(secret) = secret else { return trigger.all() };
+            for cluster in clusters.state().iter().filter(|cluster| cluster.namespace() == secret.namespace())
+            {
+                trigger.object(ObjectRef::from_obj(cluster));
+            }
+        }));
+    }
+
     async fn children<K: Object + Resource<Scope = NamespaceResourceScope>>(&self) -> Store<K> {
         let (clusters, jobs) = (self.clusters.clone(), self.jobs.clone());
         let changed = move |child: Option<&K>| {
@@ -158,20 +175,25 @@ async fn follow<K: Object>(
 ) -> Store<K> {
     let (store, writer) = reflector::store();
     let events = watcher::watcher(api, watcher::Config::default().labels(labels));
-    let mut events = events.modify(|object| object.meta_mut().managed_fields = None).reflect(writer).boxed();
-    tokio::spawn(async move {
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(Event::Apply(object) | Event::Delete(object)) => changed(Some(&object)),
-                Ok(Event::InitDone) => changed(None),
-                Ok(Event::Init | Event::InitApply(_)) => {}
-                Err(error) => {
-                    tracing::warn!(kind = %K::kind(&()), %error, "cannot watch; check the CRDs and the operator's RBAC");
-                    tokio::time::sleep(RETRY_PAUSE).await;
-                }
-            }
-        }
-    });
+    let events = events.modify(|object| object.meta_mut().managed_fields = None).reflect(writer);
+    tokio::spawn(report_changes(events.boxed(), changed));
     store.wait_until_ready().await.expect("the watch never ends");
     store
+}
+
+async fn report_changes<K: Object>(
+    mut events: BoxStream<'static, watcher::Result<Event<K>>>,
+    changed: impl Fn(Option<&K>),
+) {
+    while let Some(event) = events.next().await {
+        match event {
+            Ok(Event::Apply(object) | Event::Delete(object)) => changed(Some(&object)),
+            Ok(Event::InitDone) => changed(None),
+            Ok(Event::Init | Event::InitApply(_)) => {}
+            Err(error) => {
+                tracing::warn!(kind = %K::kind(&()), %error, "cannot watch; check the CRDs and the operator's RBAC");
+                tokio::time::sleep(RETRY_PAUSE).await;
+            }
+        }
+    }
 }

@@ -72,15 +72,18 @@ subjects:
 - apiGroups: [querycluster.dev]
   resources: [queryclusters/finalizers, queryjobs/finalizers]
   verbs: [update]
-# Setting a child's owner needs delete too.
+# These go only with their cluster.
 - apiGroups: [""]
-  resources: [configmaps, pods, secrets, serviceaccounts, services]
+  resources: [configmaps, secrets, services]
+  verbs: &keep [get, list, watch, create, patch]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings, roles]
+  verbs: *keep
+- apiGroups: [""]
+  resources: [pods, serviceaccounts]
   verbs: &manage [get, list, watch, create, patch, delete]
 - apiGroups: [apps]
   resources: [deployments]
-  verbs: *manage
-- apiGroups: [rbac.authorization.k8s.io]
-  resources: [rolebindings, roles]
   verbs: *manage
 - apiGroups: [""]
   resources: [persistentvolumeclaims]

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use querycluster_config::{Layer, Limits, Profile, Table, View};
+use querycluster_config::{Layer, Limits, Profile, Table, User, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -94,9 +94,24 @@ pub struct QueryClusterSpec {
     // The API server budgets each CEL rule for the longest list or map that it could meet.
     #[schemars(extend("maxProperties" = 64))]
     pub profiles: BTreeMap<String, Profile>,
+    /// Clients with tokens of their own, besides the admin. Once there is one, a QueryJob must name one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 500), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub users: Vec<User>,
+    /// Puts both client ports behind TLS. Coordinators and workers use mutual TLS in any case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tls: Option<Tls>,
     /// Limits on queries.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<Limits>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Tls {
+    /// A Secret with tls.crt and tls.key, as cert-manager writes it.
+    #[schemars(length(max = 253), pattern(crate::pods::OBJECT_NAME))]
+    pub secret_name: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

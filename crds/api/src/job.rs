@@ -33,7 +33,11 @@ pub struct QueryJobSpec {
     /// The QueryCluster, in this namespace, that runs the SQL. The job waits for it.
     #[schemars(length(max = 63), pattern(crate::pods::LABEL_NAME))]
     pub cluster: String,
-    /// One of the cluster's profiles.
+    /// One of the cluster's users, with allowJobs. Required once the cluster has users.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 128))]
+    pub user: Option<String>,
+    /// One of the cluster's profiles. Absent: the user's first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253))]
     pub profile: Option<String>,

@@ -112,6 +112,15 @@ impl Manifests {
             .collect()
     }
 
+    /// The Secret that `spec.tls` names.
+    pub fn tls_secret(&self) -> Option<&str> {
+        Some(&self.cluster.as_ref()?.1.tls.as_ref()?.secret_name)
+    }
+
+    pub fn secret_value(&self, secret: &str, key: &str) -> Option<&[u8]> {
+        Some(self.secrets.get(secret)?.get(key)?)
+    }
+
     pub fn requested_workers(&self) -> usize {
         self.cluster.as_ref().map_or(0, |(_, spec)| spec.requested_workers())
     }

@@ -32,6 +32,7 @@ pub fn coordinator_config(
         declares_workers: spec.workers.is_some() || !spec.worker_pools.is_empty(),
         session,
         profiles: spec.profiles.clone(),
+        users: spec.users.clone(),
         storage: storage.collect::<Result<_, _>>()?,
         tables: spec.tables.clone(),
         views: spec.views.clone(),

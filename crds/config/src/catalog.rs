@@ -38,6 +38,11 @@ pub struct Table {
     /// The longest that a query may go on without seeing files that were added or replaced. Default 30s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refresh_interval: Option<Duration>,
+    /// An SQL condition on the table's columns, such as `tenant = request_header('x-tenant')`. Every
+    /// reader sees only the rows for which it is true, and is refused if a header that it reads is missing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1))]
+    pub row_filter: Option<String>,
 }
 
 impl Table {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Duration, Layer, Level, Problem, Session, Source, Storage, Table, TableName, View, did_you_mean,
-    parse_location,
+    Access, Caller, Grants, Layer, Level, Limits, Problem, Session, Source, Storage, Table, TableName, User,
+    View, did_you_mean, parse_location, users,
 };
 
 /// Everything that a coordinator serves.
@@ -25,6 +25,8 @@ pub struct ClusterConfig {
     /// The platform's layers and the cluster's, merged.
     pub session: Session,
     pub profiles: BTreeMap<String, Profile>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub users: Vec<User>,
     pub storage: Vec<Storage>,
     pub tables: Vec<Table>,
     pub views: Vec<View>,
@@ -37,20 +39,9 @@ pub struct Profile {
     /// The profile's layer, merged after the cluster's. Its headers are always locked.
     #[serde(default, skip_serializing_if = "Layer::is_empty")]
     pub session: Layer,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Limits {
-    /// How long a query waits for the first of its configured workers before it fails. Default 2m.
+    /// What the profile's users may read and write. Absent: every table, and no raw path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub worker_wait_timeout: Option<Duration>,
-}
-
-impl Limits {
-    pub fn worker_wait_timeout(&self) -> Duration {
-        self.worker_wait_timeout.unwrap_or(Duration(std::time::Duration::from_secs(120)))
-    }
+    pub access: Option<Access>,
 }
 
 impl ClusterConfig {
@@ -64,17 +55,28 @@ impl ClusterConfig {
         self.session.clone().merge(&source, &profile.session).map_err(|problem| source.locate(problem))
     }
 
+    /// What the caller may touch with this profile. `None`: everything.
+    pub fn grants(&self, caller: &Caller, profile: Option<&str>) -> Result<Option<Grants>, Problem> {
+        let access = profile.and_then(|name| self.profiles.get(name)?.access.clone());
+        (*caller != Caller::Admin).then(|| access.unwrap_or_default().parse()).transpose()
+    }
+
     /// Checks all that can be checked without the engine or the data.
     pub fn validate(&self) -> Result<(), Problem> {
         for name in self.profiles.keys() {
             self.session_for(Some(name))?;
         }
         self.validate_storage()?;
-        self.validate_names()?;
+        let names = self.validate_names()?;
         for (index, table) in self.tables.iter().enumerate() {
             self.validate_table(table).map_err(|problem| problem.under(&format!("spec.tables[{index}]")))?;
         }
-        Ok(())
+        for (name, profile) in &self.profiles {
+            let checked = profile.access.iter().try_for_each(|access| access.validate(&names, &self.storage));
+            checked.map_err(|problem| problem.under(&format!("spec.profiles.{name}.access")))?;
+        }
+        users::validate(&self.users, self.profiles.keys())?;
+        self.limits.validate().map_err(|problem| problem.under("spec.limits"))
     }
 
     fn validate_storage(&self) -> Result<(), Problem> {
@@ -96,7 +98,7 @@ impl ClusterConfig {
         Ok(())
     }
 
-    fn validate_names(&self) -> Result<(), Problem> {
+    fn validate_names(&self) -> Result<Vec<TableName>, Problem> {
         let tables = self.tables.iter().enumerate().map(|(index, table)| ("tables", index, &table.name));
         let views = self.views.iter().enumerate().map(|(index, view)| ("views", index, &view.name));
         let mut seen = BTreeSet::new();
@@ -106,7 +108,7 @@ impl ClusterConfig {
                 return Err(refuse(format!("another table or view is already named {name:?}")));
             }
         }
-        Ok(())
+        Ok(seen.into_iter().collect())
     }
 
     fn validate_table(&self, table: &Table) -> Result<(), Problem> {

@@ -12,6 +12,7 @@ use crate::Layer;
 pub struct JobRequest {
     pub name: String,
     pub query_id: String,
+    pub user: Option<String>,
     pub profile: Option<String>,
     pub session: Layer,
     pub parameters: BTreeMap<String, serde_json::Value>,

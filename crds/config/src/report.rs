@@ -15,6 +15,9 @@ pub struct Report {
     pub requested: usize,
     /// The names of the workers that it would use now.
     pub members: Vec<String>,
+    /// What is wrong with the Secret of `spec.tls`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certificate_problem: Option<Problem>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

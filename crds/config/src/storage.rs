@@ -46,12 +46,8 @@ impl StorageKind {
 }
 
 impl Storage {
-    /// Whether `location` is this storage's root or lies under it.
     pub fn contains(&self, location: &Url) -> bool {
-        let root = self.url.path().trim_end_matches('/');
-        self.url.scheme() == location.scheme()
-            && self.url.authority() == location.authority()
-            && location.path().strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        is_within(location, &self.url)
     }
 
     pub(crate) fn validate(&self) -> Result<(), Problem> {
@@ -70,6 +66,14 @@ impl Storage {
             None => Ok(()),
         }
     }
+}
+
+/// Whether `location` is `root` or lies under it.
+pub fn is_within(location: &Url, root: &Url) -> bool {
+    let rest = location.path().strip_prefix(root.path().trim_end_matches('/'));
+    root.scheme() == location.scheme()
+        && root.authority() == location.authority()
+        && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 fn holds_secret(option: &str) -> bool {

@@ -13,6 +13,17 @@ pub const ACCEPTED_KEY: &str = "accepted.json";
 pub const WORKERS_KEY: &str = "workers";
 /// The admin Secret's key.
 pub const TOKEN_KEY: &str = "token";
+/// The Secret `CLUSTER-qc-users` holds the `Roster` under this key.
+pub const ROSTER_SUFFIX: &str = "qc-users";
+pub const ROSTER_KEY: &str = "roster.json";
+
+/// The keys of a TLS Secret, as cert-manager writes them.
+pub const CERTIFICATE_KEY: &str = "tls.crt";
+pub const PRIVATE_KEY_KEY: &str = "tls.key";
+pub const AUTHORITY_KEY: &str = "ca.crt";
+/// The name in the certificate that a cluster's own authority issues. It is never looked up. On the
+/// client ports, the operator and jobs ask for it, and get that certificate in place of `spec.tls`.
+pub const INTERNAL_NAME: &str = "querycluster.internal";
 
 pub const PROFILE_HEADER: &str = "x-qc-profile";
 pub const EXTENSIONS_HEADER: &str = "x-qc-extensions";

@@ -1,12 +1,16 @@
 """What workers really receive, read off the wire by a proxy in front of each."""
 
+import base64
+import json
 import socket
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 
 import hpack
+import pytest
+from adbc_driver_manager import Error
 
-from harness import local
+from harness import local, s3, tpch
 from harness.local import resource
 from harness.system import until
 
@@ -84,3 +88,19 @@ def test_selected_headers_and_no_others_travel_on_every_hop(cluster_spec):
         assert (call["x-region"], call["x-request-id"]) == ("Zürich 1", "a=1; b %41")
         assert (SESSION in call) == call[":path"].endswith("/CoordinatorChannel")
         assert not [name for name in call if name in ("x-other", "authorization", "cookie") or name.startswith("x-qc-")]
+
+
+def test_workers_are_told_a_users_paths_and_no_secret(tpch_data):
+    connections = []
+    with s3.serve("127.0.0.1") as store, recorded_worker(connections) as url:
+        store.upload(tpch_data, "lake")
+        spec = {"storage": [store.storage("lake")], "tables": tpch.tables("s3://lake"), "users": [local.user("u")]}
+        manifests = [resource("QueryCluster", "c", **spec), s3.keys_secret(), local.secret("tokens", {"u": "marker"})]
+        # The worker was started without the Secret, so it could only have the keys from the call.
+        with local.serve(*manifests, arguments=(f"--worker-urls={url}",)) as admin:
+            with pytest.raises(Error, match='the Secret "s3-keys" is not there'):
+                admin.with_token("marker").distributed().rows("SELECT n_name FROM nation")
+    calls = [call for calls in connections for call in calls]
+    [session] = [json.loads(base64.b64decode(f"{call[SESSION]}==")) for call in calls if SESSION in call]
+    assert session["paths"] == {"read": [], "write": [], "tables": ["s3://lake/nation/"], "withheld": []}
+    assert not [value for value in ["marker", s3.KEY, s3.SECRET, admin.token] if value in f"{calls}{session}"]

@@ -10,11 +10,12 @@ use k8s_openapi::api::core::v1::{Pod, Service};
 use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
 use querycluster_api::{QueryClusterSpec, coordinator_config};
-use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL, REVISION_LABEL, TOKEN_KEY};
-use querycluster_config::{ClusterConfig, Problem};
+use querycluster_config::wire::{CLUSTER_LABEL, REVISION_LABEL};
+use querycluster_config::{ClusterConfig, Problem, User};
 
 use super::children::{Children, Failure};
 use super::reports::Hearsay;
+use super::secrets::Secrets;
 use super::{Configs, Context, references};
 use crate::cache::labelled;
 use crate::conditions::{Cause, Reason};
@@ -48,20 +49,36 @@ pub async fn converge(
     context: &Context,
     parent: &Parent,
     spec: &Result<QueryClusterSpec, Problem>,
+    users: &[User],
     pods: &[Arc<Pod>],
     heard: &Hearsay,
 ) -> anyhow::Result<State> {
     let mut state = cached(context, parent);
+    let children = Children { client: &context.client, parent, applied: &context.applied };
+    let secrets = Secrets { children: &children, cache: &context.caches.secrets };
+    let locked_out = match secrets.converge(users, pods).await {
+        Ok(locked_out) => locked_out,
+        Err(failure) => return state.after(failure),
+    };
     let spec = match spec {
         Ok(spec) => spec,
         Err(problem) => return Ok(State { refusal: Some(invalid(problem.clone())), ..state }),
     };
     let wanted = wanted(context, parent, spec).await?;
-    state.refusal = wanted.config.as_ref().err().or(wanted.deployments.as_ref().err()).cloned();
-    match apply(context, parent, wanted, pods, heard, &mut state).await {
+    state.refusal =
+        wanted.config.as_ref().err().or(wanted.deployments.as_ref().err()).cloned().or(locked_out);
+    match apply(context, &children, wanted, pods, heard, &mut state).await {
         Ok(()) => Ok(state),
-        Err(Failure::Refused(cause)) => Ok(State { refusal: Some(cause), ..state }),
-        Err(Failure::Api(error)) => Err(error.into()),
+        Err(failure) => state.after(failure),
+    }
+}
+
+impl State {
+    fn after(self, failure: Failure) -> anyhow::Result<Self> {
+        match failure {
+            Failure::Refused(cause) => Ok(Self { refusal: Some(cause), ..self }),
+            Failure::Api(error) => Err(error.into()),
+        }
     }
 }
 
@@ -73,7 +90,7 @@ fn owned_deployments(context: &Context, parent: &Parent) -> Vec<Arc<Deployment>>
 }
 
 fn is_coordinator(object: &impl ResourceExt) -> bool {
-    object.labels().get(COMPONENT_LABEL).is_some_and(|component| component == COORDINATOR)
+    render::has_component(object, COORDINATOR)
 }
 
 fn revision_of(object: &impl ResourceExt) -> String {
@@ -121,22 +138,14 @@ async fn wanted<'a>(
 
 async fn apply(
     context: &Context,
-    parent: &Parent,
+    children: &Children<'_>,
     Wanted { spec, revision, config, deployments }: Wanted<'_>,
     pods: &[Arc<Pod>],
     heard: &Hearsay,
     state: &mut State,
 ) -> Result<(), Failure> {
-    let caches = &context.caches;
-    let children = Children { client: &context.client, parent, applied: &context.applied };
+    let (caches, parent) = (&context.caches, children.parent);
     state.service = Some(children.apply(&caches.services, render::service(parent, spec)).await?);
-
-    let secret = children.existing(&caches.secrets, &parent.child_name("admin")).await?;
-    let token = secret.as_ref().and_then(|secret| Some(secret.data.as_ref()?.get(TOKEN_KEY)?.0.clone()));
-    let token = token
-        .filter(|token| !token.trim_ascii().is_empty())
-        .unwrap_or_else(|| hex::encode(rand::random::<[u8; 32]>()).into());
-    children.apply_derived(secret, render::admin_secret(parent, token)).await?;
 
     // A config is of use only with the pods that it is for, and they only with it.
     let map = children.existing(&caches.config_maps, &parent.child_name("config")).await?;
@@ -167,7 +176,7 @@ async fn apply(
         }
         return Ok(());
     };
-    apply_access(context, &children, render::access(parent, spec), pods).await?;
+    apply_access(context, children, render::access(parent, spec), pods).await?;
     let mut applied = Vec::new();
     for deployment in deployments {
         applied.push(children.apply(&caches.deployments, deployment).await?);

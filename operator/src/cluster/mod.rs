@@ -1,11 +1,13 @@
 //! The QueryCluster controller.
 
+mod authority;
 mod children;
 mod configs;
 mod converge;
 mod references;
 mod reports;
 mod rollout;
+mod secrets;
 mod status;
 
 use std::sync::Arc;
@@ -16,18 +18,21 @@ use kube::runtime::controller::Action;
 use kube::runtime::reflector::ObjectRef;
 use kube::{Api, Client, ResourceExt};
 use querycluster_api::{QueryCluster, QueryClusterSpec, QueryClusterStatus};
-use querycluster_config::wire::{CLUSTER_LABEL, FLIGHT_PORT};
+use querycluster_config::User;
+use querycluster_config::wire::{AUTHORITY_KEY, CLUSTER_LABEL, TOKEN_KEY};
 
 use self::children::Applied;
 pub use self::configs::Configs;
-use self::reports::{Heard, Reports};
+use self::reports::{Heard, Keys, Reports};
 use self::rollout::Rollout;
 use self::status::Facts;
 use crate::cache::{Caches, Platform, labelled};
 use crate::conditions::{Cause, Finding, Reason, announce, find};
 use crate::control::Queue;
 use crate::raw::Raw;
-use crate::render::{COORDINATOR, MAIN_POOL, POOL_LABEL, Parent, WORKER};
+use crate::render::{
+    ADMIN_SUFFIX, COORDINATOR, MAIN_POOL, MUTUAL_TLS_SUFFIX, POOL_LABEL, Parent, WORKER, cluster_has_tls,
+};
 
 /// No watch tells of a Service that starts to answer, or of someone else's object that comes or goes.
 const RECHECK_SERVICE: Duration = Duration::from_millis(50);
@@ -73,11 +78,23 @@ async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> an
     }
     let parent = Parent::new(&*cluster, &cluster.name_any());
     let pods = labelled(&context.caches.pods, &parent.namespace, CLUSTER_LABEL, &parent.cluster);
-    let secret =
-        context.caches.secrets.get(&ObjectRef::new(&parent.child_name("admin")).within(&parent.namespace));
-    let heard = context.reports.listen(&pods, secret.as_deref());
+    let own_value = |suffix, key| {
+        let name = ObjectRef::new(&parent.child_name(suffix)).within(&parent.namespace);
+        let value =
+            context.caches.secrets.get(&name).and_then(|secret| Some(secrets::value(&secret, key)?.to_vec()));
+        String::from_utf8_lossy(&value.unwrap_or_default()).trim().to_owned()
+    };
+    let keys = Keys {
+        token: own_value(ADMIN_SUFFIX, TOKEN_KEY),
+        authority: own_value(MUTUAL_TLS_SUFFIX, AUTHORITY_KEY),
+    };
+    let heard = context.reports.listen(&pods, &keys);
     let spec = cluster.parse_spec::<QueryClusterSpec>();
-    let state = converge::converge(&context, &parent, &spec, &pods, &heard).await?;
+    // The API server has checked these, whatever is wrong with the rest.
+    let users: Option<Vec<User>> = serde_json::from_value(cluster.spec["users"].clone())?;
+    let has_tls = cluster_has_tls(&pods, !cluster.spec["tls"].is_null());
+    let state =
+        converge::converge(&context, &parent, &spec, &users.unwrap_or_default(), &pods, &heard).await?;
 
     let earlier: QueryClusterStatus = cluster.status().unwrap_or_default();
     let was_ready = find(&earlier.conditions, "Ready").is_some_and(|ready| ready.status == "True");
@@ -97,7 +114,8 @@ async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> an
         service_answers: true,
     };
     if !was_ready && facts.is_ready() {
-        facts.service_answers = context.reports.answers(state.service.as_deref()).await;
+        facts.service_answers =
+            context.reports.answers(state.service.as_deref(), has_tls.then_some(&keys.authority)).await;
     }
 
     let findings = facts.findings();
@@ -113,7 +131,7 @@ async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> an
             .iter()
             .map(|finding| finding.condition(&earlier.conditions, generation, now))
             .collect(),
-        endpoint: Some(format!("grpc://{}.{}.svc:{FLIGHT_PORT}", parent.cluster, parent.namespace)),
+        endpoint: Some(parent.endpoint(has_tls)),
         workers: Some(format!("{}/{}", facts.members(), facts.workers.wanted)),
         replicas: Some(main_pool.count() as i32),
         selector: Some(

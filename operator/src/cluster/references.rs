@@ -14,6 +14,7 @@ pub async fn first_missing(
 ) -> kube::Result<Option<Cause>> {
     let mut finder = Finder { client, namespace, missing: None };
     finder.expect::<ServiceAccount>("spec.serviceAccountName", spec.service_account_name.as_ref()).await?;
+    finder.expect::<Secret>("spec.tls.secretName", spec.tls.as_ref().map(|tls| &tls.secret_name)).await?;
     for (index, storage) in spec.storage.iter().enumerate() {
         let path = |field| format!("spec.storage[{index}].{field}");
         finder.expect::<Secret>(&path("credentialsSecret"), storage.credentials_secret.as_ref()).await?;
@@ -26,6 +27,12 @@ pub async fn first_missing(
     Ok(finder.missing)
 }
 
+/// A name goes into a URL.
+pub fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+}
+
 struct Finder<'a> {
     client: &'a Client,
     namespace: &'a str,
@@ -35,11 +42,8 @@ struct Finder<'a> {
 impl Finder<'_> {
     async fn expect<K: Child>(&mut self, path: &str, name: Option<&String>) -> kube::Result<()> {
         let Some(name) = name.filter(|_| self.missing.is_none()) else { return Ok(()) };
-        // The name goes into a URL.
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
         let api = Api::<K>::namespaced(self.client.clone(), self.namespace);
-        if !is_name || api.get_metadata_opt(name).await?.is_none() {
+        if !is_name(name) || api.get_metadata_opt(name).await?.is_none() {
             let message =
                 format!("{path}: there is no {} {name:?} in the namespace {}", K::kind(&()), self.namespace);
             self.missing = Some(Cause::new(Reason::MissingReference, message));

@@ -6,16 +6,16 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::{Pod, Secret, Service};
+use k8s_openapi::api::core::v1::{Pod, Service};
 use kube::ResourceExt;
 use kube::runtime::reflector::{ObjectRef, Store};
 use querycluster_api::QueryCluster;
 use querycluster_config::Report;
-use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL, HTTP_PORT, REPORT_PATH, TOKEN_KEY};
+use querycluster_config::wire::{CLUSTER_LABEL, HTTP_PORT, INTERNAL_NAME, REPORT_PATH};
 
 use crate::control::Trigger;
 use crate::raw::Raw;
-use crate::render::COORDINATOR;
+use crate::render::{COORDINATOR, has_component, has_tls};
 
 /// Longer than a coordinator holds a request open.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -53,39 +53,37 @@ impl Hearsay {
     }
 }
 
+/// What it takes to ask a cluster's coordinators.
+#[derive(Clone, Default)]
+pub struct Keys {
+    pub token: String,
+    /// The certificate of the cluster's own authority.
+    pub authority: String,
+}
+
 #[derive(Clone)]
 pub struct Reports {
-    http: reqwest::Client,
     clusters: Trigger<Raw<QueryCluster>>,
     pods: Store<Pod>,
-    /// By pod UID: the token to ask with, and the last answer.
-    listeners: Arc<Mutex<HashMap<String, (String, Heard)>>>,
+    /// By pod UID: what to ask with, and the last answer.
+    listeners: Arc<Mutex<HashMap<String, (Keys, Heard)>>>,
 }
 
 impl Reports {
     pub fn new(clusters: Trigger<Raw<QueryCluster>>, pods: Store<Pod>) -> Self {
-        // A kept connection would say nothing about whether a Service takes new ones.
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .pool_max_idle_per_host(0)
-            .redirect(reqwest::redirect::Policy::none());
-        let http = http.connect_timeout(Duration::from_secs(1)).build().expect("a plain HTTP client");
-        Self { http, clusters, pods, listeners: Arc::default() }
+        Self { clusters, pods, listeners: Arc::default() }
     }
 
     /// What each running coordinator among `pods` last said. One that is new is asked from now on.
-    pub fn listen(&self, pods: &[Arc<Pod>], admin: Option<&Secret>) -> Hearsay {
-        let token = admin.and_then(|secret| secret.data.as_ref()?.get(TOKEN_KEY));
-        let token =
-            token.map(|token| String::from_utf8_lossy(&token.0).trim().to_owned()).unwrap_or_default();
+    pub fn listen(&self, pods: &[Arc<Pod>], keys: &Keys) -> Hearsay {
         let mut listeners = self.listeners.lock().expect("no panic while locked");
         let mut hearsay = Hearsay::default();
         for pod in pods.iter().filter(|pod| address(pod).is_some()) {
             let listener = listeners.entry(pod.uid().unwrap_or_default()).or_insert_with(|| {
                 tokio::spawn(self.clone().poll(Arc::clone(pod)));
-                (String::new(), Heard::NotYet)
+                (Keys::default(), Heard::NotYet)
             });
-            listener.0.clone_from(&token);
+            listener.0.clone_from(keys);
             hearsay.0.insert(pod.name_any(), listener.1.clone());
         }
         hearsay
@@ -99,8 +97,8 @@ impl Reports {
         let current = || self.pods.get(&ObjectRef::from_obj(&pod)).filter(|now| now.uid() == pod.uid());
         let mut failures = 0;
         while let Some(address) = current().and_then(|pod| address(&pod)) {
-            let (token, last) = self.listeners.lock().expect("no panic while locked")[&uid].clone();
-            let heard = match self.ask(address, &token, &last).await {
+            let (keys, last) = self.listeners.lock().expect("no panic while locked")[&uid].clone();
+            let heard = match ask(address, has_tls(&pod), &keys, &last).await {
                 Ok(report) => {
                     failures = 0;
                     Heard::Report(report)
@@ -127,26 +125,46 @@ impl Reports {
         self.listeners.lock().expect("no panic while locked").remove(&uid);
     }
 
-    async fn ask(&self, address: SocketAddr, token: &str, last: &Heard) -> reqwest::Result<Report> {
-        let after = if let Heard::Report(report) = last { report.digest() } else { String::new() };
-        let request =
-            self.http.get(format!("http://{address}{REPORT_PATH}?after={after}")).bearer_auth(token);
-        request.timeout(REPORT_TIMEOUT).send().await?.error_for_status()?.json().await
-    }
-
     /// A Service starts to answer up to a second after its pods are ready.
-    pub async fn answers(&self, service: Option<&Service>) -> bool {
+    pub async fn answers(&self, service: Option<&Service>, authority: Option<&String>) -> bool {
         let ip =
             service.and_then(|service| service.spec.as_ref()?.cluster_ip.as_ref()?.parse::<IpAddr>().ok());
         let Some(address) = ip.map(|ip| SocketAddr::new(ip, HTTP_PORT)) else { return false };
-        let response =
-            self.http.get(format!("http://{address}/readyz")).timeout(SERVICE_TIMEOUT).send().await;
-        response.is_ok_and(|response| response.status().is_success())
+        let response = async { get(address, authority, "/readyz")?.timeout(SERVICE_TIMEOUT).send().await };
+        response.await.is_ok_and(|response| response.status().is_success())
     }
 }
 
+async fn ask(address: SocketAddr, has_tls: bool, keys: &Keys, last: &Heard) -> reqwest::Result<Report> {
+    let after = if let Heard::Report(report) = last { report.digest() } else { String::new() };
+    let request = get(address, has_tls.then_some(&keys.authority), &format!("{REPORT_PATH}?after={after}"))?;
+    request.bearer_auth(&keys.token).timeout(REPORT_TIMEOUT).send().await?.error_for_status()?.json().await
+}
+
+/// With an `authority`, over TLS and trusting it alone. Each request has its own connection: a kept one
+/// would say nothing about whether a Service takes new ones.
+fn get(
+    address: SocketAddr,
+    authority: Option<&String>,
+    path: &str,
+) -> reqwest::Result<reqwest::RequestBuilder> {
+    let client = reqwest::Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(1))
+        .tls_built_in_root_certs(false);
+    let Some(authority) = authority else {
+        return Ok(client.build()?.get(format!("http://{address}{path}")));
+    };
+    let client = client.add_root_certificate(reqwest::Certificate::from_pem(authority.as_bytes())?);
+    Ok(client
+        .resolve(INTERNAL_NAME, address)
+        .build()?
+        .get(format!("https://{INTERNAL_NAME}:{}{path}", address.port())))
+}
+
 fn address(pod: &Pod) -> Option<SocketAddr> {
-    let is_coordinator = pod.labels().get(COMPONENT_LABEL).is_some_and(|component| component == COORDINATOR);
+    let is_coordinator = has_component(pod, COORDINATOR);
     let status =
         pod.status.as_ref().filter(|_| is_coordinator && pod.metadata.deletion_timestamp.is_none())?;
     status.phase.as_ref().filter(|phase| *phase == "Running")?;

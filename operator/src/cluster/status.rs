@@ -64,6 +64,9 @@ impl Facts {
         if let Some(refusal) = &self.refusal {
             return Some(Err(refusal.clone()));
         }
+        if let Some(problem) = self.heard.reports().find_map(|report| report.certificate_problem.as_ref()) {
+            return Some(Err(Cause::new(Reason::InvalidSpec, problem)));
+        }
         match self.configs.verdict(self.heard.reports()) {
             Some(problems @ [_, ..]) => {
                 let message = problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
@@ -197,6 +200,7 @@ mod tests {
         let report = Report {
             serving: Some(digest("v1")),
             verdict: None,
+            certificate_problem: None,
             requested: 2,
             members: vec!["w1".into(), "w2".into()],
         };

@@ -20,6 +20,7 @@ use kube::{Api, Client, ResourceExt};
 use querycluster_api::{
     EffectiveSession, QueryClusterSpec, QueryClusterStatus, QueryJob, QueryJobSpec, QueryJobStatus,
 };
+use querycluster_config::wire::CLUSTER_LABEL;
 use querycluster_config::{Level, Source};
 
 use self::decide::{Situation, Step};
@@ -29,7 +30,7 @@ use crate::cluster::Configs;
 use crate::conditions::{Cause, Finding, Reason, announce, find};
 use crate::control::{Object, Queue};
 use crate::raw::Raw;
-use crate::render::{JOB_LABEL, Parent, image};
+use crate::render::{JOB_LABEL, Parent, cluster_has_tls, image};
 
 /// No watch tells of a pod's Events, or of a quota that has room again.
 const RECHECK: Duration = Duration::from_secs(5);
@@ -154,8 +155,15 @@ impl Visit<'_> {
             .caches
             .config_maps
             .get(&ObjectRef::new(&self.parent.child_name("config")).within(&self.parent.namespace));
-        let session =
-            Configs::stored(map.as_deref()).accepted()?.session_for(self.spec.profile.as_deref()).ok()?;
+        let config = Configs::stored(map.as_deref()).accepted()?;
+        let user = config.users.iter().find(|user| Some(&user.name) == self.spec.user.as_ref());
+        // A job that is refused must not show its author a profile that is not theirs.
+        let profile = match user.filter(|user| user.allow_jobs) {
+            Some(user) => user.caller().profile(self.spec.profile.as_deref()).ok()?,
+            None if config.users.is_empty() => self.spec.profile.clone(),
+            None => return None,
+        };
+        let session = config.session_for(profile.as_deref()).ok()?;
         Some((&session.merge(&Source::new(Level::Job, self.job.name_any()), &self.spec.session).ok()?).into())
     }
 
@@ -193,12 +201,15 @@ impl Visit<'_> {
 
     /// Why the pod was refused, if it was.
     async fn create_pod(&self, cluster: &QueryClusterSpec, attempt: i32) -> Result<Option<Cause>> {
+        let pods =
+            labelled(&self.context.caches.pods, &self.parent.namespace, CLUSTER_LABEL, &self.spec.cluster);
         let pod = match pod::render(
             &self.parent,
             &self.spec,
             attempt,
             cluster,
             image(cluster, &self.context.default_image),
+            cluster_has_tls(&pods, cluster.tls.is_some()),
         ) {
             Ok(pod) => pod,
             Err(problem) => {

@@ -3,11 +3,11 @@
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, Pod, PodSchedulingGate};
 use kube::ResourceExt;
 use querycluster_api::{QueryClusterSpec, QueryJobSpec};
-use querycluster_config::wire::{FLIGHT_PORT, TOKEN_KEY};
+use querycluster_config::wire::TOKEN_KEY;
 use querycluster_config::{JobRequest, Problem, digest};
 use serde_json::{Value, from_value, json};
 
-use crate::render::{CONTAINER, JOB_LABEL, Parent, PodBuilder, field_env};
+use crate::render::{ADMIN_SUFFIX, CONTAINER, JOB_LABEL, Parent, PodBuilder, field_env, trust_the_cluster};
 
 const GATE: &str = "querycluster.dev/recorded";
 /// The request reaches the pod as a file. In a variable or an argument, Kubernetes would expand `$(…)`.
@@ -24,8 +24,9 @@ pub fn render(
     attempt: i32,
     cluster: &QueryClusterSpec,
     image: &str,
+    has_tls: bool,
 ) -> Result<Pod, Problem> {
-    let url = format!("--url=grpc://{}.{}.svc:{FLIGHT_PORT}", parent.cluster, parent.namespace);
+    let url = format!("--url={}", parent.endpoint(has_tls));
     let command = vec![
         "/usr/local/bin/qc".to_owned(),
         "job-runner".to_owned(),
@@ -33,7 +34,7 @@ pub fn render(
         format!("--request={REQUEST_DIR}/request"),
     ];
     let mut pod = PodBuilder::new(image, command);
-    let token = json!({"name": "QC_TOKEN", "valueFrom": {"secretKeyRef": {"name": parent.child_name("admin"), "key": TOKEN_KEY}}});
+    let token = json!({"name": "QC_TOKEN", "valueFrom": {"secretKeyRef": {"name": parent.child_name(ADMIN_SUFFIX), "key": TOKEN_KEY}}});
     let item = json!({"path": "request", "fieldRef": {"fieldPath": format!("metadata.annotations['{REQUEST_ANNOTATION}']")}});
     pod.env(from_value(token).expect("a variable"));
     pod.env(field_env("QC_QUERY_ID", "metadata.uid"));
@@ -41,6 +42,9 @@ pub fn render(
         from_value(json!({"name": "job", "downwardAPI": {"items": [item]}})).expect("a volume"),
         from_value(json!({"name": "job", "mountPath": REQUEST_DIR})).expect("a mount"),
     );
+    if has_tls {
+        trust_the_cluster(&mut pod, parent);
+    }
     pod.merge("spec", None, cluster.pod_template.as_ref())?;
     // What the template says of probes is meant for the servers.
     let container = pod.container();
@@ -56,6 +60,7 @@ pub fn render(
     let request = JobRequest {
         name: parent.owner.name.clone(),
         query_id: String::new(),
+        user: job.user.clone(),
         profile: job.profile.clone(),
         session: job.session.clone(),
         parameters: job.parameters.clone(),

@@ -1,12 +1,14 @@
 //! How clients reach the coordinator, and how it reaches Kubernetes.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{Secret, Service, ServiceAccount, ServicePort, ServiceSpec};
 use k8s_openapi::api::rbac::v1::{PolicyRule, Role, RoleBinding, RoleRef, Subject};
 use querycluster_api::QueryClusterSpec;
-use querycluster_config::wire::{FLIGHT_PORT, HTTP_PORT, TOKEN_KEY};
+use querycluster_config::wire::{FLIGHT_PORT, HTTP_PORT, ROSTER_SUFFIX};
 
-use super::{COORDINATOR, Parent};
+use super::{ADMIN_SUFFIX, COORDINATOR, Parent};
 
 pub struct Access {
     /// Absent if the spec names its own.
@@ -15,7 +17,7 @@ pub struct Access {
     pub role_binding: RoleBinding,
 }
 
-/// The coordinator may watch its own ConfigMap and Secret, and pods, which RBAC cannot narrow by label.
+/// The coordinator may watch its own ConfigMap and Secrets, and pods, which RBAC cannot narrow by label.
 pub fn access(parent: &Parent, spec: &QueryClusterSpec) -> Access {
     let name = parent.child_name(COORDINATOR);
     let metadata = parent.metadata(name.clone(), COORDINATOR);
@@ -26,8 +28,12 @@ pub fn access(parent: &Parent, spec: &QueryClusterSpec) -> Access {
         verbs: vec!["list".to_owned(), "watch".to_owned()],
         non_resource_urls: None,
     };
-    let rules =
-        vec![watch("pods", None), watch("configmaps", Some("config")), watch("secrets", Some("admin"))];
+    let rules = vec![
+        watch("pods", None),
+        watch("configmaps", Some("config")),
+        watch("secrets", Some(ADMIN_SUFFIX)),
+        watch("secrets", Some(ROSTER_SUFFIX)),
+    ];
     let subject = Subject {
         kind: "ServiceAccount".to_owned(),
         name: spec.service_account_name.clone().unwrap_or_else(|| name.clone()),
@@ -46,10 +52,10 @@ pub fn access(parent: &Parent, spec: &QueryClusterSpec) -> Access {
     }
 }
 
-pub fn admin_secret(parent: &Parent, token: Vec<u8>) -> Secret {
+pub fn secret(parent: &Parent, suffix: &str, data: BTreeMap<String, Vec<u8>>) -> Secret {
     Secret {
-        metadata: parent.metadata(parent.child_name("admin"), COORDINATOR),
-        data: Some([(TOKEN_KEY.to_owned(), ByteString(token))].into()),
+        metadata: parent.metadata(parent.child_name(suffix), COORDINATOR),
+        data: Some(data.into_iter().map(|(key, value)| (key, ByteString(value))).collect()),
         ..Default::default()
     }
 }

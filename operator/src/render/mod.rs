@@ -4,6 +4,7 @@ mod access;
 mod mounts;
 mod plugins;
 mod pod;
+mod tls;
 mod workloads;
 
 use std::collections::BTreeMap;
@@ -13,16 +14,18 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use querycluster_api::QueryClusterSpec;
 use querycluster_config::digest;
-use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL};
+use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL, FLIGHT_PORT};
 
-pub use self::access::{Access, access, admin_secret, service};
+pub use self::access::{Access, access, secret, service};
 pub use self::pod::{CONTAINER, PodBuilder, field_env};
+pub use self::tls::{MUTUAL_TLS_SUFFIX, cluster_has_tls, has_tls, trust_the_cluster};
 pub use self::workloads::{MAIN_POOL, POOL_LABEL, TEMPLATE_ANNOTATION, deployments};
 use crate::MANAGER;
 use crate::control::Object;
 
 pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
 pub const JOB_LABEL: &str = "querycluster.dev/job";
+pub const ADMIN_SUFFIX: &str = "admin";
 pub const COORDINATOR: &str = "coordinator";
 pub const WORKER: &str = "worker";
 
@@ -54,6 +57,11 @@ impl Parent {
         format!("{}-{suffix}", self.cluster)
     }
 
+    pub fn endpoint(&self, has_tls: bool) -> String {
+        let scheme = if has_tls { "grpc+tls" } else { "grpc" };
+        format!("{scheme}://{}.{}.svc:{FLIGHT_PORT}", self.cluster, self.namespace)
+    }
+
     pub fn selector(&self, component: &str) -> BTreeMap<String, String> {
         pairs([(CLUSTER_LABEL, self.cluster.as_str()), (COMPONENT_LABEL, component)])
     }
@@ -77,6 +85,10 @@ impl Parent {
 
 pub fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
     pairs.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
+
+pub fn has_component(object: &impl ResourceExt, component: &str) -> bool {
+    object.labels().get(COMPONENT_LABEL).is_some_and(|own| own == component)
 }
 
 pub fn image<'a>(spec: &'a QueryClusterSpec, default: &'a str) -> &'a str {

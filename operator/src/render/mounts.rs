@@ -27,8 +27,12 @@ pub(super) fn mounts(spec: &QueryClusterSpec) -> Result<Vec<(Volume, VolumeMount
     let mut mounts = BTreeMap::new();
     for (index, storage) in spec.storage.iter().enumerate() {
         if let Some(secret) = &storage.credentials_secret {
-            let secret_source =
-                SecretVolumeSource { secret_name: Some(secret.clone()), ..Default::default() };
+            // Only an optional volume is emptied when its Secret is deleted.
+            let secret_source = SecretVolumeSource {
+                secret_name: Some(secret.clone()),
+                optional: Some(true),
+                ..Default::default()
+            };
             mounts.insert(
                 format!("{CREDENTIALS_DIR}/{secret}"),
                 (Volume { secret: Some(secret_source), ..Default::default() }, false),

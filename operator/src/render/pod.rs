@@ -70,6 +70,10 @@ impl PodBuilder {
         }
     }
 
+    pub fn text_env(&mut self, name: &str, value: &str) {
+        self.env(EnvVar { name: name.to_owned(), value: Some(value.to_owned()), value_from: None });
+    }
+
     pub fn mount(&mut self, volume: Volume, mount: VolumeMount) {
         let volumes = self.spec().volumes.get_or_insert_default();
         if !volumes.contains(&volume) {

@@ -15,6 +15,7 @@ use querycluster_config::{Problem, digest};
 use super::mounts::{CREDENTIALS_DIR, OWN_DIR, mounts};
 use super::plugins::add_plugins;
 use super::pod::{PROGRAM, USER};
+use super::tls::{add_mutual_tls, secure_client_ports};
 use super::{COORDINATOR, Parent, PodBuilder, WORKER, field_env, pairs};
 
 pub const POOL_LABEL: &str = "querycluster.dev/pool";
@@ -54,6 +55,7 @@ impl Renderer<'_> {
         let arguments =
             [format!("--cluster={}", self.parent.cluster), format!("--revision={}", self.revision)];
         let mut pod = self.pod(COORDINATOR, &arguments)?;
+        self.spec.tls.iter().for_each(|tls| secure_client_ports(&mut pod, tls));
         pod.spec().automount_service_account_token = Some(true);
         pod.spec().service_account_name.get_or_insert_with(|| self.parent.child_name(COORDINATOR));
         pod.merge("spec", None, self.spec.pod_template.as_ref())?;
@@ -115,9 +117,9 @@ impl Renderer<'_> {
         let spill_dir = format!("{OWN_DIR}/spill");
         pod.env(field_env("QC_NODE_NAME", "metadata.name"));
         pod.env(field_env("QC_POD_IP", "status.podIP"));
-        for (name, value) in [("QC_SPILL_DIR", spill_dir.as_str()), ("QC_CREDENTIALS_DIR", CREDENTIALS_DIR)] {
-            pod.env(EnvVar { name: name.to_owned(), value: Some(value.to_owned()), value_from: None });
-        }
+        pod.text_env("QC_SPILL_DIR", &spill_dir);
+        pod.text_env("QC_CREDENTIALS_DIR", CREDENTIALS_DIR);
+        add_mutual_tls(&mut pod, self.parent);
         pod.mount(
             Volume { name: "spill".to_owned(), empty_dir: Some(Default::default()), ..Default::default() },
             VolumeMount { name: "spill".to_owned(), mount_path: spill_dir, ..Default::default() },
@@ -232,7 +234,7 @@ mod tests {
         let pod = &pool["spec"]["template"];
         assert_eq!(pod["metadata"]["labels"]["team"], "x");
         assert_eq!(pod["metadata"]["labels"]["querycluster.dev/cluster"], "a");
-        assert_eq!(pod["spec"]["volumes"], json!([{"name": "spill", "hostPath": {"path": "/nvme"}}]));
+        assert_eq!(pod["spec"]["volumes"][1], json!({"name": "spill", "hostPath": {"path": "/nvme"}}));
         let container = &pod["spec"]["containers"][0];
         assert_eq!(
             container["resources"],

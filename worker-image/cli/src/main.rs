@@ -3,12 +3,13 @@
 mod job;
 mod sql;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Parser;
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
 
 /// The QueryCluster client.
 #[derive(Parser)]
@@ -23,22 +24,44 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Target {
-    /// The cluster's Flight SQL address: grpc://HOST:PORT
+    /// The cluster's Flight SQL address: grpc://HOST:PORT, or grpc+tls://HOST:PORT
     #[arg(long, env = "QC_URL")]
     url: String,
     /// The token; the admin's is in the Secret CLUSTER-admin
     #[arg(long, env = "QC_TOKEN", hide_env_values = true)]
     token: Option<String>,
+    /// With grpc+tls, the certificate of the authority to trust, in PEM. Default: the system's authorities
+    #[arg(long, env = "QC_CA_CERT", value_name = "FILE")]
+    ca_cert: Option<PathBuf>,
+    /// With grpc+tls, the name that the server's certificate must have. Default: the URL's host
+    #[arg(long, env = "QC_TLS_SERVER_NAME", value_name = "NAME")]
+    tls_server_name: Option<String>,
 }
 
 impl Target {
     async fn connect(&self) -> Result<Channel> {
-        let address = self.url.strip_prefix("grpc://").context("--url must be grpc://HOST:PORT")?;
-        let endpoint = Endpoint::from_shared(format!("http://{address}"))?
+        let endpoint = match self.url.split_once("://") {
+            Some(("grpc+tls", address)) => {
+                Endpoint::from_shared(format!("https://{address}"))?.tls_config(self.tls()?)?
+            }
+            Some(("grpc", _)) if self.ca_cert.is_some() => {
+                bail!("--ca-cert needs a URL that starts with grpc+tls://")
+            }
+            Some(("grpc", address)) => Endpoint::from_shared(format!("http://{address}"))?,
+            _ => bail!("--url must be grpc://HOST:PORT or grpc+tls://HOST:PORT"),
+        };
+        let endpoint = endpoint
             .connect_timeout(Duration::from_secs(5))
             .http2_keep_alive_interval(Duration::from_secs(10))
             .keep_alive_timeout(Duration::from_secs(20));
         endpoint.connect().await.with_context(|| format!("cannot connect to {}", self.url))
+    }
+
+    fn tls(&self) -> Result<ClientTlsConfig> {
+        let config = self.tls_server_name.iter().fold(ClientTlsConfig::new(), ClientTlsConfig::domain_name);
+        let Some(path) = &self.ca_cert else { return Ok(config.with_native_roots()) };
+        let pem = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(config.ca_certificate(Certificate::from_pem(pem)))
     }
 
     fn authorization(&self) -> Option<String> {

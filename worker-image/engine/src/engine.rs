@@ -18,7 +18,7 @@ use crate::error::refusal;
 use crate::extensions::Extensions;
 use crate::memory::{Memory, SessionPool};
 use crate::plugins::{PluginFiles, PluginTrial};
-use crate::storage::{Connections, DeclaredStores, Pins, RecentListings};
+use crate::storage::{Connections, DeclaredStores, Paths, Reach, RecentListings};
 use crate::{functions, settings};
 
 /// Not every allocation goes through the pool, so it gets only part of the memory limit.
@@ -50,6 +50,8 @@ pub struct SessionSpec {
     pub settings: BTreeMap<String, String>,
     pub headers: BTreeMap<String, String>,
     pub storage: Vec<Storage>,
+    /// Absent: all of the storage.
+    pub paths: Option<Paths>,
 }
 
 pub struct Engine {
@@ -126,7 +128,16 @@ impl Engine {
     }
 
     pub(crate) fn check_storage(&self, storage: &Storage) -> Result<()> {
-        self.connections.connect(storage).map(drop)
+        self.connections.check(storage)
+    }
+
+    pub(crate) fn stores(&self, storage: &[Storage], paths: Option<Paths>) -> DeclaredStores {
+        DeclaredStores {
+            storage: storage.to_vec(),
+            connections: Arc::clone(&self.connections),
+            pins: Arc::default(),
+            reach: Reach::new(paths),
+        }
     }
 
     /// Completes `builder`, which must have the default features, to the session of `spec`.
@@ -134,8 +145,10 @@ impl Engine {
         let installed = self.extensions()?;
         installed.check_plugins(&spec.plugins)?;
         let extensions = installed.select(&spec.extensions)?;
-        let (config, pins) = (builder.config().get_or_insert_default(), Arc::new(Pins::default()));
-        config.set_extension(Arc::clone(&pins));
+        let (config, stores) =
+            (builder.config().get_or_insert_default(), self.stores(&spec.storage, spec.paths.clone()));
+        config.set_extension(Arc::clone(&stores.pins));
+        config.set_extension(Arc::clone(&stores.reach));
         let options = config.options_mut();
         settings::install(options, &extensions);
         settings::apply(options, &spec.settings, installed)?;
@@ -143,7 +156,7 @@ impl Engine {
             builder.expr_planners().get_or_insert_default().splice(..0, extension.planners());
         }
         builder.scalar_functions().get_or_insert_default().extend(self.functions.iter().cloned());
-        let mut state = builder.with_runtime_env(self.session_runtime(spec, pins)?).build();
+        let mut state = builder.with_runtime_env(self.session_runtime(spec, stores)?).build();
         crate::time_zones::label_timestamps(&mut state)?;
         crate::extensions::install(&mut state, &extensions, spec)?;
         apply_settings_to_functions(&mut state)?;
@@ -152,8 +165,7 @@ impl Engine {
     }
 
     /// The process's memory, disk and caches, with the session's own stores and file listings.
-    fn session_runtime(&self, spec: &SessionSpec, pins: Arc<Pins>) -> Result<Arc<RuntimeEnv>> {
-        let stores = DeclaredStores::new(spec.storage.clone(), Arc::clone(&self.connections), pins);
+    fn session_runtime(&self, spec: &SessionSpec, stores: DeclaredStores) -> Result<Arc<RuntimeEnv>> {
         let mut builder =
             RuntimeEnvBuilder::from_runtime_env(&self.runtime).with_object_store_registry(Arc::new(stores));
         builder.cache_manager = CacheManagerConfig {

@@ -1,8 +1,36 @@
+use std::error::Error;
+use std::fmt;
+
 use datafusion::error::DataFusionError;
 use querycluster_config::Problem;
 
 pub(crate) fn refusal(problem: Problem) -> DataFusionError {
     DataFusionError::Plan(problem.to_string())
+}
+
+/// The caller may not do this.
+#[derive(Debug)]
+pub(crate) struct Denied(pub String);
+
+impl fmt::Display for Denied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Error for Denied {}
+
+pub(crate) fn denied(why: impl Into<String>) -> DataFusionError {
+    DataFusionError::External(Box::new(Denied(why.into())))
+}
+
+pub fn is_denied(error: &DataFusionError) -> bool {
+    has_cause::<Denied>(error)
+}
+
+pub(crate) fn has_cause<Cause: Error + 'static>(error: &DataFusionError) -> bool {
+    let mut causes = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
+    causes.any(|cause| cause.is::<Cause>() || cause.is::<Box<Cause>>())
 }
 
 /// The error as a user should read it, without the engine's prefixes and backtrace.
@@ -19,13 +47,14 @@ pub fn message(error: &DataFusionError) -> String {
 
 /// Whether the same request would fail again, whatever the state of the cluster.
 pub fn is_callers_fault(error: &DataFusionError) -> bool {
-    matches!(
-        error.find_root(),
-        DataFusionError::ArrowError(..)
-            | DataFusionError::Configuration(_)
-            | DataFusionError::NotImplemented(_)
-            | DataFusionError::Plan(_)
-            | DataFusionError::SQL(..)
-            | DataFusionError::SchemaError(..)
-    )
+    is_denied(error)
+        || matches!(
+            error.find_root(),
+            DataFusionError::ArrowError(..)
+                | DataFusionError::Configuration(_)
+                | DataFusionError::NotImplemented(_)
+                | DataFusionError::Plan(_)
+                | DataFusionError::SQL(..)
+                | DataFusionError::SchemaError(..)
+        )
 }

@@ -13,12 +13,14 @@ use crate::extensions::{misresolved_function, name_shadowed_functions};
 use crate::placement::{Facts, decide};
 use crate::plugins::apply_rules;
 use crate::repairs::{hide_grouping_keys, stop_early_only_unordered};
+use crate::storage::Reach;
 use crate::{Placement, QcOptions, SessionSpec, Workers};
 
 /// A query with its plan for one process.
 pub struct Query {
     pub state: SessionState,
-    pub spec: Arc<SessionSpec>,
+    /// Its paths include the tables that the plan reads.
+    pub spec: SessionSpec,
     /// As the SQL says it.
     pub logical: LogicalPlan,
     pub optimized: LogicalPlan,
@@ -43,7 +45,7 @@ pub(crate) struct Placed {
 impl Query {
     pub(crate) async fn plan(
         mut state: SessionState,
-        spec: Arc<SessionSpec>,
+        spec: &SessionSpec,
         logical: LogicalPlan,
         purpose: Purpose,
     ) -> Result<Self> {
@@ -57,6 +59,7 @@ impl Query {
         let optimized = hide_grouping_keys(optimized, &state)?;
         let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
         let local = stop_early_only_unordered(apply_rules(local, &state, purpose)?)?;
+        let spec = SessionSpec { paths: Reach::of(&state).paths(), ..spec.clone() };
         Ok(Self { state, spec, logical, optimized, local })
     }
 

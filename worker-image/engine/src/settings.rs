@@ -15,6 +15,7 @@ use crate::plugins::PluginOptions;
 use crate::{Distribution, message};
 
 pub(crate) const DISTRIBUTION: &str = "qc.distribution";
+pub(crate) const WORKER_URLS: &str = "qc.worker_urls";
 pub(crate) const TARGET_PARTITIONS: &str = "datafusion.execution.target_partitions";
 pub(crate) const TIME_ZONE: &str = "datafusion.execution.time_zone";
 const MEMORY_LIMIT: &str = "datafusion.runtime.memory_limit";

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::error::DataFusionError;
 use futures::{StreamExt, stream};
-use querycluster_config::{ClusterConfig, Problem, TableName};
+use querycluster_config::{Caller, ClusterConfig, Problem, TableName};
 
 use crate::{Conversation, Job, Services, message};
 
@@ -13,8 +13,14 @@ const TABLES_AT_ONCE: usize = 8;
 /// Builds every session, and opens every storage, table and view. Empty if all of them work.
 pub async fn validate(services: &Services, config: &Arc<ClusterConfig>) -> Vec<Problem> {
     let problem = |path: String, error: DataFusionError| Problem::new(path, message(&error));
-    let converse =
-        |profile| Conversation::new(services.clone(), Arc::clone(config), Job { profile, ..Job::default() });
+    let converse = |profile| {
+        Conversation::new(
+            services.clone(),
+            Arc::clone(config),
+            Caller::Admin,
+            Job { profile, ..Job::default() },
+        )
+    };
     if let Err(problem) = config.validate().and_then(|()| services.engine.plugins.extensions()) {
         return vec![problem];
     }

@@ -1,5 +1,7 @@
 //! `querycluster`: the coordinator, the worker, and ways to run both without Kubernetes.
 
+#[cfg(all(test, feature = "network"))]
+mod arbitrary;
 mod commands;
 #[cfg(feature = "network")]
 mod coordinator;
@@ -11,6 +13,8 @@ mod manifests;
 mod process;
 #[cfg(feature = "network")]
 mod serving;
+#[cfg(feature = "network")]
+mod tls;
 
 use std::process::ExitCode;
 

@@ -7,8 +7,9 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use futures::FutureExt;
 use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt};
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Handle};
 use tokio::signal::unix::{SignalKind, signal};
@@ -17,13 +18,13 @@ use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
 use tonic::body::Body;
 use tonic::transport::Server;
-use tonic::transport::server::TcpIncoming;
 use tower::Service;
 
 use crate::process::ResourceArgs;
+use crate::tls::{Connection, Security};
 
-/// Room for a session at its limit, and for the refusal of one that is somewhat over it.
-pub const MAX_HEADER_BYTES: u32 = 256 << 10;
+/// Room for a request's headers at their limit, and for the refusal of those that are well over it.
+pub const MAX_HEADER_BYTES: u32 = 1 << 20;
 /// Within Kubernetes' default grace period.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
@@ -88,6 +89,7 @@ impl Process {
     pub async fn serve_grpc<S>(
         &self,
         listener: TcpListener,
+        security: Security,
         service: S,
         Patience(patience): Patience,
     ) -> Result<()>
@@ -103,7 +105,7 @@ impl Process {
             // Notices a peer that vanished, so that its work stops.
             .http2_keepalive_interval(Some(patience / 2))
             .http2_keepalive_timeout(Some(patience));
-        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+        let incoming = security.incoming(listener, "h2").map(Ok::<_, Infallible>);
         let service = OnRuntime { service, runtime: self.compute.clone() };
         let give_up = self.stopping.cancelled().then(|()| tokio::time::sleep(DRAIN_TIMEOUT));
         tokio::select! {
@@ -117,6 +119,7 @@ impl Process {
     pub fn serve_http(
         &self,
         listener: TcpListener,
+        security: Security,
         routes: axum::Router,
         not_ready: impl Fn() -> Option<&'static str> + Clone + Send + Sync + 'static,
     ) {
@@ -130,8 +133,31 @@ impl Process {
         let routes = routes
             .route("/healthz", axum::routing::get("alive"))
             .route("/readyz", axum::routing::get(readiness));
-        tokio::spawn(axum::serve(listener, routes).into_future());
+        tokio::spawn(axum::serve(Secured(security.incoming(listener, "http/1.1")), routes).into_future());
     }
+}
+
+struct Secured(BoxStream<'static, Box<dyn Connection>>);
+
+impl axum::serve::Listener for Secured {
+    type Io = Box<dyn Connection>;
+    type Addr = ();
+
+    async fn accept(&mut self) -> (Self::Io, ()) {
+        (self.0.next().await.expect("a listener never ends"), ())
+    }
+
+    fn local_addr(&self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// In Prometheus' text format.
+pub fn gauges(values: &[(&str, usize)]) -> String {
+    values
+        .iter()
+        .map(|(name, value)| format!("# TYPE querycluster_{name} gauge\nquerycluster_{name} {value}\n"))
+        .collect()
 }
 
 /// Runs each call on another runtime, and with it every task that the call spawns.

@@ -19,11 +19,12 @@ use datafusion::logical_expr::{CreateExternalTable, Expr, TableProviderFilterPus
 use datafusion::physical_plan::ExecutionPlan;
 use object_store::ObjectMeta;
 use querycluster_config::{Column, Format, Storage, Table, normalise_option_name};
+use url::Url;
 
 use super::SchemaCache;
 use super::layout::{self, extension_of, format_named};
 use super::schema::check_spelling;
-use crate::storage::{Place, locate};
+use crate::storage::{Paths, Place, Reach, locate};
 use crate::text::{Options, TextFormat, TextSpec};
 use crate::{Engine, sql};
 
@@ -131,14 +132,17 @@ fn reader_options<'a>(
     options.into_iter().map(|(key, value)| (name(key), value.clone())).collect()
 }
 
+/// `paths` bound a table that a user has made. One without them opens its location to its readers.
 pub(super) async fn open(
     spec: &FileSpec,
     storage: &[Storage],
+    paths: Option<Paths>,
     state: &SessionState,
     engine: &Engine,
-) -> Result<Arc<dyn TableProvider>> {
-    let (url, holder) = locate(&spec.location, storage)?;
-    let place = Place::new(url, state.runtime_env())?;
+) -> Result<FileTable> {
+    let (url, holder) = locate(&spec.location, storage, paths.as_ref())?;
+    let opens = paths.is_none().then(|| url.clone());
+    let place = Place::new(url, &engine.stores(storage, paths))?;
     let listing = engine
         .listings
         .get_or(format!("{} {holder:?}", place.url), spec.refresh_interval, place.list())
@@ -166,7 +170,7 @@ pub(super) async fn open(
     let config = ListingTableConfig::new(url).with_listing_options(options).with_schema(file_schema);
     let statistics = state.runtime_env().cache_manager.get_file_statistic_cache();
     let table = ListingTable::try_new(config)?.with_cache(statistics);
-    Ok(Arc::new(FileTable { table, key, files: listing.files.into() }))
+    Ok(FileTable { table, key, files: listing.files.into(), opens })
 }
 
 /// Some writers keep a partition column in the files too; a table can have it only once.
@@ -186,10 +190,17 @@ fn separate_partitions(
 
 /// A listing table that reads exactly the files that we listed.
 #[derive(Debug)]
-struct FileTable {
+pub(super) struct FileTable {
     table: ListingTable,
     key: TableScopedPath,
     files: CachedFileList,
+    opens: Option<Url>,
+}
+
+impl FileTable {
+    pub fn partition_columns(&self) -> Vec<String> {
+        self.table.options().table_partition_cols.iter().map(|(name, _)| name.clone()).collect()
+    }
 }
 
 #[async_trait]
@@ -213,6 +224,7 @@ impl TableProvider for FileTable {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
+        self.opens.iter().for_each(|location| Reach::of(state).add_table(location));
         let listings = state.runtime_env().cache_manager.get_list_files_cache();
         listings.expect("each session has its own").put(&self.key, self.files.clone());
         // Given `m = 1`, DataFusion would look in `m=1/` alone, and miss `m=01/`.

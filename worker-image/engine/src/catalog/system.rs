@@ -6,7 +6,7 @@ use datafusion::arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch, 
 use datafusion::catalog::{MemTable, TableProvider};
 use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
-use querycluster_config::Session;
+use querycluster_config::{Caller, Session};
 
 use super::Loader;
 use crate::extensions::Extensions;
@@ -15,8 +15,11 @@ use crate::extensions::Extensions;
 pub trait SystemTables: Send + Sync {
     fn names(&self) -> &'static [&'static str];
 
-    /// The rows, as of now, of one of the `names`.
-    fn rows(&self, name: &str, options: &ConfigOptions) -> Result<RecordBatch>;
+    /// The rows that the caller may see, as of now, of one of the `names`.
+    fn rows(&self, name: &str, options: &ConfigOptions, caller: &Caller) -> Result<RecordBatch>;
+
+    /// False if no query that the caller may cancel is waiting or running under this id.
+    fn cancel_query(&self, id: &str, caller: &Caller) -> bool;
 }
 
 pub(super) fn names(cluster: Option<&dyn SystemTables>) -> impl Iterator<Item = &'static str> + use<> {
@@ -27,7 +30,11 @@ pub(super) fn table(name: &str, loader: &Loader) -> Result<Arc<dyn TableProvider
     let rows = match name {
         "extensions" => extension_rows(loader.engine.extensions()?, loader.session)?,
         "session" => session_rows(loader.session)?,
-        _ => loader.system.expect("the name came from `names`").rows(name, loader.state.config_options())?,
+        _ => loader.system.expect("the name came from `names`").rows(
+            name,
+            loader.state.config_options(),
+            loader.caller,
+        )?,
     };
     Ok(Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?))
 }

@@ -11,8 +11,8 @@ use futures::TryStreamExt;
 
 use super::statement::Mode;
 use super::{Conversation, Outcome};
-use crate::Placement;
 use crate::query::{Placed, Purpose};
+use crate::{Placement, RowFilterExec};
 
 impl Conversation {
     pub(super) async fn explain(&self, plan: LogicalPlan, verbose: bool, mode: &Mode<'_>) -> Result<Outcome> {
@@ -42,13 +42,26 @@ impl Conversation {
     }
 
     async fn render(&self, Placed { placement, plan, .. }: Placed, metrics: bool) -> Result<String> {
+        // What a scan counts, and the names of its files, would tell of the rows that a filter hides.
+        let conceals = RowFilterExec::conceals_in(&plan);
+        let note = if conceals && metrics { "no metrics: a table has a rowFilter\n" } else { "" };
+        let metrics = metrics && !conceals;
         let plan = match (&placement, &self.built.workers) {
             (Placement::Distributed { .. }, Some(workers)) => workers.render(plan, metrics).await?,
             _ if metrics => DisplayableExecutionPlan::with_metrics(plan.as_ref()).indent(false).to_string(),
             _ => DisplayableExecutionPlan::new(plan.as_ref()).indent(false).to_string(),
         };
-        Ok(format!("{placement}\n{}", plan.trim_end()))
+        let plan = if conceals { without_files(&plan) } else { plan };
+        Ok(format!("{placement}\n{note}{}", plan.trim_end()))
     }
+}
+
+fn without_files(plan: &str) -> String {
+    let line = |line: &str| match line.split_once("file_groups=") {
+        Some((scan, _)) => format!("{scan}files are not shown\n"),
+        None => format!("{line}\n"),
+    };
+    plan.lines().map(line).collect()
 }
 
 fn lines(text: &str) -> Result<Outcome> {

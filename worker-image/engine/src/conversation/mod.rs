@@ -1,5 +1,7 @@
 //! One request, script or shell: a merged session, and what its statements add to it.
 
+mod built;
+mod calls;
 mod definitions;
 mod explain;
 mod running;
@@ -11,23 +13,23 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
-use datafusion::common::{Result, plan_err};
+use datafusion::common::Result;
 use datafusion::error::DataFusionError;
-use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::prelude::SessionConfig;
 use datafusion::sql::parser::Statement;
 use futures::TryStreamExt;
-use querycluster_config::{ClusterConfig, Layer, Level, Problem, Session, Source, TableName, did_you_mean};
+use querycluster_config::{Caller, ClusterConfig, Layer, Session, TableName};
 use uuid::Uuid;
 
+use self::built::Built;
+pub use self::calls::Lane;
 use self::statement::Mode;
 pub use self::variables::{Overrides, split_list};
 use crate::catalog::{Catalog, Loader};
-use crate::error::refusal;
-use crate::{
-    Distribution, Engine, Parameters, Placement, QcOptions, SessionSpec, SystemTables, Workers, settings, sql,
-};
+use crate::error::denied;
+use crate::row_filter::Policy;
+use crate::{Engine, Parameters, Placement, SystemTables, Workers, sql};
 
 /// What conversations run on.
 #[derive(Clone)]
@@ -69,26 +71,28 @@ pub struct Outcome {
 pub struct Conversation {
     services: Services,
     config: Arc<ClusterConfig>,
+    caller: Caller,
     job: Job,
     built: Built,
+    /// The session without the job's layer, if a row filter may need it.
+    owners: Option<Built>,
     catalog: Catalog,
     /// `PREPARE` statements by name. Each `EXECUTE` plans again, so they outlast a change of session.
     prepared: HashMap<String, Statement>,
 }
 
-/// A merged session, and the engine's state for it.
-struct Built {
-    session: Session,
-    spec: Arc<SessionSpec>,
-    state: SessionState,
-    workers: Option<Arc<dyn Workers>>,
-}
-
 impl Conversation {
-    pub fn new(services: Services, config: Arc<ClusterConfig>, job: Job) -> Result<Self> {
-        let built = Built::new(&services, &config, &job, &Uuid::new_v4().to_string())?;
+    pub fn new(services: Services, config: Arc<ClusterConfig>, caller: Caller, job: Job) -> Result<Self> {
+        let job = Job { profile: caller.profile(job.profile.as_deref()).map_err(denied)?, ..job };
+        let id = Uuid::new_v4().to_string();
+        let build = |job: &Job| Built::new(&services, &config, &caller, job, &id);
+        let built = build(&job)?;
+        let has_row_filters = config.tables.iter().any(|table| table.row_filter.is_some());
+        let owners = has_row_filters
+            .then(|| build(&Job { profile: job.profile.clone(), ..Job::default() }))
+            .transpose()?;
         let catalog = Catalog::declared(&config)?;
-        Ok(Self { services, config, job, built, catalog, prepared: HashMap::new() })
+        Ok(Self { services, config, caller, job, built, owners, catalog, prepared: HashMap::new() })
     }
 
     pub fn session(&self) -> &Session {
@@ -169,7 +173,14 @@ impl Conversation {
             engine: &self.services.engine,
             state: &self.built.state,
             session: &self.built.session,
-            storage: &self.config.storage,
+            config: &self.config,
+            caller: &self.caller,
+            grants: self.built.grants.as_ref(),
+            policy: Policy {
+                owners: self.owners.as_ref().unwrap_or(&self.built).view(),
+                jobs: self.built.view(),
+                is_admin: self.caller == Caller::Admin,
+            },
             system: self.services.system.as_deref(),
         }
     }
@@ -177,88 +188,4 @@ impl Conversation {
 
 fn in_statement(error: DataFusionError, position: usize, count: usize) -> DataFusionError {
     if count == 1 { error } else { error.context(format!("statement {position} of {count}")) }
-}
-
-impl Built {
-    fn new(services: &Services, config: &ClusterConfig, job: &Job, id: &str) -> Result<Self> {
-        let source = Source::new(Level::Job, &job.name);
-        let session = config.session_for(job.profile.as_deref()).map_err(refusal)?;
-        let layer = job.overrides.applied_to(&job.layer);
-        let session = session.merge(&source, &layer).map_err(|problem| refusal(source.locate(problem)))?;
-        let spec = spec_of(&session, config, &services.engine)?;
-
-        let mut settings = SessionConfig::new();
-        if let Some(workers) = &services.workers {
-            workers.add_options(&mut settings);
-        }
-        let builder = SessionStateBuilder::new_with_default_features()
-            .with_config(settings)
-            .with_session_id(id.to_owned());
-        let state = services.engine.session(builder, &spec).map_err(|error| {
-            // The engine's message quotes the entry; add where to find it.
-            let message = crate::message(&error);
-            match session.entries().find(|entry| {
-                message.split(';').next().unwrap_or_default().contains(&format!("{:?}", entry.name))
-            }) {
-                Some(entry) => {
-                    refusal(entry.source.locate(Problem::new(format!("{}s", entry.kind.as_str()), message)))
-                }
-                None => error,
-            }
-        })?;
-        check_names(&session, &services.engine, &state)?;
-        let QcOptions { worker_urls, distribution, .. } = QcOptions::of(state.config_options());
-        let names_workers = worker_urls.as_ref().is_some_and(|list| !list.trim().is_empty());
-        let workers = match (worker_urls, &services.workers) {
-            (Some(list), Some(workers)) => Some(workers.at_urls(list)?),
-            (_, None) if names_workers || *distribution == crate::Distribution::Always => {
-                return plan_err!(
-                    "`exec` runs in one process and has no workers, so qc.distribution cannot be always, \
-                     and qc.worker_urls must be empty"
-                );
-            }
-            (_, workers) => workers.clone(),
-        };
-        Ok(Self { session, spec: Arc::new(spec), state, workers })
-    }
-}
-
-/// Defaults that differ between processes are settled here, so that workers get the same ones.
-fn spec_of(session: &Session, config: &ClusterConfig, engine: &Engine) -> Result<SessionSpec> {
-    let Layer { extensions, mut settings, headers, .. } = session.to_layer();
-    // An opt-out takes the extension's settings from earlier layers with it.
-    settings.retain(|key, _| {
-        let opted_out = key.split_once('.').and_then(|(prefix, _)| session.opted_out.get_key_value(prefix));
-        opted_out.is_none_or(|(name, by)| session.has_extension(name) || session.settings[key].1 == *by)
-    });
-    let distribution = if config.declares_workers { Distribution::Auto } else { Distribution::Off };
-    settings.entry(settings::DISTRIBUTION.to_owned()).or_insert(distribution.to_string());
-    // With one partition DataFusion plans no exchange, which leaves nothing to distribute.
-    settings.entry(settings::TARGET_PARTITIONS.to_owned()).or_insert(engine.threads().max(2).to_string());
-    let plugins = engine.extensions()?.plugin_digests(&extensions);
-    Ok(SessionSpec { extensions, plugins, settings, headers, storage: config.storage.clone() })
-}
-
-/// A misspelt opt-out or lock would otherwise do nothing, silently.
-fn check_names(session: &Session, engine: &Engine, state: &SessionState) -> Result<()> {
-    for (field, names) in
-        [("withoutExtensions", &session.opted_out), ("locked.extensions", &session.locked_extensions)]
-    {
-        for (name, source) in names {
-            let locate = |error| refusal(source.locate(Problem::new(field, crate::message(&error))));
-            engine.extensions()?.find(name).map_err(locate)?;
-        }
-    }
-    if session.locked_settings.is_empty() {
-        return Ok(());
-    }
-    let mut known = engine.extensions()?.option_names();
-    known.extend(settings::values(state.config_options()).into_keys());
-    match session.idle_setting_locks(&known).next() {
-        Some((pattern, source)) => {
-            let message = format!("{pattern:?} matches no setting{}", did_you_mean(pattern, &known));
-            plan_err!("{}", source.locate(Problem::new("locked.settings", message)))
-        }
-        None => Ok(()),
-    }
 }

@@ -1,7 +1,5 @@
 //! From a logical plan to its rows.
 
-use std::sync::Arc;
-
 use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
@@ -19,7 +17,7 @@ impl Conversation {
                 "only a query can go here; for a COPY or CREATE TABLE, give the query inside it"
             );
         }
-        Query::plan(self.built.state.clone(), Arc::clone(&self.built.spec), plan, purpose).await
+        Query::plan(self.built.state.clone(), &self.built.spec, plan, purpose).await
     }
 
     pub(super) async fn admit(&self, plan: LogicalPlan, purpose: Purpose) -> Result<Placed> {
@@ -75,7 +73,7 @@ impl Conversation {
                     let Some(remaining) = workers.and_then(|workers| workers.without_lost(&error)) else {
                         return Err(error);
                     };
-                    tracing::info!("planning a query again: {}", crate::message(&error));
+                    tracing::info!(cause = crate::message(&error), "planning a query again");
                     (workers, retries) = (Some(remaining), retries - 1);
                 }
             }

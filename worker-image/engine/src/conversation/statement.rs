@@ -15,9 +15,9 @@ use datafusion::sql::sqlparser::ast;
 use futures::stream;
 
 use super::variables::Variable;
-use super::{Conversation, Outcome};
+use super::{Conversation, Outcome, calls};
 use crate::query::{Placed, Purpose};
-use crate::storage::Pins;
+use crate::storage::{Pins, Reach};
 use crate::write::Write;
 use crate::{Parameters, sql};
 
@@ -58,7 +58,7 @@ impl Mode<'_> {
 
 /// Whether the statement changes something that outlasts the conversation.
 pub(super) fn is_write(statement: &Statement) -> bool {
-    matches!(statement, Statement::CopyTo(_))
+    matches!(statement, Statement::CopyTo(_)) || calls::of(statement).is_some()
 }
 
 impl Outcome {
@@ -78,8 +78,14 @@ impl Outcome {
 
 impl Conversation {
     pub(super) async fn perform(&mut self, statement: Statement, mode: &mut Mode<'_>) -> Result<Outcome> {
+        // Planning never waits, so a long script could otherwise not be cancelled or timed out.
+        tokio::task::yield_now().await;
         self.built.state.mark_start_execution();
         Pins::of(self.built.state.config()).clear();
+        Reach::of(&self.built.state).forget_tables();
+        if let Some(call) = calls::of(&statement) {
+            return self.call(call, mode);
+        }
         if let Some(variable) = Variable::of(&statement)? {
             return Ok(self.perform_variable(variable)?.map_or_else(Outcome::nothing, Outcome::of));
         }

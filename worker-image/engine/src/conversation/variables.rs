@@ -117,7 +117,8 @@ impl Conversation {
             }
         }
         let job = Job { overrides, ..self.job.clone() };
-        self.built = Built::new(&self.services, &self.config, &job, self.built.state.session_id())?;
+        self.built =
+            Built::new(&self.services, &self.config, &self.caller, &job, self.built.state.session_id())?;
         self.job = job;
         Ok(None)
     }
@@ -152,7 +153,9 @@ mod tests {
             Resources { threads: 1, memory: None, spill_dir: None, spill_bytes: None, credentials_dir: None };
         let engine = Arc::new(Engine::new("test", resources).unwrap());
         let services = Services { engine, workers: None, system: None };
-        let mut conversation = Conversation::new(services, Arc::default(), Job::default()).unwrap();
+        let mut conversation =
+            Conversation::new(services, Arc::default(), querycluster_config::Caller::Admin, Job::default())
+                .unwrap();
         let id = conversation.built.state.session_id().to_owned();
         conversation.run("SET qc.extensions = json", &Parameters::default()).await.unwrap();
         assert!(conversation.session().has_extension("json"));

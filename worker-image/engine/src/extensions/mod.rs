@@ -15,7 +15,7 @@ use datafusion::logical_expr::planner::ExprPlanner;
 use querycluster_config::{Session, did_you_mean};
 use querycluster_plugin_sdk::abi::OptionDescription;
 
-pub(crate) use self::shadowed::{misresolved_function, name_shadowed_functions};
+pub(crate) use self::shadowed::{misresolved_function, name_in, name_shadowed_functions};
 use crate::{Query, SessionSpec};
 
 pub(crate) trait Extension: Send + Sync {

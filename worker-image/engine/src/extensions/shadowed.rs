@@ -34,16 +34,21 @@ fn resolves(state: &SessionState, function: &Arc<ScalarUDF>) -> bool {
     state.scalar_functions().get(function.name()) == Some(function)
 }
 
-pub(crate) fn name_shadowed_functions(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
-    let second_name = |function: &Arc<ScalarUDF>| {
-        let stands_for = |other: &&Arc<ScalarUDF>| {
-            other.inner().downcast_ref::<Shadowed>().is_some_and(|shadowed| shadowed.function == *function)
-        };
-        state.scalar_functions().values().find(stands_for).cloned()
+/// The function, under a name that means it in this session.
+pub(crate) fn name_in(state: &SessionState, function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
+    if resolves(state, function) {
+        return Some(Arc::clone(function));
+    }
+    let stands_for = |other: &&Arc<ScalarUDF>| {
+        other.inner().downcast_ref::<Shadowed>().is_some_and(|shadowed| shadowed.function == *function)
     };
+    state.scalar_functions().values().find(stands_for).cloned()
+}
+
+pub(crate) fn name_shadowed_functions(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
     let rename = |expr| match expr {
         Expr::ScalarFunction(ScalarFunction { func, args }) if !resolves(state, &func) => {
-            let func = second_name(&func).unwrap_or(func);
+            let func = name_in(state, &func).unwrap_or(func);
             Ok(Transformed::yes(Expr::ScalarFunction(ScalarFunction { func, args })))
         }
         other => Ok(Transformed::no(other)),

@@ -128,6 +128,29 @@ mod tests {
     }
 
     #[test]
+    fn any_value_is_refused_or_names_exactly_one_child_of_its_directory() {
+        use rand::prelude::*;
+        let mut random = StdRng::seed_from_u64(3);
+        let pieces =
+            [".", "..", "/", "\\", "%", "2e", "2F", "?", "#", "${p}", "\n", "\0", " ", "é", "a", "*"];
+        let mut named = 0;
+        for _ in 0..3000 {
+            let value: String =
+                (0..random.random_range(0..5)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
+            let Ok(filled) = fill("s3://b/out/${p}/", &value) else { continue };
+            let url = querycluster_config::parse_location(&filled).unwrap();
+            if let Ok(path) = object_store::path::Path::from_url_path(url.path()) {
+                assert_eq!(path.as_ref(), format!("out/{value}"));
+                assert_eq!(path.parts().count(), 2);
+                named += 1;
+            }
+            // As a template, the same text must not panic.
+            drop(fill(&value, "x"));
+        }
+        assert!(named > 500);
+    }
+
+    #[test]
     fn a_cast_never_changes_a_value() {
         let to_integer = |value: ScalarValue| convert(&value, Some(&DataType::Int64)).unwrap();
         assert_eq!(to_integer(2.0.into()), ScalarValue::Int64(Some(2)));

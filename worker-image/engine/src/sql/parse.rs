@@ -3,18 +3,17 @@ use datafusion::common::{DFSchema, Result, plan_datafusion_err, plan_err};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::ExprSchemable;
 use datafusion::sql::parser::{DFParserBuilder, Statement};
+use datafusion::sql::sqlparser::ast::ExprWithAlias;
 use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
-use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
+use super::limits::check_depth;
+use super::metered::Metered;
 use crate::message;
 
 const MAX_SQL_BYTES: usize = 1 << 20;
-/// A chain such as `a OR b OR …` becomes a tree as deep as it is long, and parts of the planner
-/// walk it on the stack. An overflow there would end the process.
-const MAX_CHAIN_TOKENS: usize = 10_000;
-const MAX_JOINS_AND_SET_OPERATIONS: usize = 1_000;
+const MAX_STATEMENTS: usize = 5_000;
 
 /// The statements of a script, with each `?` numbered as `$n`.
 pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
@@ -29,47 +28,35 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
         Tokenizer::new(dialect.as_ref(), sql).tokenize_with_location().map_err(ParserError::from)?;
     check_depth(&tokens)?;
     number_placeholders(&mut tokens)?;
-    let parser = DFParserBuilder::new(tokens).with_dialect(dialect.as_ref());
-    let statements =
-        parser.with_recursion_limit(options.recursion_limit.get()).build()?.parse_statements()?;
+    let dialect = Metered::new(
+        dialect,
+        tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count(),
+    );
+    let parser = DFParserBuilder::new(tokens).with_dialect(&dialect);
+    let statements = parser.with_recursion_limit(options.recursion_limit.get()).build()?.parse_statements();
+    if dialect.has_run_out() {
+        return plan_err!(
+            "the SQL takes too many tries to parse; look for a slip inside deeply nested keywords, such as CAST"
+        );
+    }
+    let statements = statements?;
     if statements.is_empty() {
         return plan_err!("the SQL holds no statement");
+    }
+    if statements.len() > MAX_STATEMENTS {
+        return plan_err!("the SQL has {} statements; the limit is {MAX_STATEMENTS}", statements.len());
     }
     Ok(statements.into())
 }
 
-fn check_depth(tokens: &[TokenWithSpan]) -> Result<()> {
-    // The length of the current chain, and what it was outside each open bracket.
-    let (mut chain, mut outer, mut relations) = (0, Vec::new(), 0);
-    for token in tokens {
-        match &token.token {
-            Token::Whitespace(_) => {}
-            Token::SemiColon => (chain, relations) = (0, 0),
-            Token::LParen | Token::LBracket | Token::LBrace => outer.push(chain),
-            Token::RParen | Token::RBracket | Token::RBrace => chain = outer.pop().unwrap_or_default() + 1,
-            Token::Comma => chain = outer.last().copied().unwrap_or_default(),
-            Token::Word(word)
-                if matches!(
-                    word.keyword,
-                    Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT | Keyword::JOIN
-                ) =>
-            {
-                relations += 1;
-            }
-            _ => chain += 1,
-        }
-        if chain > MAX_CHAIN_TOKENS {
-            return plan_err!(
-                "an expression is longer than {MAX_CHAIN_TOKENS} tokens; use IN (…) or a table"
-            );
-        }
-        if relations > MAX_JOINS_AND_SET_OPERATIONS {
-            return plan_err!(
-                "a statement has more than {MAX_JOINS_AND_SET_OPERATIONS} joins and set operations"
-            );
-        }
-    }
-    Ok(())
+/// One expression, with nothing after it.
+pub(crate) fn expression(text: &str) -> Result<ExprWithAlias> {
+    let tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(ParserError::from)?;
+    check_depth(&tokens)?;
+    let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(tokens);
+    let expr = parser.parse_expr()?;
+    parser.expect_token(&Token::EOF)?;
+    Ok(ExprWithAlias { expr, alias: None })
 }
 
 fn number_placeholders(tokens: &mut [TokenWithSpan]) -> Result<()> {
@@ -100,4 +87,43 @@ pub(crate) fn data_type(text: &str, state: &SessionState) -> Result<DataType> {
         state.create_logical_expr(&format!("CAST(NULL AS {parsed})"), &no_columns)?.get_type(&no_columns)
     };
     convert().or_else(|error| plan_err!("{text:?} is not an SQL type: {}", message(&error)))
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::execution::SessionStateBuilder;
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_a_question_mark_that_is_a_parameter_is_numbered() {
+        let (state, mut random) = (SessionStateBuilder::new().build(), StdRng::seed_from_u64(1));
+        let others = ["'?'", "'it''s ?'", "\"?\"", "1 /* ? */", "2 -- ?\n", "$$?$$", "'$1'"];
+        for _ in 0..300 {
+            let (mut written, mut numbered) = (Vec::new(), Vec::new());
+            for _ in 0..random.random_range(1..12) {
+                let item = if random.random() { "?" } else { others.choose(&mut random).unwrap() };
+                written.push(item);
+                let count = written.iter().filter(|item| **item == "?").count();
+                numbered.push(if item == "?" { format!("${count}") } else { item.to_owned() });
+            }
+            let parsed = |items: String| parse(&format!("SELECT {items}"), &state).unwrap()[0].to_string();
+            assert_eq!(parsed(written.join(",")), parsed(numbered.join(",")));
+        }
+    }
+
+    #[test]
+    fn no_text_makes_the_parser_panic() {
+        let (state, mut random) = (SessionStateBuilder::new().build(), StdRng::seed_from_u64(2));
+        let pieces: Vec<_> = "SELECT |COPY |SET |?|$|$1|${|}|(|)|[|]|'|\"|;|,|.|/*|--|\n|\0|é|\u{feff}|1|a| "
+            .split('|')
+            .collect();
+        let parses = |_: &_| {
+            let text: String =
+                (0..random.random_range(0..8)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
+            parse(&text, &state).is_ok()
+        };
+        assert!((1..5000).contains(&(0..5000).filter(parses).count()));
+    }
 }

@@ -16,6 +16,8 @@ use object_store::{ObjectStore, RetryConfig};
 use querycluster_config::{Storage, StorageKind, did_you_mean, normalise_option_name};
 
 use super::credentials;
+use super::redacted::Secrets;
+use super::routed::Route;
 
 type Options = BTreeMap<String, String>;
 
@@ -29,9 +31,8 @@ pub(crate) struct Connections {
 }
 
 struct Client {
-    storage: Storage,
     credentials: Option<Options>,
-    store: Arc<dyn ObjectStore>,
+    route: Route,
 }
 
 impl Connections {
@@ -39,20 +40,27 @@ impl Connections {
         Self { credentials_dir, clients: Mutex::default() }
     }
 
-    /// Makes no request. A changed definition or Secret gives a new client.
-    pub fn connect(&self, storage: &Storage) -> Result<Arc<dyn ObjectStore>> {
+    /// Makes no request.
+    pub fn check(&self, storage: &Storage) -> Result<()> {
+        self.connect(storage).map(drop)
+    }
+
+    /// A changed definition or Secret gives a new client.
+    pub(super) fn connect(&self, storage: &Storage) -> Result<Route> {
         let explain = |why: String| plan_datafusion_err!("storage {:?}: {why}", storage.name);
         let credentials = self.credentials(storage).map_err(explain)?;
         let mut clients = self.clients.lock().expect("no panic while locked");
         match clients.get(&storage.name) {
-            Some(client) if client.storage == *storage && client.credentials == credentials => {
-                Ok(Arc::clone(&client.store))
+            Some(client) if client.route.storage == *storage && client.credentials == credentials => {
+                Ok(client.route.clone())
             }
             _ => {
-                let store = build(storage, credentials.as_ref()).map_err(explain)?;
-                let client = Client { storage: storage.clone(), credentials, store: Arc::clone(&store) };
-                clients.insert(storage.name.clone(), client);
-                Ok(store)
+                let secrets = Secrets::new(credentials.iter().flat_map(Options::values));
+                let store =
+                    build(storage, credentials.as_ref()).map_err(|why| explain(secrets.redact_text(why)))?;
+                let route = Route { storage: storage.clone(), store, secrets };
+                clients.insert(storage.name.clone(), Client { credentials, route: route.clone() });
+                Ok(route)
             }
         }
     }
@@ -61,6 +69,8 @@ impl Connections {
         let Some(secret) = &storage.credentials_secret else { return Ok(None) };
         let missing = || format!("the Secret {secret:?} is not there");
         match credentials::read(&self.credentials_dir.as_ref().ok_or_else(missing)?.join(secret)) {
+            // The kubelet empties the volume of a Secret that is deleted.
+            Ok(credentials) if credentials.is_empty() => Err(missing()),
             Ok(credentials) => Ok(Some(credentials)),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(missing()),
             Err(error) => Err(format!("cannot read the Secret {secret:?}: {error}")),

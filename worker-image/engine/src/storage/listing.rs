@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::common::{Result, exec_err};
 use datafusion::datasource::listing::ListingTableUrl;
-use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion::execution::object_store::ObjectStoreRegistry;
 use futures::TryStreamExt;
 use object_store::path::Path;
 use object_store::{Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
@@ -34,9 +34,8 @@ pub(crate) struct Listing {
 }
 
 impl Place {
-    pub fn new(url: Url, runtime: &RuntimeEnv) -> Result<Self> {
-        let url = ListingTableUrl::try_new(url, None)?;
-        Ok(Self { store: runtime.object_store(&url)?, url })
+    pub fn new(url: Url, stores: &dyn ObjectStoreRegistry) -> Result<Self> {
+        Ok(Self { store: stores.get_store(&url)?, url: ListingTableUrl::try_new(url, None)? })
     }
 
     pub fn as_directory(&self) -> Result<Self> {
@@ -80,7 +79,9 @@ impl Place {
         let root = self.url.prefix();
         let mut files: Vec<ObjectMeta> = self.store.list(Some(root)).try_collect().await?;
         let Some(swapping) = self.files_being_swapped(&files).await? else { return Ok(None) };
-        files.retain(|file| is_data(root, file) && !swapping.contains(file.location.as_ref()));
+        files.retain(|file| {
+            file.size > 0 && !is_hidden(root, &file.location) && !swapping.contains(file.location.as_ref())
+        });
         files.sort_by(|a, b| a.location.cmp(&b.location));
         Ok(Some(files))
     }
@@ -119,10 +120,9 @@ fn is_confirmed_by(earlier: &[ObjectMeta], later: &[ObjectMeta]) -> bool {
 }
 
 /// As in Hive and Spark, a name that starts with `.` or `_` is not data, unless it is a partition.
-fn is_data(root: &Path, file: &ObjectMeta) -> bool {
+pub(super) fn is_hidden(root: &Path, file: &Path) -> bool {
     let hidden = |name: &str| name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
-    let parts = file.location.prefix_match(root);
-    file.size > 0 && parts.is_some_and(|mut parts| !parts.any(|part| hidden(part.as_ref())))
+    file.prefix_match(root).is_none_or(|mut parts| parts.any(|part| hidden(part.as_ref())))
 }
 
 #[cfg(test)]

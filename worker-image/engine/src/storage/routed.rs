@@ -10,57 +10,58 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{
-    CopyOptions, Error, GetOptions, GetResult, ListResult, MultipartUpload, OBJECT_STORE_COALESCE_DEFAULT,
-    ObjectMeta, ObjectStore, ObjectStoreExt, PutMultipartOptions, PutOptions, PutPayload, PutResult,
-    RenameOptions, Result, coalesce_ranges,
+    CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload,
+    OBJECT_STORE_COALESCE_DEFAULT, ObjectMeta, ObjectStore, ObjectStoreExt, PutMultipartOptions, PutOptions,
+    PutPayload, PutResult, RenameOptions, Result, coalesce_ranges,
 };
 use querycluster_config::Storage;
 
+use super::fence::{Fence, Need};
+use super::listing::is_hidden;
+use super::redacted::{RedactedUpload, Secrets};
 use super::versions::{Pins, distinguish};
+use crate::error::Denied;
 
-/// One storage entry of a bucket.
-#[derive(Clone, Debug)]
+/// One storage entry of a bucket, with its client.
+#[derive(Clone)]
 pub(super) struct Route {
-    storage: Storage,
-    root: Path,
-    store: Arc<dyn ObjectStore>,
+    pub storage: Storage,
+    pub store: Arc<dyn ObjectStore>,
+    pub secrets: Secrets,
 }
 
 impl Route {
-    pub fn new(storage: &Storage, store: Arc<dyn ObjectStore>) -> datafusion::common::Result<Self> {
-        Ok(Self { storage: storage.clone(), root: Path::from_url_path(storage.url.path())?, store })
+    async fn call<T>(&self, request: impl Future<Output = Result<T>>) -> Result<T> {
+        request.await.map_err(|error| self.secrets.redact(error))
     }
 }
 
 /// Sends each request to the innermost storage entry that holds its path, and refuses the rest.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) struct RoutedStore {
-    routes: Arc<[Route]>,
-    pins: Arc<Pins>,
+    /// In the order of the fence's storage.
+    pub routes: Arc<[Route]>,
+    pub fence: Arc<Fence>,
+    pub pins: Arc<Pins>,
 }
 
 impl RoutedStore {
-    pub fn new(routes: Vec<Route>, pins: Arc<Pins>) -> Self {
-        Self { routes: routes.into(), pins }
+    fn route(&self, path: &Path, need: Need) -> Result<&Route> {
+        self.fence.admit(path, need).map(|holder| &self.routes[holder]).map_err(|why| denied(path, why))
     }
 
-    fn readable(&self, path: &Path) -> Result<&Route> {
-        let holders = self.routes.iter().filter(|route| path.prefix_matches(&route.root));
-        holders
-            .max_by_key(|route| route.root.as_ref().len())
-            .ok_or_else(|| denied(path, "it is outside the cluster's storage".to_owned()))
-    }
-
-    fn writable(&self, path: &Path) -> Result<&Arc<dyn ObjectStore>> {
-        match self.readable(path)? {
-            route if route.storage.writable => Ok(&route.store),
-            route => Err(denied(path, format!("storage {:?} is read-only", route.storage.name))),
+    /// A listing follows links, and reaches into tables. The refusal names nothing that it found there.
+    fn may_list(&self, root: &Path, found: &Path) -> Result<bool> {
+        match self.fence.admit(found, Need::Read) {
+            Ok(_) => Ok(true),
+            Err(_) if is_hidden(root, found) => Ok(false),
+            Err(why) => Err(denied(root, format!("a file under it may not be read: {why}"))),
         }
     }
 }
 
 fn denied(path: &Path, why: String) -> Error {
-    Error::PermissionDenied { path: path.to_string(), source: why.into() }
+    Error::PermissionDenied { path: path.to_string(), source: Box::new(Denied(why)) }
 }
 
 impl fmt::Display for RoutedStore {
@@ -69,10 +70,18 @@ impl fmt::Display for RoutedStore {
     }
 }
 
+/// The clients' own would show their credentials.
+impl fmt::Debug for RoutedStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
 #[async_trait]
 impl ObjectStore for RoutedStore {
     async fn put_opts(&self, path: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
-        self.writable(path)?.put_opts(path, payload, options).await
+        let route = self.route(path, Need::Write)?;
+        route.call(route.store.put_opts(path, payload, options)).await
     }
 
     async fn put_multipart_opts(
@@ -80,22 +89,30 @@ impl ObjectStore for RoutedStore {
         path: &Path,
         options: PutMultipartOptions,
     ) -> Result<Box<dyn MultipartUpload>> {
-        self.writable(path)?.put_multipart_opts(path, options).await
+        let route = self.route(path, Need::Write)?;
+        let upload = route.call(route.store.put_multipart_opts(path, options)).await?;
+        Ok(Box::new(RedactedUpload(upload, route.secrets.clone())))
     }
 
     async fn get_opts(&self, path: &Path, options: GetOptions) -> Result<GetResult> {
-        let route = self.readable(path)?;
+        let route = self.route(path, Need::Read)?;
         let reads_content = !options.head;
-        let result = route.store.get_opts(path, options).await?;
+        let result = route.call(route.store.get_opts(path, options)).await?;
         let meta = distinguish(&route.storage, &route.store, result.meta).await?;
         if reads_content {
             self.pins.check(&meta)?;
         }
-        Ok(GetResult { meta, ..result })
+        let payload = match (result.payload, route.secrets.clone()) {
+            (GetResultPayload::Stream(bytes), secrets) => {
+                GetResultPayload::Stream(bytes.map_err(move |error| secrets.redact(error)).boxed())
+            }
+            (file, _) => file,
+        };
+        Ok(GetResult { meta, payload, ..result })
     }
 
     async fn get_ranges(&self, path: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        let route = self.readable(path)?;
+        let route = self.route(path, Need::Read)?;
         if route.storage.url.scheme() != "file" {
             return coalesce_ranges(
                 ranges,
@@ -113,36 +130,49 @@ impl ObjectStore for RoutedStore {
         let this = self.clone();
         let delete = move |path: Path| {
             let this = this.clone();
-            async move { this.writable(&path)?.delete(&path).await.map(|()| path) }
+            async move {
+                let route = this.route(&path, Need::Write)?;
+                route.call(route.store.delete(&path)).await.map(|()| path)
+            }
         };
         paths.map_ok(delete).try_buffered(16).boxed()
     }
 
     fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
-        match self.readable(prefix.unwrap_or(&Path::default())) {
-            Ok(route) => {
-                let shared = Arc::new(route.clone());
-                let versioned = move |meta| {
-                    let route = Arc::clone(&shared);
-                    async move { distinguish(&route.storage, &route.store, meta).await }
-                };
-                route.store.list(prefix).and_then(versioned).boxed()
+        let (this, root) = (self.clone(), prefix.cloned().unwrap_or_default());
+        let route = match self.route(&root, Need::Read) {
+            Ok(route) => Arc::new(route.clone()),
+            Err(error) => return stream::iter([Err(error)]).boxed(),
+        };
+        let listed = route.store.list(prefix);
+        let admit = move |found: Result<ObjectMeta>| {
+            let found = found.map_err(|error| route.secrets.redact(error));
+            let found = found.and_then(|meta| Ok(this.may_list(&root, &meta.location)?.then_some(meta)));
+            let route = Arc::clone(&route);
+            async move {
+                match found.transpose()? {
+                    Ok(meta) => Some(distinguish(&route.storage, &route.store, meta).await),
+                    Err(error) => Some(Err(error)),
+                }
             }
-            Err(error) => stream::iter([Err(error)]).boxed(),
-        }
+        };
+        listed.filter_map(admit).boxed()
     }
 
     async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {
-        self.readable(prefix.unwrap_or(&Path::default()))?.store.list_with_delimiter(prefix).await
+        let route = self.route(prefix.unwrap_or(&Path::default()), Need::Read)?;
+        route.call(route.store.list_with_delimiter(prefix)).await
     }
 
     async fn copy_opts(&self, from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
-        self.readable(from)?;
-        self.writable(to)?.copy_opts(from, to, options).await
+        self.route(from, Need::Read)?;
+        let route = self.route(to, Need::Write)?;
+        route.call(route.store.copy_opts(from, to, options)).await
     }
 
     async fn rename_opts(&self, from: &Path, to: &Path, options: RenameOptions) -> Result<()> {
-        self.writable(from)?;
-        self.writable(to)?.rename_opts(from, to, options).await
+        self.route(from, Need::Write)?;
+        let route = self.route(to, Need::Write)?;
+        route.call(route.store.rename_opts(from, to, options)).await
     }
 }

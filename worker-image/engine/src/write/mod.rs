@@ -21,7 +21,7 @@ use querycluster_config::{Format, Storage, did_you_mean};
 
 use self::swap::{Staging, Target, WriteMode};
 use crate::catalog::{FileKind, extension_of, format_named};
-use crate::storage::{Place, locate};
+use crate::storage::{Place, Reach, locate_target};
 
 pub(crate) struct Write {
     target: Target,
@@ -38,13 +38,7 @@ impl Write {
         storage: &[Storage],
         state: &SessionState,
     ) -> Result<Self> {
-        let (url, holder) = locate(location, storage)?;
-        if !holder.writable {
-            return plan_err!(
-                "cannot write {url}: storage {:?} is read-only; set `writable: true`",
-                holder.name
-            );
-        }
+        let url = locate_target(location, storage, Reach::of(state).paths().as_ref())?;
         let mut options = options_of(copy);
         let mode = options.remove("format.mode").map_or(Ok(WriteMode::Error), |mode| mode.parse())?;
         let keep_partition_columns = match options.remove("execution.keep_partition_by_columns") {
@@ -73,7 +67,12 @@ impl Write {
         }
         let factory = state.get_file_format_factory(extension_of(format)).expect("a default format");
         Ok(Self {
-            target: Target::new(Place::new(url, state.runtime_env())?, is_file, format, mode)?,
+            target: Target::new(
+                Place::new(url, state.runtime_env().object_store_registry.as_ref())?,
+                is_file,
+                format,
+                mode,
+            )?,
             format: factory.create(state, &options)?,
             partition_by: copy
                 .partitioned_by

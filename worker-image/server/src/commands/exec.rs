@@ -7,7 +7,8 @@ use datafusion::arrow::util::pretty::pretty_format_batches_with_schema;
 use datafusion::arrow::{csv, json};
 use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
-use querycluster_engine::{Conversation, Engine, Job, Parameters, Services, message};
+use querycluster_config::Caller;
+use querycluster_engine::{Conversation, Job, Parameters, Services, message};
 
 use crate::manifests;
 use crate::process::ResourceArgs;
@@ -41,14 +42,19 @@ pub fn run(args: Args) -> Result<()> {
     let manifests = manifests::read(&args.manifests)?;
     let config = Arc::new(manifests.config()?);
     let secrets = manifests::mount_secrets(&manifests)?;
-    let engine = Engine::new("coordinator", args.resources.resources(Some(secrets.path().to_owned())))?
-        .with_plugins(manifests.plugin_paths(), super::try_plugin::in_child);
+    let engine = super::engine(
+        "coordinator",
+        &args.resources,
+        Some(secrets.path().to_owned()),
+        manifests.plugin_paths(),
+    )?;
     let services = Services { engine: Arc::new(engine), workers: None, system: None };
     let runtime = args.resources.compute_runtime()?;
     let query = runtime.spawn(async move {
         let job = Job { name: "exec".to_owned(), profile: args.profile, ..Job::default() };
-        let outcome =
-            Conversation::new(services, config, job)?.run(&args.sql, &Parameters::default()).await?;
+        let outcome = Conversation::new(services, config, Caller::Admin, job)?
+            .run(&args.sql, &Parameters::default())
+            .await?;
         print(outcome.rows, args.format).await
     });
     runtime.block_on(query)?.map_err(|error| anyhow!(message(&error)))

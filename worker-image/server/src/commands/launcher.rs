@@ -22,6 +22,8 @@ pub(super) struct Launcher {
     pub resources: ResourceArgs,
     pub secrets: PathBuf,
     pub plugins: Vec<PathBuf>,
+    pub mutual_tls_dir: Option<PathBuf>,
+    pub channels: Channels,
 }
 
 impl Launcher {
@@ -45,6 +47,7 @@ impl Launcher {
         command.args(threads.map(|threads| format!("--threads={threads}")));
         command.args(memory_bytes.map(|bytes| format!("--memory-bytes={bytes}")));
         command.args(spill_bytes.map(|bytes| format!("--spill-bytes={bytes}")));
+        command.envs(self.mutual_tls_dir.iter().map(|dir| ("QC_MUTUAL_TLS_DIR", dir)));
         command.envs(spill_dir.iter().map(|dir| ("QC_SPILL_DIR", dir)));
         command.envs(std::env::var_os(KEEP_FREED_MEMORY.0).is_none().then_some(KEEP_FREED_MEMORY));
         // In a group of its own, a worker does not get the Ctrl-C that is meant for us.
@@ -59,7 +62,6 @@ impl Launcher {
         mut member: Member,
         mut child: Child,
     ) {
-        let channels = Channels::on_this_runtime();
         let set_present =
             |member: &Member, is_present| membership.send_modify(|all| all.set_present(member, is_present));
         loop {
@@ -68,7 +70,7 @@ impl Launcher {
             let probe = async {
                 loop {
                     tokio::time::sleep(PAUSE).await;
-                    set_present(&member, channels.answers(&member).await);
+                    set_present(&member, self.channels.answers(&member).await);
                 }
             };
             let status = tokio::select! { status = child.wait() => status, never = probe => never };

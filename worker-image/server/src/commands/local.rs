@@ -4,14 +4,18 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use futures::future::try_join_all;
+use querycluster_api::Manifests;
 use querycluster_config::wire::FLIGHT_PORT;
-use querycluster_engine::{Engine, validate};
+use querycluster_config::{Problem, Roster, User};
+use querycluster_engine::validate;
 use tokio::task::JoinSet;
 
 use super::launcher::Launcher;
-use crate::coordinator::{Access, Coordinator, Served};
-use crate::distributed::{Membership, parse_worker_urls};
+use super::node::MutualTlsArgs;
+use crate::coordinator::{Access, AdminLogin, Certificates, Coordinator, Served};
+use crate::distributed::{Channels, Membership, parse_worker_urls};
 use crate::process::ResourceArgs;
+use crate::tls::TlsFiles;
 use crate::{manifests, serving};
 
 #[derive(clap::Args)]
@@ -31,9 +35,11 @@ pub struct Args {
     /// The port for HTTP, on loopback. Default: none
     #[arg(long)]
     http_port: Option<u16>,
-    /// The admin token. Default: none, so any user of this machine may connect
+    /// The admin token. Default: none, so any user of this machine may connect, unless the cluster has users
     #[arg(long, env = "QC_TOKEN", hide_env_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     token: Option<String>,
+    #[command(flatten)]
+    mutual_tls: MutualTlsArgs,
     /// For each process.
     #[command(flatten)]
     resources: ResourceArgs,
@@ -54,17 +60,27 @@ pub fn run(args: Args) -> Result<()> {
     config.declares_workers |= requested > 0;
     let config = Arc::new(config);
     let secrets = manifests::mount_secrets(&manifests)?;
-    let engine = Engine::new("coordinator", args.resources.resources(Some(secrets.path().to_owned())))?
-        .with_plugins(manifests.plugin_paths(), super::try_plugin::in_child);
+    let engine = super::engine(
+        "coordinator",
+        &args.resources,
+        Some(secrets.path().to_owned()),
+        manifests.plugin_paths(),
+    )?;
+    let access = access(&manifests, &config.users, args.token.as_deref())?;
+    let for_clients = manifests.tls_secret().map(|name| {
+        TlsFiles::follow(secrets.path().join(name), false)
+            .checked()
+            .with_context(|| format!("spec.tls: Secret/{name}"))
+    });
+    let internal = args.mutual_tls.follow().map(TlsFiles::checked).transpose().context("--mutual-tls-dir")?;
+    let certificates = Certificates { internal: internal.clone(), for_clients: for_clients.transpose()? };
+    let scheme = if certificates.for_clients.is_some() { "grpc+tls" } else { "grpc" };
 
     serving::run(&args.resources, async |process| {
-        let coordinator =
-            Coordinator::new(engine, args.token.clone().map_or_else(Access::open, Access::Token), false);
+        let coordinator = Coordinator::new(engine, access, certificates, false);
         let (services, checked) = (coordinator.services.clone(), Arc::clone(&config));
         let problems = process.compute.spawn(async move { validate(&services, &checked).await }).await?;
-        if !problems.is_empty() {
-            bail!(problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
-        }
+        refuse(&problems)?;
         coordinator.config.send_replace(Some(Served { digest: String::new(), config }));
         coordinator.membership.send_replace(membership);
 
@@ -72,6 +88,8 @@ pub fn run(args: Args) -> Result<()> {
             resources: args.resources.clone(),
             secrets: secrets.path().to_owned(),
             plugins: manifests.plugin_paths(),
+            mutual_tls_dir: args.mutual_tls.mutual_tls_dir.clone(),
+            channels: Channels::on_this_runtime(internal),
         };
         let started =
             try_join_all((0..to_start).map(|index| launcher.start(format!("worker-{index}")))).await?;
@@ -87,9 +105,31 @@ pub fn run(args: Args) -> Result<()> {
             Some(port) => Some(serving::listen(Ipv4Addr::LOCALHOST.into(), port).await?),
             None => None,
         };
-        println!("serving Flight SQL on grpc://{} with {requested} workers", flight.local_addr()?);
+        println!("serving Flight SQL on {scheme}://{} with {requested} workers", flight.local_addr()?);
         let served = coordinator.serve(&process, flight, http).await;
         supervisors.shutdown().await;
         served
     })
+}
+
+fn access(manifests: &Manifests, users: &[User], token: Option<&str>) -> Result<Access> {
+    // Two of these with one token honour each other's tickets, as replicas do.
+    let signing_key = token.map_or_else(|| hex::encode(rand::random::<[u8; 32]>()), str::to_owned);
+    let token = token.map(str::as_bytes);
+    let (roster, problems) = Roster::new(signing_key, users, token, |source| {
+        manifests.secret_value(&source.secret_name, source.key())
+    });
+    refuse(&problems)?;
+    let is_open = token.is_none() && users.is_empty();
+    Ok(Access {
+        admin: if is_open { AdminLogin::Everybody } else { AdminLogin::with_token(token) },
+        roster: Some(roster),
+    })
+}
+
+fn refuse(problems: &[Problem]) -> Result<()> {
+    if !problems.is_empty() {
+        bail!(problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+    }
+    Ok(())
 }

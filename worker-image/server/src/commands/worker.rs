@@ -1,24 +1,26 @@
 use std::net::IpAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use querycluster_config::wire::FLIGHT_PORT;
 use querycluster_engine::Engine;
 
+use super::node::NodeArgs;
 use crate::distributed::{Channels, Tasks};
-use crate::process::ResourceArgs;
+use crate::tls::{Security, TlsFiles};
 use crate::{distributed, serving};
 
 /// What a worker prints before its address, once it takes tasks.
 pub const LISTENING: &str = "worker listening on ";
+const RETRY_PLUGINS: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Args {
     /// What node_name() returns
     #[arg(long, env = "QC_NODE_NAME", default_value = "worker")]
     name: String,
-    /// The address to listen on. Default: loopback. Whoever can reach it can run any plan
+    /// The address to listen on. Default: loopback. Without --mutual-tls-dir, whoever can reach it can run any plan
     #[arg(long)]
     bind: Option<IpAddr>,
     #[arg(long, env = "QC_POD_IP", hide = true)]
@@ -29,35 +31,31 @@ pub struct Args {
     /// The port for /healthz, /readyz and /metrics. Default: none
     #[arg(long)]
     http_port: Option<u16>,
-    /// Holds a directory for each credentialsSecret, with a file for each of its keys
-    #[arg(long, env = "QC_CREDENTIALS_DIR", value_name = "DIR")]
-    credentials_dir: Option<PathBuf>,
     /// Stop when standard input closes, as it does however the parent ends
     #[arg(long, hide = true)]
     stop_with_parent: bool,
-    /// A plugin to load; a worker's must be the same file as its coordinator's
-    #[arg(long = "plugin", value_name = "PATH")]
-    plugins: Vec<PathBuf>,
     #[command(flatten)]
-    resources: ResourceArgs,
+    node: NodeArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let engine = Engine::new(&args.name, args.resources.resources(args.credentials_dir))?;
-    let engine = Arc::new(engine.with_plugins(args.plugins, super::try_plugin::in_child));
-    serving::run(&args.resources, async |process| {
+    let engine = Arc::new(args.node.engine(&args.name)?);
+    let tls = args.node.mutual_tls.follow();
+    serving::run(&args.node.resources, async |process| {
         let bind = serving::bind_address(args.bind, args.pod_ip);
         let listener = serving::listen(bind, args.port).await?;
         let tasks = Tasks::default();
         if let Some(port) = args.http_port {
-            let loading = Arc::clone(&engine);
-            let not_ready = move || {
-                (!loading.has_loaded_plugins()).then_some("a plugin cannot be loaded; the log says why")
-            };
+            let not_ready = readiness(&engine, tls.clone());
             let (engine, tasks) = (Arc::clone(&engine), tasks.clone());
-            let routes = axum::Router::new()
-                .route("/metrics", axum::routing::get(async move || metrics(&engine, &tasks)));
-            process.serve_http(serving::listen(bind, port).await?, routes, not_ready);
+            let metrics = async move || {
+                serving::gauges(&[
+                    ("tasks", tasks.count()),
+                    ("memory_reserved_bytes", engine.reserved_bytes()),
+                ])
+            };
+            let routes = axum::Router::new().route("/metrics", axum::routing::get(metrics));
+            process.serve_http(serving::listen(bind, port).await?, Security::Plain, routes, not_ready);
         }
         if args.stop_with_parent {
             let stopping = process.stopping.clone();
@@ -67,16 +65,32 @@ pub fn run(args: Args) -> Result<()> {
             });
         }
         println!("{LISTENING}grpc://{}", listener.local_addr()?);
-        let worker = distributed::worker(engine, Channels::on_this_runtime(), tasks);
+        let worker = distributed::worker(engine, Channels::on_this_runtime(tls.clone()), tasks);
         process.compute.spawn(distributed::sweep(worker.clone()));
-        process.serve_grpc(listener, worker.into_worker_server(), serving::Patience::WITH_OWN_PROCESSES).await
+        process
+            .serve_grpc(
+                listener,
+                tls.map_or(Security::Plain, Security::Mutual),
+                worker.into_worker_server(),
+                serving::Patience::WITH_OWN_PROCESSES,
+            )
+            .await
     })
 }
 
-fn metrics(engine: &Engine, tasks: &Tasks) -> String {
-    let gauges = [
-        ("querycluster_tasks", tasks.count()),
-        ("querycluster_memory_reserved_bytes", engine.reserved_bytes()),
-    ];
-    gauges.map(|(name, value)| format!("# TYPE {name} gauge\n{name} {value}\n")).concat()
+/// Why the worker is not ready. Its plugins are tried again on a thread of their own, since that blocks.
+fn readiness(
+    engine: &Arc<Engine>,
+    tls: Option<TlsFiles>,
+) -> impl Fn() -> Option<&'static str> + Clone + use<> {
+    let engine = Arc::clone(engine);
+    let loading = Arc::new(std::thread::spawn(move || {
+        while !engine.has_loaded_plugins() {
+            std::thread::sleep(RETRY_PLUGINS);
+        }
+    }));
+    move || match &tls {
+        Some(tls) if tls.identity().is_none() => Some("the cluster's certificate is missing or unusable"),
+        _ => (!loading.is_finished()).then_some("a plugin cannot be loaded; the log says why"),
+    }
 }

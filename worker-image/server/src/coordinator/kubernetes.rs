@@ -1,4 +1,4 @@
-//! Following the cluster's ConfigMap, admin Secret and worker pods. A mounted volume would take a
+//! Following the cluster's ConfigMap, admin Secret, roster and worker pods. A mounted volume would take a
 //! minute to show a change. While the API server is away, what was last seen stays in force.
 
 use std::fmt::Debug;
@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
 use super::configs::{self, Offered};
-use super::{Access, Coordinator};
+use super::{AdminLogin, Coordinator};
 use crate::distributed::Member;
 use crate::serving::Process;
 
@@ -50,10 +50,15 @@ pub fn follow(
 
     let this = Arc::clone(coordinator);
     tokio::spawn(watch_all(client.clone(), named("admin"), move |secrets: &[Arc<Secret>]| {
-        let token = secrets.first().and_then(|secret| secret.data.as_ref()?.get(TOKEN_KEY));
-        let token = token.map(|token| String::from_utf8_lossy(&token.0).trim().to_owned());
-        this.access
-            .send_replace(token.filter(|token| !token.is_empty()).map_or(Access::Unknown, Access::Token));
+        this.access.send_modify(|access| access.admin = AdminLogin::with_token(value(secrets, TOKEN_KEY)));
+    }));
+
+    let this = Arc::clone(coordinator);
+    tokio::spawn(watch_all(client.clone(), named(ROSTER_SUFFIX), move |secrets: &[Arc<Secret>]| {
+        // One that is deleted or damaged is drift too.
+        if let Some(roster) = value(secrets, ROSTER_KEY).and_then(|json| serde_json::from_slice(json).ok()) {
+            this.access.send_modify(|access| access.roster = Some(roster));
+        }
     }));
 
     let this = Arc::clone(coordinator);
@@ -67,6 +72,10 @@ pub fn follow(
             this.membership.send_modify(|membership| membership.members = members);
         },
     ));
+}
+
+fn value<'a>(secrets: &'a [Arc<Secret>], key: &str) -> Option<&'a [u8]> {
+    Some(&secrets.first()?.data.as_ref()?.get(key)?.0)
 }
 
 fn member(pod: &Pod) -> Option<Member> {

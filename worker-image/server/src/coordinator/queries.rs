@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
+use querycluster_config::Caller;
+use tokio_util::sync::CancellationToken;
+
 const RECENT_QUERIES: usize = 1000;
 const MAX_TEXT_BYTES: usize = 16 << 10;
 
@@ -29,6 +32,7 @@ pub struct QueryRecord {
     pub error: Option<String>,
     start: Instant,
     took: Option<Duration>,
+    cancel: CancellationToken,
 }
 
 impl QueryRecord {
@@ -41,32 +45,43 @@ impl QueryRecord {
 pub struct RunningQuery {
     log: Arc<QueryLog>,
     key: u64,
+    pub cancel: CancellationToken,
 }
 
 impl QueryLog {
     pub fn start(self: &Arc<Self>, id: Option<String>, user: &str, sql: &str) -> RunningQuery {
+        let cancel = CancellationToken::new();
         let record = QueryRecord {
             id: id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
             user: user.to_owned(),
             sql: shortened(sql),
-            state: "running",
+            state: "queued",
             placement: None,
             started_at: SystemTime::now(),
             rows: 0,
             error: None,
             start: Instant::now(),
             took: None,
+            cancel: cancel.clone(),
         };
         let mut entries = self.entries();
         entries.started += 1;
         let key = entries.started;
         entries.running.insert(key, record);
-        RunningQuery { log: Arc::clone(self), key }
+        RunningQuery { log: Arc::clone(self), key, cancel }
     }
 
-    pub fn records(&self) -> Vec<QueryRecord> {
+    pub fn records(&self, caller: &Caller) -> Vec<QueryRecord> {
         let entries = self.entries();
-        entries.recent.iter().chain(entries.running.values()).cloned().collect()
+        let all = entries.recent.iter().chain(entries.running.values());
+        all.filter(|record| caller.oversees(&record.user)).cloned().collect()
+    }
+
+    /// False if the caller oversees no such query.
+    pub fn cancel(&self, id: &str, caller: &Caller) -> bool {
+        let entries = self.entries();
+        let found = entries.running.values().find(|record| record.id == id && caller.oversees(&record.user));
+        found.inspect(|record| record.cancel.cancel()).is_some()
     }
 
     fn entries(&self) -> std::sync::MutexGuard<'_, Entries> {
@@ -89,7 +104,7 @@ impl RunningQuery {
     }
 
     pub fn failed(&self, error: &str) {
-        self.end("failed", Some(shortened(error)));
+        self.end(if self.cancel.is_cancelled() { "cancelled" } else { "failed" }, Some(shortened(error)));
     }
 
     fn end(&self, state: &'static str, error: Option<String>) {
@@ -98,6 +113,7 @@ impl RunningQuery {
         let took = record.start.elapsed();
         tracing::info!(
             id = record.id,
+            user = record.user,
             state,
             rows = record.rows,
             ?took,

@@ -6,6 +6,7 @@ use std::time::UNIX_EPOCH;
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMillisecondArray};
 use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
+use querycluster_config::Caller;
 use querycluster_engine::{QcOptions, SystemTables};
 use tokio::sync::watch;
 
@@ -23,12 +24,16 @@ impl SystemTables for Tables {
         &["queries", "workers"]
     }
 
-    fn rows(&self, name: &str, options: &ConfigOptions) -> Result<RecordBatch> {
+    fn rows(&self, name: &str, options: &ConfigOptions, caller: &Caller) -> Result<RecordBatch> {
         match (name, &QcOptions::of(options).worker_urls) {
-            ("queries", _) => queries(&self.queries.records()),
+            ("queries", _) => queries(&self.queries.records(caller)),
             (_, Some(list)) => workers(&parse_worker_urls(list).expect("the session was built with it")),
             (_, None) => workers(&self.membership.borrow().members),
         }
+    }
+
+    fn cancel_query(&self, id: &str, caller: &Caller) -> bool {
+        self.queries.cancel(id, caller)
     }
 }
 

@@ -137,7 +137,7 @@ impl<'a> Planner<'a> {
         let head = match self.in_stages(Arc::clone(&plan)).await.and_then(checked) {
             Ok(head) => head,
             Err(why) => {
-                tracing::debug!("trying the whole plan on one worker: {}", message(&why));
+                tracing::debug!(cause = message(&why), "trying the whole plan on one worker");
                 checked(on_one_worker(plan)?)?
             }
         };

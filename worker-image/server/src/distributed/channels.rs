@@ -12,6 +12,7 @@ use tonic::transport::{Channel, Endpoint};
 
 use super::Member;
 use crate::serving::MAX_HEADER_BYTES;
+use crate::tls::{Identity, TlsFiles};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const PING_INTERVAL: Duration = Duration::from_secs(2);
@@ -25,13 +26,20 @@ const CONNECTION_WINDOW_BYTES: u32 = i32::MAX as u32;
 #[derive(Clone)]
 pub struct Channels {
     network: Handle,
-    open: Arc<Mutex<HashMap<String, (Channel, Instant)>>>,
+    tls: Option<TlsFiles>,
+    open: Arc<Mutex<HashMap<String, Open>>>,
+}
+
+struct Open {
+    channel: Channel,
+    identity: Option<Arc<Identity>>,
+    used: Instant,
 }
 
 impl Channels {
     /// The connections will be driven by the runtime that calls this.
-    pub fn on_this_runtime() -> Self {
-        Self { network: Handle::current(), open: Arc::default() }
+    pub fn on_this_runtime(tls: Option<TlsFiles>) -> Self {
+        Self { network: Handle::current(), tls, open: Arc::default() }
     }
 
     /// A worker that does not answer pings takes ten seconds to say no.
@@ -45,21 +53,40 @@ impl Channels {
     }
 
     fn channel(&self, member: &Member) -> Result<Channel> {
+        let missing =
+            || exec_datafusion_err!("cannot call worker {member}: the cluster's certificate is gone");
+        let identity = self.tls.as_ref().map(|tls| tls.identity().ok_or_else(missing)).transpose()?;
+        let is_current =
+            |open: &&mut Open| open.identity.as_ref().map(Arc::as_ptr) == identity.as_ref().map(Arc::as_ptr);
         let mut open = self.open.lock().expect("no panic while locked");
-        if let Some((channel, used)) = open.get_mut(&member.address) {
+        if let Some(Open { channel, used, .. }) = open.get_mut(&member.address).filter(is_current) {
             *used = Instant::now();
             return Ok(channel.clone());
         }
-        open.retain(|_, (_, used)| used.elapsed() < KEEP_UNUSED);
-        let endpoint = Endpoint::from_shared(format!("http://{}", member.address))
-            .map_err(|error| exec_datafusion_err!("worker {member} has a bad address: {error}"))?
-            .connect_timeout(CONNECT_TIMEOUT)
-            .http2_keep_alive_interval(PING_INTERVAL)
-            .keep_alive_timeout(PING_TIMEOUT)
-            .initial_stream_window_size(STREAM_WINDOW_BYTES)
-            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-            .http2_max_header_list_size(MAX_HEADER_BYTES);
+        open.retain(|_, open| open.used.elapsed() < KEEP_UNUSED);
+        let endpoint = endpoint(&member.address, identity.as_deref())
+            .map_err(|error| exec_datafusion_err!("cannot call worker {member}: {error}"))?;
         let _on_network = self.network.enter();
-        Ok(open.entry(member.address.clone()).or_insert((endpoint.connect_lazy(), Instant::now())).0.clone())
+        let channel = endpoint.connect_lazy();
+        open.insert(
+            member.address.clone(),
+            Open { channel: channel.clone(), identity, used: Instant::now() },
+        );
+        Ok(channel)
     }
+}
+
+fn endpoint(address: &str, identity: Option<&Identity>) -> Result<Endpoint, tonic::transport::Error> {
+    let endpoint = match identity {
+        Some(identity) => Endpoint::from_shared(format!("https://{address}"))?
+            .tls_config(identity.client_config().timeout(CONNECT_TIMEOUT))?,
+        None => Endpoint::from_shared(format!("http://{address}"))?,
+    };
+    Ok(endpoint
+        .connect_timeout(CONNECT_TIMEOUT)
+        .http2_keep_alive_interval(PING_INTERVAL)
+        .keep_alive_timeout(PING_TIMEOUT)
+        .initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+        .http2_max_header_list_size(MAX_HEADER_BYTES))
 }

@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use url::Url;
 
 use super::candidate::Planner;
-use super::codec::TextScanCodec;
+use super::codec::Codec;
 use super::dispatch::{Dispatch, lost_member};
 use super::{Channels, Member, Membership, Plan, parse_worker_urls, render, session};
 
@@ -99,7 +99,7 @@ impl Workers for Cluster {
     async fn propose(&self, query: &Query) -> Result<Result<Candidate, String>> {
         let mut config = query.state.config().clone();
         session::send(&mut config, &query.spec)?;
-        config.set_distributed_user_codec(TextScanCodec);
+        config.set_distributed_user_codec(Codec);
         config.set_distributed_worker_resolver(self.clone());
         let workers = self.expected();
         let mut planner = Planner::new(query, config, workers)?;

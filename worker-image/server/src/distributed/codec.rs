@@ -1,4 +1,4 @@
-//! Scans of text files, on their way to a worker.
+//! Our own nodes, on their way to a worker.
 
 use std::sync::Arc;
 
@@ -9,9 +9,25 @@ use datafusion::execution::TaskContext;
 use datafusion_proto::bytes::{physical_plan_from_bytes, physical_plan_to_bytes};
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use prost::Message;
-use querycluster_engine::{TextSource, file_scan};
+use querycluster_engine::{RowFilterExec, TextSource, file_scan};
 
 use super::Plan;
+
+#[derive(Message)]
+struct Node {
+    #[prost(message, optional, tag = "1")]
+    text_scan: Option<TextScan>,
+    #[prost(message, optional, tag = "2")]
+    row_filter: Option<RowFilter>,
+}
+
+#[derive(Message)]
+struct RowFilter {
+    #[prost(string, tag = "1")]
+    table: String,
+    #[prost(bool, tag = "2")]
+    conceals_errors: bool,
+}
 
 #[derive(Message)]
 struct TextScan {
@@ -24,15 +40,20 @@ struct TextScan {
 }
 
 #[derive(Debug)]
-pub(super) struct TextScanCodec;
+pub(super) struct Codec;
 
-impl PhysicalExtensionCodec for TextScanCodec {
+impl PhysicalExtensionCodec for Codec {
     fn try_encode(
         &self,
         node: Plan,
         buffer: &mut Vec<u8>,
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<()> {
+        if let Some(RowFilterExec { table, conceals_errors, .. }) = node.downcast_ref() {
+            let row_filter = Some(RowFilter { table: table.clone(), conceals_errors: *conceals_errors });
+            *buffer = Node { row_filter, text_scan: None }.encode_to_vec();
+            return Ok(());
+        }
         let scan = file_scan(node.as_ref());
         let Some((scan, text)) =
             scan.and_then(|scan| Some((scan, scan.file_source.downcast_ref::<TextSource>()?)))
@@ -42,19 +63,24 @@ impl PhysicalExtensionCodec for TextScanCodec {
         let files =
             physical_plan_to_bytes(with_source(scan, &JsonSource::new(text.table_schema().clone()))?)?;
         let spec = serde_json::to_string(text.spec()).expect("a spec is plain data");
-        *buffer = TextScan { files: files.into(), spec }.encode_to_vec();
+        *buffer = Node { text_scan: Some(TextScan { files: files.into(), spec }), row_filter: None }
+            .encode_to_vec();
         Ok(())
     }
 
     fn try_decode(
         &self,
         buffer: &[u8],
-        _: &[Plan],
+        inputs: &[Plan],
         context: &TaskContext,
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Plan> {
-        let broken = || internal_datafusion_err!("a text scan did not arrive whole");
-        let TextScan { files, spec } = TextScan::decode(buffer).map_err(|_| broken())?;
+        let broken = || internal_datafusion_err!("a node did not arrive whole");
+        let Node { text_scan, row_filter } = Node::decode(buffer).map_err(|_| broken())?;
+        if let (Some(RowFilter { table, conceals_errors }), [input]) = (row_filter, inputs) {
+            return Ok(Arc::new(RowFilterExec::new(Arc::clone(input), table, conceals_errors)));
+        }
+        let TextScan { files, spec } = text_scan.ok_or_else(broken)?;
         let files = physical_plan_from_bytes(&files, context)?;
         let scan = file_scan(files.as_ref()).ok_or_else(broken)?;
         let spec = serde_json::from_str(&spec).map_err(|_| broken())?;

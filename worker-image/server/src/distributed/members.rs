@@ -139,6 +139,32 @@ mod tests {
     }
 
     #[test]
+    fn any_list_that_parses_reads_back_the_same() {
+        use rand::prelude::*;
+        let (random, mut parsed) = (&mut crate::arbitrary::seeded(), 0);
+        for _ in 0..3000 {
+            let ip = std::net::Ipv6Addr::from(random.random::<u128>() >> random.random_range(0..128));
+            let list = format!(
+                "grpc://[{ip}]:1, grpc://{}:{}",
+                crate::arbitrary::name(random),
+                random.random::<u16>()
+            );
+            let damaged = crate::arbitrary::damaged(random, list.as_bytes());
+            for list in [list.as_str(), &String::from_utf8_lossy(&damaged), &crate::arbitrary::text(random)] {
+                let Ok(members) = parse_worker_urls(list) else { continue };
+                let written: Vec<_> =
+                    members.iter().map(|member| format!("grpc://{}", member.address)).collect();
+                assert_eq!(parse_worker_urls(&written.join(",")).unwrap(), members, "{list:?}");
+                members
+                    .iter()
+                    .for_each(|member| assert_eq!(Member::at(&member.url().unwrap()), *member, "{list:?}"));
+                parsed += members.len();
+            }
+        }
+        assert!(parsed > 3000);
+    }
+
+    #[test]
     fn a_member_survives_as_a_url() {
         for (name, address) in [("pod-1", "10.0.0.1:50051"), ("[::1]:80", "[::1]:80")] {
             let member = Member { name: name.to_owned(), address: address.to_owned() };

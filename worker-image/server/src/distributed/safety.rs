@@ -23,7 +23,7 @@ use super::{Plan, round_trip, windows};
 const MAX_TABLE_IN_PLAN_BYTES: usize = 64 << 20;
 
 /// Nodes whose partitions are independent, so that it makes no difference which task has which.
-const SAFE_AS_MANY_TASKS: [&str; 22] = [
+const SAFE_AS_MANY_TASKS: [&str; 23] = [
     "AggregateExec",
     "BoundedWindowAggExec",
     "BroadcastExec",
@@ -40,6 +40,7 @@ const SAFE_AS_MANY_TASKS: [&str; 22] = [
     "NetworkShuffleExec",
     "ProjectionExec",
     "RepartitionExec",
+    "RowFilterExec",
     "SortExec",
     "SortExec(TopK)",
     "SortMergeJoinExec",

@@ -16,7 +16,7 @@ use datafusion::prelude::SessionConfig;
 use datafusion_distributed::DistributedExt;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use querycluster_config::Storage;
-use querycluster_engine::SessionSpec;
+use querycluster_engine::{Paths, SessionSpec};
 use serde::{Deserialize, Serialize};
 
 pub(super) const BUILD: &str = env!("QC_BUILD");
@@ -46,12 +46,14 @@ struct Wire {
     settings: BTreeMap<String, String>,
     headers: Vec<String>,
     storage: Vec<Storage>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    paths: Option<Paths>,
 }
 
 pub(super) fn send(config: &mut SessionConfig, spec: &SessionSpec) -> Result<()> {
-    let SessionSpec { extensions, plugins, settings, headers, storage } = spec.clone();
+    let SessionSpec { extensions, plugins, settings, headers, storage, paths } = spec.clone();
     let passthrough = header_map(&headers)?;
-    let wire = Wire { extensions, plugins, settings, headers: headers.into_keys().collect(), storage };
+    let wire = Wire { extensions, plugins, settings, headers: headers.into_keys().collect(), storage, paths };
     let session = BASE64.encode(serde_json::to_vec(&wire).expect("a session is plain data"));
     let header_bytes =
         passthrough.iter().map(|(name, value)| name.as_str().len() + value.len() + HEADER_OVERHEAD);
@@ -78,7 +80,7 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
         return exec_err!("this worker is of another build ({BUILD}) than the coordinator ({build})");
     }
     let json = BASE64.decode(session).map_err(|error| broken(&error))?;
-    let Wire { extensions, plugins, settings, headers, storage } =
+    let Wire { extensions, plugins, settings, headers, storage, paths } =
         serde_json::from_slice(&json).map_err(|error| broken(&error))?;
     let header = |name: String| match incoming.get(&name).map(|value| str::from_utf8(value.as_bytes())) {
         Some(Ok(value)) => Ok((name, value.to_owned())),
@@ -86,7 +88,7 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
     };
     let headers = headers.into_iter().map(header).collect::<Result<_>>()?;
     config.set_distributed_passthrough_headers(header_map(&headers)?)?;
-    Ok(SessionSpec { extensions, plugins, settings, headers, storage })
+    Ok(SessionSpec { extensions, plugins, settings, headers, storage, paths })
 }
 
 fn header_map(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
@@ -100,6 +102,7 @@ fn header_map(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::arbitrary;
 
     const CARRIER: &str = "x-datafusion-distributed-config-querycluster.session";
 
@@ -134,8 +137,51 @@ mod tests {
                 .collect(),
             headers: (0..20).map(|index| (format!("x-header-{index}"), "é".repeat(index * 8))).collect(),
             storage: (0..20).map(store).collect(),
+            paths: Some(Paths {
+                tables: (0..50).map(|index| store(index).url).collect(),
+                ..Paths::default()
+            }),
         };
         assert_eq!(receive(&mut SessionConfig::new(), &sent(&spec)).unwrap(), spec);
+    }
+
+    #[test]
+    fn any_session_arrives_exactly_and_no_damage_to_it_panics() {
+        let random = &mut arbitrary::seeded();
+        for _ in 0..500 {
+            let url = |random: &mut _| {
+                let mut url: url::Url = "s3://lake".parse().unwrap();
+                url.set_path(&arbitrary::text(random));
+                url
+            };
+            let pair = |random: &mut _| (arbitrary::text(random), arbitrary::text(random));
+            let header = |random: &mut _| {
+                (arbitrary::name(random), arbitrary::text(random).replace(char::is_control, ""))
+            };
+            let paths = Paths {
+                read: arbitrary::some(random, url),
+                write: arbitrary::some(random, url),
+                ..Paths::default()
+            };
+            let spec = SessionSpec {
+                extensions: arbitrary::some(random, arbitrary::text),
+                plugins: arbitrary::some(random, pair),
+                settings: arbitrary::some(random, pair),
+                headers: arbitrary::some(random, header),
+                storage: Vec::new(),
+                paths: Some(paths).filter(|paths| !paths.read.is_empty()),
+            };
+            let mut headers = sent(&spec);
+            assert_eq!(receive(&mut SessionConfig::new(), &headers).unwrap(), spec);
+            let json = BASE64.decode(&headers[CARRIER]).unwrap();
+            for damaged in
+                [BASE64.encode(arbitrary::damaged(random, &json)).into_bytes(), arbitrary::bytes(random)]
+            {
+                let Ok(damaged) = HeaderValue::from_bytes(&damaged) else { continue };
+                headers.insert(CARRIER, damaged);
+                drop(receive(&mut SessionConfig::new(), &headers));
+            }
+        }
     }
 
     #[test]

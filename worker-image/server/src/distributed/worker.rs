@@ -14,7 +14,7 @@ use datafusion_distributed::{
 use futures::{FutureExt, StreamExt};
 use querycluster_engine::{Around, Engine, pace_joins, pin_files, stop_early_only_unordered};
 
-use super::codec::TextScanCodec;
+use super::codec::Codec;
 use super::dispatch::Dispatch;
 use super::{Channels, Plan, rewrite_body, session};
 
@@ -35,7 +35,7 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
         let (start, tasks) = (Instant::now(), tasks.clone());
         let config = builder.config().get_or_insert_default();
         config.set_distributed_channel_resolver(Dispatch::new(channels.clone()));
-        config.set_distributed_user_codec(TextScanCodec);
+        config.set_distributed_user_codec(Codec);
         config.set_distributed_worker_plan_rewrite_handler(move |event: WorkerPlanRewriteEvent| {
             pin_files(&event.plan, event.session_config);
             rewrite_body(event.plan, |body| Ok(guard(pace_joins(stop_early_only_unordered(body)?)?, &tasks)))
@@ -61,8 +61,7 @@ fn guard(body: Plan, tasks: &Tasks) -> Plan {
 }
 
 fn as_error<T>(panic: Box<dyn Any + Send>) -> Result<T> {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    exec_err!("a task panicked: {}", text.unwrap_or("it gave no reason"))
+    exec_err!("a task panicked: {}", querycluster_plugin_sdk::reason_of(&*panic))
 }
 
 /// The engine's cache lets go of an ended task, with its memory and spill files, only when it is next
@@ -90,7 +89,7 @@ mod tests {
     use datafusion::arrow::datatypes::{DataType, Int64Type};
     use datafusion::logical_expr::{ColumnarValue, Volatility, create_udf};
     use futures::TryStreamExt;
-    use querycluster_config::{ClusterConfig, Storage};
+    use querycluster_config::{Caller, ClusterConfig, Storage};
     use querycluster_engine::{Conversation, Job, Parameters, Resources, Services, message};
     use tonic::transport::Server;
     use tonic::transport::server::TcpIncoming;
@@ -119,7 +118,8 @@ mod tests {
     fn start_worker(name: &str) -> Member {
         let incoming = TcpIncoming::bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let address = incoming.local_addr().unwrap().to_string();
-        let service = worker(engine(), Channels::on_this_runtime(), Tasks::default()).into_worker_server();
+        let service =
+            worker(engine(), Channels::on_this_runtime(None), Tasks::default()).into_worker_server();
         tokio::spawn(Server::builder().serve_with_incoming(service, incoming));
         Member { name: name.to_owned(), address }
     }
@@ -145,13 +145,14 @@ mod tests {
         };
         let config = Arc::new(ClusterConfig { storage: vec![storage], ..Default::default() });
         let members = vec![start_worker("a"), start_worker("b")];
-        let cluster = Cluster::fixed(members, Channels::on_this_runtime());
+        let cluster = Cluster::fixed(members, Channels::on_this_runtime(None));
         let services = Services { engine: engine(), workers: Some(Arc::new(cluster)), system: None };
         let run = async |query: &str| {
             let script = format!(
                 "SET qc.distribution = always; CREATE EXTERNAL TABLE t STORED AS CSV LOCATION '{url}'; {query}"
             );
-            let mut conversation = Conversation::new(services.clone(), Arc::clone(&config), Job::default())?;
+            let mut conversation =
+                Conversation::new(services.clone(), Arc::clone(&config), Caller::Admin, Job::default())?;
             let outcome = conversation.run(&script, &Parameters::default()).await?;
             outcome.rows.try_fold(0, async |rows, batch| Ok(rows + batch.num_rows())).await
         };

@@ -11,22 +11,23 @@ use serde_json::Value;
 use tonic::Status;
 
 use super::call::Call;
-use super::results::Logged;
+use super::logged::Logged;
 use super::status;
 
 /// A job that fails is an answer too. That tells it from a call that broke, whose outcome is unknown.
-pub(super) async fn run(call: &Call, body: &[u8]) -> Result<Vec<u8>, Status> {
+pub(super) async fn run(call: Call, body: &[u8]) -> Result<Vec<u8>, Status> {
     let request = serde_json::from_slice(body)
         .map_err(|error| Status::invalid_argument(format!("not a job: {error}")))?;
     let result = perform(call, request).await.unwrap_or_else(|error| JobResult::failed(error.message()));
     Ok(result.to_termination_message().into_bytes())
 }
 
-async fn perform(call: &Call, request: JobRequest) -> Result<JobResult, Status> {
-    let JobRequest { name, query_id, profile, session, parameters, sql, preview_rows } = request;
+async fn perform(call: Call, request: JobRequest) -> Result<JobResult, Status> {
+    let JobRequest { name, query_id, user, profile, session, parameters, sql, preview_rows } = request;
+    let call = call.for_job(user.as_deref())?;
     let parameters = Parameters(parameters.into_iter().map(parameter).collect::<Result<_, _>>()?);
     let job = Job { name, profile, layer: session, ..Job::default() };
-    let mut rows = Logged::run(call, Some(query_id), job, &sql, &parameters).await?;
+    let mut rows = Logged::run(&call, Some(query_id), job, &sql, &parameters).await?;
     let mut result = JobResult::default();
     while let Some(batch) = rows.next().await? {
         result.rows += rows.written.unwrap_or(batch.num_rows() as u64);

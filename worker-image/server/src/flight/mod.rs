@@ -3,7 +3,9 @@
 
 mod call;
 mod catalog;
+mod headers;
 mod job;
+mod logged;
 mod results;
 mod sealed;
 mod statements;
@@ -59,6 +61,7 @@ fn status(error: impl Into<DataFusionError>) -> Status {
     }
     match error.find_root() {
         DataFusionError::ResourcesExhausted(_) => Status::resource_exhausted(message),
+        _ if querycluster_engine::is_denied(&error) => Status::permission_denied(message),
         _ if querycluster_engine::is_callers_fault(&error) => Status::invalid_argument(message),
         _ => Status::internal(message),
     }
@@ -97,7 +100,7 @@ impl FlightService for FlightSql {
     async fn handshake(&self, request: Request<Streaming<HandshakeRequest>>) -> Reply<Self::HandshakeStream> {
         let (call, _) = self.call(request)?;
         let mut response = call.respond(one(HandshakeResponse::default()))?;
-        response.metadata_mut().insert("authorization", call.bearer()?);
+        response.metadata_mut().insert("authorization", call.bearer());
         Ok(response)
     }
 
@@ -157,7 +160,11 @@ impl FlightService for FlightSql {
                 statements::prepare(&call, request.query).await?.as_any().encode_to_vec()
             }
             CLOSE_PREPARED => return call.respond(stream::empty().boxed()),
-            RUN_JOB_ACTION => job::run(&call, &action.body).await?,
+            RUN_JOB_ACTION => {
+                return Ok(Response::new(one(arrow_flight::Result::new(
+                    job::run(call, &action.body).await?,
+                ))));
+            }
             other => return Err(unsupported(&format!("the action {other:?}"))),
         };
         call.respond(one(arrow_flight::Result::new(body)))

@@ -9,61 +9,18 @@ use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::arrow::ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions};
 use datafusion::common::{Result, exec_err};
-use datafusion::execution::SendableRecordBatchStream;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-use querycluster_engine::{Job, Parameters};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
 
-use super::call::Call;
+use super::logged::Logged;
 use super::{Replies, status};
-use crate::coordinator::RunningQuery;
 
 /// Most clients refuse a message of 4 MiB.
 const MAX_MESSAGE_BYTES: usize = 3 << 20;
 /// How far the query may run ahead of its client.
 const MESSAGES_AHEAD: usize = 2;
-
-/// A script's result, which keeps its entry in `system.queries` up to date.
-pub(super) struct Logged {
-    pub schema: SchemaRef,
-    pub written: Option<u64>,
-    rows: SendableRecordBatchStream,
-    query: RunningQuery,
-}
-
-impl Logged {
-    pub async fn run(
-        call: &Call,
-        id: Option<String>,
-        job: Job,
-        sql: &str,
-        parameters: &Parameters,
-    ) -> Result<Self, Status> {
-        let query = call.start_query(id, sql);
-        let outcome = async { call.converse(job)?.run(sql, parameters).await.map_err(status) };
-        let outcome = outcome.await.inspect_err(|error| query.failed(error.message()))?;
-        query.update(|record| record.placement = outcome.placement.map(|placement| placement.to_string()));
-        Ok(Self { schema: outcome.rows.schema(), written: outcome.written, rows: outcome.rows, query })
-    }
-
-    pub async fn next(&mut self) -> Result<Option<RecordBatch>, Status> {
-        let batch = self.rows.try_next().await.map_err(|error| self.fail(status(error)))?;
-        match &batch {
-            Some(batch) => {
-                self.query.update(|record| record.rows += self.written.unwrap_or(batch.num_rows() as u64))
-            }
-            None => self.query.succeeded(),
-        }
-        Ok(batch)
-    }
-
-    pub fn fail(&self, error: Status) -> Status {
-        self.query.failed(error.message());
-        error
-    }
-}
 
 /// Every column is nullable, since the optimizer may change its mind about that after the client
 /// has the schema. Views and dictionaries become the plain types that every driver knows.
@@ -149,7 +106,10 @@ pub(super) fn encode(promised: SchemaRef, mut result: Logged) -> Replies<FlightD
                 messages.extend(encoded.map_err(|error| result.fail(status(error)))?);
             }
             for message in messages.drain(..) {
-                sender.send(Ok(message)).await.map_err(|_| Status::cancelled("the client went away"))?;
+                result
+                    .wait_for_client(sender.send(Ok(message)))
+                    .await?
+                    .map_err(|_| Status::cancelled("the client went away"))?;
             }
             if batch.is_none() {
                 return Ok(());

@@ -1,5 +1,7 @@
 //! Values that a client holds for us, and cannot change.
 
+use std::time::{Duration, SystemTime};
+
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use hmac::{Hmac, Mac};
@@ -9,35 +11,53 @@ use sha2::Sha256;
 use tonic::Status;
 
 const SIGNATURE_BYTES: usize = 32;
+pub(super) const HOUR: Duration = Duration::from_secs(3600);
+
+/// One caller's key, at one moment.
+pub(super) struct Signet {
+    pub key: String,
+    pub now: SystemTime,
+}
 
 pub(super) trait Sealed: Serialize + DeserializeOwned {
     /// Is signed too, so that one kind cannot pass for another.
     const KIND: &str;
+    const LIFETIME: Duration;
 
     /// As text that a cookie can hold.
-    fn seal(&self, key: &str) -> String {
-        let json = serde_json::to_vec(self).expect("plain data");
-        BASE64.encode([&signer::<Self>(key, &json).finalize().into_bytes()[..], &json].concat())
+    fn seal(&self, signet: &Signet) -> String {
+        let json = serde_json::to_vec(&(signet.now, self)).expect("plain data");
+        BASE64.encode([&signer::<Self>(signet, &json).finalize().into_bytes()[..], &json].concat())
     }
 
-    fn unseal(sealed: &[u8], key: &str) -> Result<Self, Status> {
+    fn unseal(sealed: &[u8], signet: &Signet) -> Result<Self, Status> {
+        Self::unseal_with_age(sealed, signet).map(|(value, _)| value)
+    }
+
+    fn unseal_with_age(sealed: &[u8], signet: &Signet) -> Result<(Self, Duration), Status> {
         let open = || {
             let bytes = BASE64.decode(sealed).ok()?;
             let (signature, json) = bytes.split_at_checked(SIGNATURE_BYTES)?;
-            signer::<Self>(key, json).verify_slice(signature).ok()?;
-            serde_json::from_slice(json).ok()
+            signer::<Self>(signet, json).verify_slice(signature).ok()?;
+            serde_json::from_slice::<(SystemTime, Self)>(json).ok()
         };
-        open().ok_or_else(|| {
-            Status::invalid_argument(format!(
-                "this {} was not made by this cluster for this token; connect again",
-                Self::KIND
-            ))
-        })
+        let refuse = |why| Status::invalid_argument(format!("this {} {why}; connect again", Self::KIND));
+        let (made, value) =
+            open().ok_or_else(|| refuse("was not made by this cluster for this token".to_owned()))?;
+        // Another replica's clock may be ahead.
+        let age = signet.now.duration_since(made).unwrap_or_default();
+        if age > Self::LIFETIME {
+            return Err(refuse(format!(
+                "has expired, after {}",
+                querycluster_config::Duration(Self::LIFETIME)
+            )));
+        }
+        Ok((value, age))
     }
 }
 
-fn signer<T: Sealed>(key: &str, json: &[u8]) -> Hmac<Sha256> {
-    Hmac::<Sha256>::new_from_slice(key.as_bytes())
+fn signer<T: Sealed>(signet: &Signet, json: &[u8]) -> Hmac<Sha256> {
+    Hmac::<Sha256>::new_from_slice(signet.key.as_bytes())
         .expect("any key will do")
         .chain_update(T::KIND)
         .chain_update(json)
@@ -62,24 +82,44 @@ impl<'de> Deserialize<'de> for Blob {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::arbitrary;
 
-    impl Sealed for u8 {
-        const KIND: &str = "small";
+    impl Sealed for (String, Blob) {
+        const KIND: &str = "pair";
+        const LIFETIME: Duration = HOUR;
     }
 
-    impl Sealed for u16 {
-        const KIND: &str = "large";
+    impl Sealed for (String, String) {
+        const KIND: &str = "other pair";
+        const LIFETIME: Duration = HOUR;
+    }
+
+    fn signet(key: &str, seconds: u64) -> Signet {
+        Signet { key: key.to_owned(), now: SystemTime::UNIX_EPOCH + Duration::from_secs(seconds) }
     }
 
     #[test]
-    fn only_the_same_key_kind_and_bytes_unseal() {
-        let sealed = 7u8.seal("key").into_bytes();
-        assert_eq!(u8::unseal(&sealed, "key").unwrap(), 7);
-        assert!(u8::unseal(&sealed, "other").is_err());
-        assert!(u16::unseal(&sealed, "key").is_err());
-        let mut changed = BASE64.decode(&sealed).unwrap();
-        changed[SIGNATURE_BYTES] = b'8';
-        assert!(u8::unseal(BASE64.encode(changed).as_bytes(), "key").is_err());
-        assert!(u8::unseal(b"", "key").is_err());
+    fn only_the_same_key_kind_and_bytes_unseal_and_only_in_time() {
+        let random = &mut arbitrary::seeded();
+        for _ in 0..300 {
+            let (text, bytes) = (arbitrary::text(random), arbitrary::bytes(random));
+            let sealed = (text.clone(), Blob(bytes.clone())).seal(&signet("key", 100)).into_bytes();
+            let unseal = |sealed: &[u8], key, at| {
+                let value = <(String, Blob)>::unseal(sealed, &signet(key, at));
+                value.map(|(text, blob)| (text, blob.0)).map_err(|error| error.message().to_owned())
+            };
+            for at in [0, 100, 3700] {
+                assert_eq!(unseal(&sealed, "key", at), Ok((text.clone(), bytes.clone())));
+            }
+            assert!(unseal(&sealed, "key", 3701).unwrap_err().contains("has expired, after 1h"));
+            assert!(unseal(&sealed, "other", 100).is_err());
+            assert!(<(String, String)>::unseal(&sealed, &signet("key", 100)).is_err());
+            let changed = BASE64.encode(arbitrary::damaged(random, &BASE64.decode(&sealed).unwrap()));
+            for forged in
+                [changed.into_bytes(), arbitrary::damaged(random, &sealed), arbitrary::bytes(random)]
+            {
+                assert!(unseal(&forged, "key", 100).is_err());
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Statements, prepared or not.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow_flight::FlightData;
 use arrow_flight::decode::FlightRecordBatchStream;
@@ -21,25 +22,28 @@ use serde::{Deserialize, Serialize};
 use tonic::{Status, Streaming};
 
 use super::call::Call;
-use super::results::{self, Logged};
-use super::sealed::{Blob, Sealed};
-use super::{Replies, status};
+use super::logged::{Deadline, Logged};
+use super::sealed::{Blob, HOUR, Sealed};
+use super::{Replies, results, status};
 
 /// A ticket may be fetched twice or never, so a script that writes runs before its ticket is made,
 /// and the ticket holds the result.
 const MAX_RESULT_IN_TICKET: usize = 1 << 20;
 const MAX_PARAMETER_BYTES: usize = 1 << 20;
+/// Rows of NULLs take no bytes.
+const MAX_PARAMETER_ROWS: usize = 10_000;
 
 /// SQL with the values that are bound to it. Sealed, it is a prepared statement's handle.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Script {
-    sql: String,
+    sql: Arc<str>,
     /// One row, as an Arrow stream.
     parameters: Option<Blob>,
 }
 
 impl Sealed for Script {
     const KIND: &str = "prepared statement";
+    const LIFETIME: Duration = HOUR.saturating_mul(24);
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,20 +61,21 @@ enum Ticket {
 
 impl Sealed for Ticket {
     const KIND: &str = "ticket";
+    const LIFETIME: Duration = HOUR;
 }
 
 impl Script {
     /// `None` if the command is not about a statement.
     pub fn of(command: &Command, call: &Call) -> Result<Option<Self>, Status> {
-        let plain = |sql: &String| Self { sql: sql.clone(), parameters: None };
+        let plain = |sql: &String| Self { sql: sql.as_str().into(), parameters: None };
         Ok(Some(match command {
             Command::CommandStatementQuery(command) => plain(&command.query),
             Command::CommandStatementUpdate(command) => plain(&command.query),
             Command::CommandPreparedStatementQuery(command) => {
-                Self::unseal(&command.prepared_statement_handle, &call.key)?
+                Self::unseal(&command.prepared_statement_handle, &call.signet)?
             }
             Command::CommandPreparedStatementUpdate(command) => {
-                Self::unseal(&command.prepared_statement_handle, &call.key)?
+                Self::unseal(&command.prepared_statement_handle, &call.signet)?
             }
             _ => return Ok(None),
         }))
@@ -94,7 +99,10 @@ impl Script {
             let description = conversation.describe(&self.sql, parameters.as_ref()).await.map_err(status)?;
             Ok((description, conversation))
         };
-        describe.await.inspect_err(|error: &Status| call.start_query(None, &self.sql).failed(error.message()))
+        Deadline::of(call)
+            .bound(describe)
+            .await
+            .inspect_err(|error: &Status| call.start_query(None, &self.sql).failed(error.message()))
     }
 
     async fn run(&self, call: &Call, job: Job) -> Result<Logged, Status> {
@@ -103,10 +111,10 @@ impl Script {
 }
 
 pub(super) async fn prepare(call: &Call, sql: String) -> Result<ActionCreatePreparedStatementResult, Status> {
-    let script = Script { sql, parameters: None };
+    let script = Script { sql: sql.into(), parameters: None };
     let (description, _) = script.describe(call, false).await?;
     Ok(ActionCreatePreparedStatementResult {
-        prepared_statement_handle: script.seal(&call.key).into(),
+        prepared_statement_handle: script.seal(&call.signet).into(),
         dataset_schema: results::schema_bytes(&results::for_clients(&description.schema))?,
         parameter_schema: results::schema_bytes(&results::for_clients(&Schema::new(description.parameters)))?,
     })
@@ -129,7 +137,7 @@ pub(super) async fn ticket(call: &mut Call, script: Script) -> Result<(SchemaRef
         let schema = results::for_clients(&description.schema);
         (Arc::clone(&schema), Ticket::ToRun { script, job: Box::new(job), schema: to_blob(&schema, &[])? })
     };
-    let ticket = TicketStatementQuery { statement_handle: ticket.seal(&call.key).into() };
+    let ticket = TicketStatementQuery { statement_handle: ticket.seal(&call.signet).into() };
     Ok((schema, ticket.as_any().encode_to_vec().into()))
 }
 
@@ -152,7 +160,7 @@ async fn collect_small(mut result: Logged) -> Result<(SchemaRef, Vec<RecordBatch
 }
 
 pub(super) async fn fetch(call: &Call, ticket: &[u8]) -> Result<Replies<FlightData>, Status> {
-    Ok(match Ticket::unseal(ticket, &call.key)? {
+    Ok(match Ticket::unseal(ticket, &call.signet)? {
         Ticket::ToRun { script, job, schema } => {
             results::encode(from_blob(&schema)?.0, script.run(call, *job).await?)
         }
@@ -178,7 +186,7 @@ pub(super) async fn bind(
         )));
     }
     Ok(DoPutPreparedStatementResult {
-        prepared_statement_handle: Some(bound.pop().unwrap_or(script).seal(&call.key).into()),
+        prepared_statement_handle: Some(bound.pop().unwrap_or(script).seal(&call.signet).into()),
     })
 }
 
@@ -234,6 +242,11 @@ async fn bind_each_row(script: &Script, messages: Vec<FlightData>) -> Result<Vec
             .await
             .map_err(|error| Status::invalid_argument(format!("cannot read the parameters: {error}")))?;
     let batches = batches.iter().filter(|batch| batch.num_columns() > 0);
+    if batches.clone().map(RecordBatch::num_rows).fold(0, usize::saturating_add) > MAX_PARAMETER_ROWS {
+        return Err(Status::invalid_argument(format!(
+            "parameters may have at most {MAX_PARAMETER_ROWS} rows"
+        )));
+    }
     let rows = batches.flat_map(|batch| (0..batch.num_rows()).map(|row| batch.slice(row, 1)));
     rows.map(|row| Ok(Script { sql: script.sql.clone(), parameters: Some(to_blob(&row.schema(), &[row])?) }))
         .collect()

@@ -1,0 +1,319 @@
+//! Who may connect, and as what.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::wire::TOKEN_KEY;
+use crate::{Problem, did_you_mean};
+
+pub const ADMIN: &str = "admin";
+
+/// A client with a token of its own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct User {
+    /// Letters, digits and -_.@; `admin` is taken.
+    #[schemars(length(max = 128), pattern("^[-_.@A-Za-z0-9]+$"))]
+    pub name: String,
+    /// How the user proves who they are. Absent: the user cannot connect, and is only for jobs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auth: Option<Auth>,
+    /// The profiles that the user may pick; the first is the default. Absent: the cluster's layer,
+    /// every table, and no raw path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<String>,
+    /// Lets anyone who may create a QueryJob in this namespace run it as this user.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_jobs: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Auth {
+    /// Sent as a bearer token, or as the password of Basic authentication.
+    pub token: TokenSource,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TokenSource {
+    /// A Secret in the cluster's namespace.
+    #[schemars(length(max = 253), pattern("^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
+    pub secret_name: String,
+    /// The Secret's key. Default: token.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+}
+
+impl TokenSource {
+    pub fn key(&self) -> &str {
+        self.key.as_deref().unwrap_or(TOKEN_KEY)
+    }
+}
+
+/// Whom a session runs as.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Caller {
+    Admin,
+    User {
+        name: String,
+        default_profile: Option<String>,
+        /// `None` stands for no profile.
+        profiles: Vec<Option<String>>,
+    },
+}
+
+impl Caller {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Admin => ADMIN,
+            Self::User { name, .. } => name,
+        }
+    }
+
+    /// Whether this caller may see and cancel the queries of `user`.
+    pub fn oversees(&self, user: &str) -> bool {
+        *self == Self::Admin || self.name() == user
+    }
+
+    /// The profile of a request that asks for this one, or why it is refused.
+    pub fn profile(&self, asked: Option<&str>) -> Result<Option<String>, String> {
+        let asked = asked.map(str::to_owned);
+        let Self::User { name, default_profile, profiles } = self else { return Ok(asked) };
+        let chosen = asked.or(default_profile.clone());
+        if profiles.contains(&chosen) {
+            return Ok(chosen);
+        }
+        let what =
+            chosen.map_or("the cluster without a profile".to_owned(), |name| format!("the profile {name:?}"));
+        let theirs: Vec<_> = profiles.iter().flatten().collect();
+        Err(format!("the user {name:?} may not use {what}; their profiles are {theirs:?}"))
+    }
+}
+
+impl User {
+    pub fn caller(&self) -> Caller {
+        self.caller_within(self)
+    }
+
+    /// With only the profiles that `newest` has too.
+    fn caller_within(&self, newest: &Self) -> Caller {
+        let mut profiles = self.choices();
+        profiles.retain(|profile| newest.choices().contains(profile));
+        Caller::User { name: self.name.clone(), default_profile: self.profiles.first().cloned(), profiles }
+    }
+
+    fn choices(&self) -> Vec<Option<String>> {
+        if self.profiles.is_empty() { vec![None] } else { self.profiles.iter().cloned().map(Some).collect() }
+    }
+}
+
+pub(crate) fn validate<'a>(
+    users: &[User],
+    profiles: impl Iterator<Item = &'a String> + Clone,
+) -> Result<(), Problem> {
+    let mut seen = BTreeSet::from([ADMIN]);
+    for (index, user) in users.iter().enumerate() {
+        let refuse =
+            |field, message: String| Err(Problem::new(format!("spec.users[{index}].{field}"), message));
+        let name = user.name.as_str();
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.@".contains(c)) {
+            return refuse("name", format!("{name:?} may have only letters, digits and -_.@"));
+        }
+        if !seen.insert(name) {
+            return refuse("name", format!("{name:?} is taken"));
+        }
+        if let Some(unknown) = user.profiles.iter().find(|name| !profiles.clone().any(|known| known == *name))
+        {
+            return refuse(
+                "profiles",
+                format!("unknown profile {unknown:?}{}", did_you_mean(unknown, profiles)),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The users of the newest spec, valid or not, with their tokens as they are now. A user has only
+/// what both this and the served config give them, so nothing that is taken away waits for an edit.
+///
+/// The operator may be newer than the coordinator that reads it, so fields are only ever added.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Roster {
+    /// Signs what clients are given to hold. No client has it.
+    pub signing_key: String,
+    pub accounts: Vec<Account>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Account {
+    pub user: User,
+    /// Absent if the user cannot connect.
+    pub token_digest: Option<String>,
+}
+
+/// `echo TOKEN | base64` leaves a line break that no token has.
+pub fn token_digest(token: &[u8]) -> String {
+    hex::encode(Sha256::digest(token.trim_ascii()))
+}
+
+impl Roster {
+    /// `find` gives a Secret's value. The problems are of the users who cannot connect.
+    pub fn new<'a>(
+        signing_key: String,
+        users: &[User],
+        admin_token: Option<&[u8]>,
+        find: impl Fn(&TokenSource) -> Option<&'a [u8]>,
+    ) -> (Self, Vec<Problem>) {
+        let token =
+            |user: &User| user.auth.as_ref().and_then(|auth| find(&auth.token)).map(<[u8]>::trim_ascii);
+        let mut roster = Self { signing_key, accounts: Vec::new() };
+        let mut problems = Vec::new();
+        let tokens: Vec<_> = users.iter().map(token).collect();
+        for (index, user) in users.iter().enumerate() {
+            let mut others = users.iter().zip(&tokens).filter(|(other, _)| other.name != user.name);
+            let shared_with = match others.find(|(_, token)| **token == tokens[index]) {
+                Some((other, _)) => Some(other.name.as_str()),
+                None => (admin_token.map(<[u8]>::trim_ascii) == tokens[index]).then_some(ADMIN),
+            };
+            let checked = user.auth.as_ref().map(|auth| check_token(&auth.token, tokens[index], shared_with));
+            let token_digest = checked.transpose().unwrap_or_else(|why| {
+                let message = format!("the user {:?} cannot connect: {why}", user.name);
+                problems.push(Problem::new(format!("spec.users[{index}].auth.token"), message));
+                None
+            });
+            roster.accounts.push(Account { user: user.clone(), token_digest });
+        }
+        (roster, problems)
+    }
+
+    /// The user, as both this and the `served` config have them.
+    pub fn caller(&self, served: &[User], name: &str) -> Option<Caller> {
+        self.both(served, name).map(|[served, newest]| served.caller_within(newest))
+    }
+
+    /// Whom a QueryJob with this `spec.user` runs as.
+    pub fn job_caller(&self, served: &[User], name: Option<&str>) -> Result<Caller, String> {
+        let Some(name) = name else {
+            return match served.is_empty() && self.accounts.is_empty() {
+                true => Ok(Caller::Admin),
+                false => {
+                    Err("spec.user: this cluster has users, so a job must name one with allowJobs".to_owned())
+                }
+            };
+        };
+        let allowed = self.both(served, name).is_some_and(|both| both.iter().all(|user| user.allow_jobs));
+        let caller = self.caller(served, name).filter(|_| allowed);
+        caller.ok_or_else(|| format!("spec.user: the cluster has no user {name:?} with allowJobs"))
+    }
+
+    fn both<'a>(&'a self, served: &'a [User], name: &str) -> Option<[&'a User; 2]> {
+        let is_named = |user: &&User| user.name == name;
+        Some([
+            served.iter().find(is_named)?,
+            self.accounts.iter().map(|account| &account.user).find(is_named)?,
+        ])
+    }
+}
+
+fn check_token(
+    source: &TokenSource,
+    token: Option<&[u8]>,
+    shared_with: Option<&str>,
+) -> Result<String, String> {
+    let (secret, key) = (&source.secret_name, source.key());
+    match (token, shared_with) {
+        (None, _) => Err(format!("there is no Secret {secret:?} with the key {key:?}")),
+        (Some([]), _) => Err(format!("the key {key:?} of the Secret {secret:?} is empty")),
+        (Some(token), _) if !token.iter().all(|byte| (b' '..=b'~').contains(byte)) => Err(format!(
+            "the key {key:?} of the Secret {secret:?} is not one line of printable ASCII (it may start with a BOM)"
+        )),
+        (_, Some(other)) => Err(format!("{other:?} has the same token")),
+        (Some(token), None) => Ok(token_digest(token)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn roster(users: Value) -> (Roster, Vec<Problem>) {
+        let users: Vec<User> = serde_json::from_value(users).unwrap();
+        Roster::new(String::new(), &users, Some(b"root"), |source| match source.secret_name.as_str() {
+            "a" => Some(b"one\r\n"),
+            "b" => Some(b"one"),
+            "blank" => Some(b"\n"),
+            "bom" => Some(b"\xef\xbb\xbfone"),
+            "root" => Some(b"root"),
+            _ => None,
+        })
+    }
+
+    #[test]
+    fn a_token_must_tell_one_user() {
+        for (secrets, why) in [
+            (&["a"][..], None),
+            (&["a", "b"], Some("\"b\" has the same token")),
+            (&["root"], Some("\"admin\" has the same token")),
+            (&["blank"], Some("is empty")),
+            (&["bom"], Some("printable ASCII")),
+            (&["gone", "lost"], Some("there is no Secret \"gone\"")),
+        ] {
+            let user = |name| json!({"name": name, "auth": {"token": {"secretName": name}}});
+            let (roster, problems) = roster(secrets.iter().map(user).collect());
+            assert_eq!(roster.accounts[0].token_digest, why.is_none().then(|| token_digest(b"one")));
+            assert_eq!(problems.len(), why.map_or(0, |_| secrets.len()));
+            assert!(why.is_none_or(|why| problems[0].message.contains(why)), "{problems:?}");
+        }
+    }
+
+    #[test]
+    fn an_edit_that_is_not_served_yet_can_only_take_away() {
+        for (served, newest, asked, expected) in [
+            (json!(["a", "b"]), json!(["a", "b"]), None, Some(Some("a"))),
+            (json!(["a", "b"]), json!(["b"]), None, None),
+            (json!(["a", "b"]), json!(["b"]), Some("b"), Some(Some("b"))),
+            (json!(["a"]), json!(["a", "b"]), Some("b"), None),
+            (json!(["a"]), json!([]), None, None),
+            (json!([]), json!(["a"]), None, None),
+            (json!([]), json!([]), None, Some(None)),
+            (json!([]), json!([]), Some("a"), None),
+        ] {
+            let served = [serde_json::from_value(json!({"name": "u", "profiles": served})).unwrap()];
+            let caller = roster(json!([{"name": "u", "profiles": newest}])).0.caller(&served, "u").unwrap();
+            assert_eq!(
+                caller.profile(asked).ok().as_ref().map(Option::as_deref),
+                expected,
+                "{served:?} {newest}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_job_needs_the_leave_of_both() {
+        let users = |allow: Option<bool>| {
+            allow.iter().map(|allow| json!({"name": "u", "allowJobs": allow})).collect()
+        };
+        for (served, newest, named, expected) in [
+            (None, None, None, Some(ADMIN)),
+            (None, None, Some("u"), None),
+            (None, Some(true), None, None),
+            (Some(true), None, None, None),
+            (Some(true), None, Some("u"), None),
+            (Some(true), Some(false), Some("u"), None),
+            (Some(false), Some(true), Some("u"), None),
+            (Some(true), Some(true), Some(ADMIN), None),
+            (Some(true), Some(true), Some("u"), Some("u")),
+        ] {
+            let in_config: Vec<User> = serde_json::from_value(users(served)).unwrap();
+            let caller = roster(users(newest)).0.job_caller(&in_config, named).ok();
+            assert_eq!(caller.as_ref().map(Caller::name), expected, "{served:?} {newest:?} {named:?}");
+        }
+    }
+}

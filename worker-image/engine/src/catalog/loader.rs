@@ -1,0 +1,298 @@
+//! Each statement loads just the tables and views that it refers to, so a broken table harms only
+//! its readers. To a user, one that they may not read does not exist.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use datafusion::catalog::{CatalogProvider, MemorySchemaProvider, SchemaProvider, TableProvider};
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::{Result, plan_datafusion_err, plan_err};
+use datafusion::datasource::ViewTable;
+use datafusion::error::DataFusionError;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{DdlStatement, LogicalPlan};
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
+use futures::future::{BoxFuture, FutureExt};
+use querycluster_config::{
+    Caller, ClusterConfig, DEFAULT_CATALOG, DEFAULT_SCHEMA, Grants, Session, Table, TableName, did_you_mean,
+    parse_location,
+};
+
+use super::{
+    Catalog, Definition, FileSpec, INFORMATION_SCHEMA, SYSTEM_SCHEMA, SystemTables, files, system, table_name,
+};
+use crate::row_filter::{FilteredTable, Policy, conceal};
+use crate::{Engine, Paths, sql};
+
+const MAX_VIEW_DEPTH: usize = 64;
+
+/// What loading a table draws on.
+pub(crate) struct Loader<'a> {
+    pub catalog: &'a Catalog,
+    pub engine: &'a Engine,
+    pub state: &'a SessionState,
+    pub session: &'a Session,
+    pub config: &'a ClusterConfig,
+    pub caller: &'a Caller,
+    /// Absent for the admin.
+    pub grants: Option<&'a Grants>,
+    pub policy: Policy<'a>,
+    pub system: Option<&'a dyn SystemTables>,
+}
+
+/// Who wrote a statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Author {
+    Caller,
+    /// A declared view may read what its readers may not.
+    Cluster,
+}
+
+impl Loader<'_> {
+    /// Plans the statement over its tables as they are now.
+    pub async fn plan(&self, statement: Statement) -> Result<LogicalPlan> {
+        self.unload()?;
+        self.plan_within(self.state, Author::Caller, statement, &[]).await
+    }
+
+    /// Loads one table or view, to see that it works.
+    pub async fn check(&self, name: &TableName) -> Result<()> {
+        self.unload()?;
+        self.load(name, &[]).await
+    }
+
+    /// Every table and view, in name order.
+    pub async fn all(&self) -> Result<Vec<(TableName, Arc<dyn TableProvider>)>> {
+        self.unload()?;
+        self.load_all(&[]).await?;
+        let mut tables = Vec::new();
+        for name in self.names().collect::<BTreeSet<_>>() {
+            tables.extend(self.schema(&name).table(&name.table).await?.map(|table| (name, table)));
+        }
+        Ok(tables)
+    }
+
+    fn unload(&self) -> Result<()> {
+        let catalog = self.loaded();
+        let defined = self.catalog.definitions.keys().map(|name| name.schema.clone());
+        let schemas: BTreeSet<_> =
+            defined.chain(catalog.schema_names()).chain([SYSTEM_SCHEMA.to_owned()]).collect();
+        for schema in schemas {
+            catalog.register_schema(&schema, Arc::new(MemorySchemaProvider::new()))?;
+        }
+        Ok(())
+    }
+
+    /// Takes out what declared views have loaded for themselves. Their plans keep it.
+    fn unload_forbidden(&self) -> Result<()> {
+        if self.grants.is_none() {
+            return Ok(());
+        }
+        let mut shown: BTreeSet<_> = self.names().map(|name| name.schema).collect();
+        shown.insert(DEFAULT_SCHEMA.to_owned());
+        for name in self.catalog.definitions.keys().filter(|name| !self.may_read(name)) {
+            match self.loaded().schema(&name.schema) {
+                Some(schema) if shown.contains(&name.schema) => drop(schema.deregister_table(&name.table)?),
+                _ => drop(self.loaded().deregister_schema(&name.schema, true)?),
+            }
+        }
+        Ok(())
+    }
+
+    /// `within` are the views that are being expanded, outermost first.
+    fn plan_within<'a>(
+        &'a self,
+        state: &'a SessionState,
+        author: Author,
+        statement: Statement,
+        within: &'a [TableName],
+    ) -> BoxFuture<'a, Result<LogicalPlan>> {
+        async move {
+            let (mut missing, mut views) = (Vec::new(), Vec::new());
+            // Even finding the references of a vast statement is slow.
+            sql::check_expansion(&statement, &views)?;
+            for reference in state.resolve_table_references(&statement)? {
+                let name = table_name(&reference, state)?;
+                if name.schema == INFORMATION_SCHEMA {
+                    self.load_all(within).await?;
+                } else if self.exists(&name) && (author == Author::Cluster || self.may_read(&name)) {
+                    self.load(&name, within).await?;
+                    let table = self.schema(&name).table(&name.table).await?;
+                    if let Some(view) = table.as_ref().and_then(|table| table.get_logical_plan()) {
+                        views.push((name.table, sql::count_references(&view)?));
+                    }
+                } else {
+                    missing.push(name);
+                }
+            }
+            if author == Author::Caller {
+                self.unload_forbidden()?;
+            }
+            sql::check_expansion(&statement, &views)?;
+            state.statement_to_plan(statement).await.map_err(|error| {
+                let is_meant = |name: &&TableName| {
+                    let full_name =
+                        format!("table '{DEFAULT_CATALOG}.{}.{}' not found", name.schema, name.table);
+                    error.message().contains(&full_name)
+                };
+                let Some(name) = missing.iter().find(is_meant) else { return error };
+                let nearest = did_you_mean(&name.to_string(), self.names().map(|name| name.to_string()));
+                plan_datafusion_err!("table '{name}' not found{nearest}")
+            })
+        }
+        .boxed()
+    }
+
+    fn exists(&self, name: &TableName) -> bool {
+        self.catalog.contains(name)
+            || (name.schema == SYSTEM_SCHEMA && system::names(self.system).any(|table| table == name.table))
+    }
+
+    fn may_read(&self, name: &TableName) -> bool {
+        !self.catalog.is_declared(name) || self.grants.is_none_or(|grants| grants.has_table(name))
+    }
+
+    /// Those that the caller may read.
+    fn names(&self) -> impl Iterator<Item = TableName> {
+        let system = system::names(self.system);
+        let system =
+            system.map(|table| TableName { schema: SYSTEM_SCHEMA.to_owned(), table: table.to_owned() });
+        self.catalog.definitions.keys().filter(|name| self.may_read(name)).cloned().chain(system)
+    }
+
+    async fn load_all(&self, within: &[TableName]) -> Result<()> {
+        let names: Vec<_> = self.names().filter(|name| !within.contains(name)).collect();
+        for name in names {
+            // A table that cannot be read still exists, and says what is wrong when it is read.
+            if let Err(error) = self.load(&name, within).await {
+                self.schema(&name).register_table(name.table.clone(), files::unreadable(error))?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn load(&self, name: &TableName, within: &[TableName]) -> Result<()> {
+        if self.schema(name).table_exist(&name.table) {
+            return Ok(());
+        }
+        if within.contains(name) {
+            return plan_err!("the view {name} depends on itself");
+        }
+        if within.len() > MAX_VIEW_DEPTH {
+            return plan_err!("views are nested more than {MAX_VIEW_DEPTH} deep");
+        }
+        let within = [within, std::slice::from_ref(name)].concat();
+        let provider = match self.catalog.definitions.get(name) {
+            None => system::table(&name.table, self),
+            Some(definition) => self.provider(definition, &within).await,
+        };
+        // Of a long chain of views, the ends say enough.
+        let is_told = within.len() <= 3 || !matches!(provider, Err(DataFusionError::Context(..)));
+        let provider = provider
+            .map_err(|error| if is_told { error.context(format!("cannot read {name}")) } else { error })?;
+        self.schema(name).deregister_table(&name.table)?;
+        self.schema(name).register_table(name.table.clone(), provider).map(drop)
+    }
+
+    async fn provider(
+        &self,
+        definition: &Definition,
+        within: &[TableName],
+    ) -> Result<Arc<dyn TableProvider>> {
+        match definition {
+            Definition::DeclaredTable(table) => self.open_declared(table).await,
+            Definition::Files(spec) => {
+                let table =
+                    files::open(spec, &self.config.storage, self.own_paths(), self.state, self.engine);
+                Ok(Arc::new(table.await?))
+            }
+            Definition::Memory(table) => Ok(Arc::clone(table)),
+            Definition::DeclaredView(sql) => {
+                // A declared view means the same whatever the reader's dialect and default schema.
+                let mut state = self.state.clone();
+                let options = state.config_mut().options_mut();
+                options.sql_parser = Default::default();
+                options.catalog.default_schema = DEFAULT_SCHEMA.to_owned();
+                let plan = match <[Statement; 1]>::try_from(sql::parse(sql, &state)?) {
+                    Ok([statement]) if is_query(&statement) => {
+                        self.plan_within(&state, Author::Cluster, statement, within).await?
+                    }
+                    _ => return plan_err!("a view is one SELECT statement"),
+                };
+                self.view(plan, sql.clone())
+            }
+            Definition::View(statement) => {
+                let Statement::Statement(create) = statement.as_ref() else { unreachable!("a CREATE VIEW") };
+                match self.plan_within(self.state, Author::Caller, statement.as_ref().clone(), within).await?
+                {
+                    LogicalPlan::Ddl(DdlStatement::CreateView(view)) => {
+                        self.view(Arc::unwrap_or_clone(view.input), create.to_string())
+                    }
+                    _ => unreachable!("a CREATE VIEW"),
+                }
+            }
+        }
+    }
+
+    fn view(&self, plan: LogicalPlan, sql: String) -> Result<Arc<dyn TableProvider>> {
+        if !plan.get_parameter_names()?.is_empty() {
+            return plan_err!("a view cannot have parameters");
+        }
+        plan.apply_with_subqueries(|node| match node {
+            LogicalPlan::Ddl(_) | LogicalPlan::Dml(_) => plan_err!("a view is one SELECT statement"),
+            _ => Ok(TreeNodeRecursion::Continue),
+        })?;
+        // Coercion settles the types of a UNION's columns, which readers of the view rely on.
+        let coerced =
+            self.state.analyzer().execute_and_check(plan, self.state.config_options(), |_, _| {})?;
+        Ok(Arc::new(ViewTable::new(coerced, Some(sql))))
+    }
+
+    /// Where a user's own tables may be.
+    fn own_paths(&self) -> Option<Paths> {
+        let Grants { read, write, .. } = self.grants?.clone();
+        let filtered = self.config.tables.iter().filter(|table| table.row_filter.is_some());
+        let withheld = filtered.map(|table| parse_location(&table.location).expect("the config is valid"));
+        Some(Paths { read, write, tables: Vec::new(), withheld: withheld.collect() })
+    }
+
+    async fn open_declared(&self, table: &Table) -> Result<Arc<dyn TableProvider>> {
+        let open = async |state: &SessionState| {
+            files::open(&FileSpec::declared(table, state)?, &self.config.storage, None, state, self.engine)
+                .await
+        };
+        let Some(filter) = &table.row_filter else { return Ok(Arc::new(open(self.state).await?)) };
+        let (name, conceals_errors) = (table.name.clone(), !self.policy.is_admin);
+        // A job's options could make the reader see other columns.
+        let files = open(self.policy.owners.state).await;
+        let files = files.map_err(|error| if conceals_errors { conceal(error, &name) } else { error })?;
+        let condition = self
+            .policy
+            .condition(filter, files.schema())
+            .map_err(|error| error.context("in its rowFilter"))?;
+        Ok(Arc::new(FilteredTable {
+            condition: condition.map_err(|error| Arc::new(error.context(format!("{name} has a rowFilter")))),
+            name,
+            partition_columns: files.partition_columns(),
+            files: Arc::new(files),
+            conceals_errors,
+        }))
+    }
+
+    fn loaded(&self) -> Arc<dyn CatalogProvider> {
+        self.state.catalog_list().catalog(DEFAULT_CATALOG).expect("the default catalog is fixed")
+    }
+
+    fn schema(&self, name: &TableName) -> Arc<dyn SchemaProvider> {
+        self.loaded().schema(&name.schema).unwrap_or_else(|| {
+            let schema = Arc::new(MemorySchemaProvider::new());
+            self.loaded().register_schema(&name.schema, schema.clone()).expect("it is kept in memory");
+            schema
+        })
+    }
+}
+
+fn is_query(statement: &Statement) -> bool {
+    matches!(statement, Statement::Statement(inner) if matches!(**inner, ast::Statement::Query(_)))
+}

@@ -86,8 +86,7 @@ def test_the_clusters_certificate_is_renewed_under_its_queries(shared, tenants):
 
 
 def test_secrets_rotate_and_go_without_a_restart_while_an_edit_is_refused(shared, tenants):
-    running, globex = containers(shared), tenants.admin.with_token("marker-globex")
-    assert globex.value(READ) == "VIETNAM"
+    running = containers(shared)
     # The operator cannot even read this spec.
     shared.patch(CLUSTER, spec={"session": {"settings": {"a": ["list"]}}})
     shared.condition(CLUSTER, "Ready", "False", "ServingLastGoodConfig")
@@ -97,6 +96,8 @@ def test_secrets_rotate_and_go_without_a_restart_while_an_edit_is_refused(shared
     soon("the right key", tenants.rotate_credentials(s3.SECRET))
     keys = certificates.issue()
     soon("the new certificate", tenants.rotate_certificate(keys))
+    globex = tenants.admin.with_token("marker-globex")
+    assert globex.value(READ) == "VIETNAM"
     shared.patch(CLUSTER, spec={"users": [user("acme", "acme", allowJobs=True)]})
     soon("globex to be out", lambda: fails(globex, "UNAUTHENTICATED"))
     assert tenants.acme.value(OWN_ROWS) == 5

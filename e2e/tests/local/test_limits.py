@@ -70,12 +70,12 @@ def test_only_its_user_and_the_admin_cancel_a_query():
 
 
 def test_a_reader_who_stalls_holds_up_nobody_and_can_go_on():
-    with limited(maxConcurrentQueries=1) as (_, a, b, _):
-        with a.stream("SELECT value FROM generate_series(1, 20000000)") as rows:
-            first = rows.read_next_batch()
-            assert b.value("SELECT 1") == 1
-            assert a.value(f"SELECT rows FROM system.queries WHERE sql LIKE 'SELECT value%' AND {UNENDED}") < 20_000_000
-            assert first.num_rows + rows.read_all().num_rows == 20_000_000
+    sql = "SELECT value FROM generate_series(1, 20000000)"
+    with limited(maxConcurrentQueries=1) as (_, a, b, _), a.stream(f"/* slow */ {sql}") as rows:
+        first = rows.read_next_batch()
+        assert b.value("SELECT 1") == 1
+        assert entry(a, "slow", "rows") < 20_000_000
+        assert first.num_rows + rows.read_all().num_rows == 20_000_000
 
 
 def test_the_time_limit_ends_a_query_whether_it_runs_or_is_not_read():

@@ -98,8 +98,9 @@ def test_workers_are_told_a_users_paths_and_no_secret(tpch_data):
         manifests = [resource("QueryCluster", "c", **spec), s3.keys_secret(), local.secret("tokens", {"u": "marker"})]
         # The worker was started without the Secret, so it could only have the keys from the call.
         with local.serve(*manifests, arguments=(f"--worker-urls={url}",)) as admin:
+            user = admin.with_token("marker").distributed()
             with pytest.raises(Error, match='the Secret "s3-keys" is not there'):
-                admin.with_token("marker").distributed().rows("SELECT n_name FROM nation")
+                user.rows("SELECT n_name FROM nation")
     calls = [call for calls in connections for call in calls]
     [session] = [json.loads(base64.b64decode(f"{call[SESSION]}==")) for call in calls if SESSION in call]
     assert session["paths"] == {"read": [], "write": [], "tables": ["s3://lake/nation/"], "withheld": []}

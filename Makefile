@@ -33,7 +33,7 @@ demo: tools build
 
 bench: QC_PROFILE = release
 bench: tools build
-	$(PYTHON) -m harness.node -m bench
+	$(PYTHON) -m harness.node -m bench $(ARGS)
 
 differential: QC_PROFILE = release
 differential: tools build

@@ -32,6 +32,8 @@ networkPolicy:
   # Where clusters run. Empty: watchNamespaces.
   namespaces: []
 
+# One replica acts; the others stand by.
+replicas: 1
 resources:
   requests: {cpu: 10m, memory: 32Mi}
 nodeSelector: {}

@@ -1,5 +1,6 @@
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,21 +8,15 @@ from datafusion import SessionContext
 
 from harness import kube, tpch
 from harness.kube import Kubernetes
-from harness.local import Manifest, resource
 from harness.sql import Client, rows_of
 from harness.system import until
 
-from . import faults, load, plugins, rotation
+from . import continuity, faults, load, many, plugins, rotation
+from .clusters import cluster, mebibytes
 from .timing import ROUNDS, report, seconds, taking_turns
 
 NAME = "bench"
-MOUNT = "file:///data/tpch"
 SCANNERS = "SELECT DISTINCT node_name() FROM lineitem ORDER BY 1"
-
-
-def cluster(data: Path, name: str = NAME, **more: Any) -> Manifest:
-    storage = [{"name": "tpch", "url": MOUNT, "volume": {"hostPath": {"path": str(data)}}}]
-    return resource("QueryCluster", name, workers={"replicas": 2}, storage=storage, tables=tpch.tables(MOUNT), **more)
 
 
 def first_answer(k: Kubernetes, data: Path) -> None:
@@ -38,18 +33,13 @@ def first_answer(k: Kubernetes, data: Path) -> None:
 
 
 def memory_at_rest(k: Kubernetes) -> None:
-    system = k.within(kube.SYSTEM)
     pods = {
-        "operator": (
-            system,
-            system.get("pods", "--field-selector=status.phase=Running")["items"][0]["metadata"]["name"],
-        ),
+        "operator": (k.within(kube.SYSTEM), k.operator_pods()[0]["metadata"]["name"]),
         "coordinator": (k, k.pods("coordinator")[0]),
         "worker": (k, k.pods("worker")[0]),
     }
     for role, (scope, pod) in pods.items():
-        [kibibytes] = re.findall(r"VmRSS:\s*(\d+)", scope.kubectl("exec", pod, "--", "cat", "/proc/1/status"))
-        print(f"resident memory at rest, {role}: {int(kibibytes) / 1024:.1f} MiB", flush=True)
+        print(f"resident memory at rest, {role}: {mebibytes(scope, pod):.1f} MiB", flush=True)
 
 
 def queries(k: Kubernetes, client: Client, data: Path) -> None:
@@ -80,7 +70,7 @@ def queries(k: Kubernetes, client: Client, data: Path) -> None:
 
 def edit_to_effect(k: Kubernetes, client: Client, data: Path) -> None:
     def edit(value: str) -> None:
-        k.apply(cluster(data, session={"headers": {"x-edit": value}}))
+        k.apply(cluster(data, NAME, session={"headers": {"x-edit": value}}))
         until("the edit", lambda: client.distributed().value("SELECT request_header('x-edit')") == value, pause=0.01)
 
     report("kubectl apply of an edit to its effect on a worker", [seconds(edit, f"v{n}") for n in range(ROUNDS)], "s")
@@ -90,7 +80,7 @@ def session_rebuild(k: Kubernetes, data: Path) -> None:
     log = {"name": "RUST_LOG", "value": "querycluster::distributed=debug"}
     template = {"spec": {"containers": [{"name": "querycluster", "env": [log]}]}}
     session = {"extensions": ["guardrails", "json", "spark"], "headers": {f"x-{n}": "value" for n in range(20)}}
-    k.apply(cluster(data, podTemplate=template, session=session))
+    k.apply(cluster(data, NAME, podTemplate=template, session=session))
     k.condition(f"qc/{NAME}", "Progressing", "False", "Settled")
     client = k.ready(NAME).distributed()
     for _ in range(200):
@@ -99,22 +89,36 @@ def session_rebuild(k: Kubernetes, data: Path) -> None:
     report("rebuilding a worker's session", [int(n) / 1000 for n in re.findall(r"micros=(\d+)", logs)], "ms")
 
 
+def serving(k: Kubernetes, data: Path) -> None:
+    first_answer(k, data)
+    k.apply(cluster(data, NAME))
+    client = k.ready(NAME)
+    memory_at_rest(k)
+    queries(k, client, data)
+    edit_to_effect(k, client, data)
+    session_rebuild(k, data)
+    k.kubectl("delete", f"qc/{NAME}")
+    until("the pods to go", lambda: not k.get("pods")["items"])
+
+
 def main() -> None:
     data = tpch.data(1)
     with kube.connect() as k:
+        parts: dict[str, Callable[[], None]] = {
+            "serving": lambda: serving(k, data),
+            "rotation": lambda: rotation.measure(k),
+            "continuity": lambda: continuity.measure(k, data),
+            "faults": lambda: faults.measure(data),
+            "plugins": lambda: plugins.measure(data),
+            "load": load.measure,
+            "many": lambda: many.measure(k),
+        }
+        if unknown := set(sys.argv[1:]) - set(parts):
+            sys.exit(f"unknown parts {sorted(unknown)}; there are {list(parts)}")
         k.share(data)
         k.install_chart()
-        first_answer(k, data)
-        rotation.measure(k)
-        k.apply(cluster(data))
-        client = k.ready(NAME)
-        memory_at_rest(k)
-        queries(k, client, data)
-        edit_to_effect(k, client, data)
-        session_rebuild(k, data)
-    faults.measure(data)
-    plugins.measure(data)
-    load.measure()
+        for name in sys.argv[1:] or parts:
+            parts[name]()
 
 
 if __name__ == "__main__":

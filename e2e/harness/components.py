@@ -1,8 +1,13 @@
 """The parts of a one-node Kubernetes. They expect the namespaces that `node` makes."""
 
 import json
+import os
 import secrets
+import signal
+import socket
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from . import images
@@ -29,8 +34,25 @@ def start_all(state: Path) -> None:
 
 def _start(state: Path, program: str, *arguments: str, **flags: object) -> None:
     options = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
-    with open(state / f"{program}.log", "w") as log:
-        subprocess.Popen([program, *arguments, *options], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    _launch(state, [program, *arguments, *options])
+
+
+def _launch(state: Path, command: list[str]) -> None:
+    with open(state / f"{command[0]}.log", "a") as log:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    _write(state / f"{command[0]}.started", {"pid": process.pid, "command": command})
+
+
+@contextmanager
+def api_server_down(state: Path) -> Iterator[None]:
+    started = json.loads((state / "kube-apiserver.started").read_text())
+    os.kill(started["pid"], signal.SIGKILL)
+    try:
+        yield
+    finally:
+        until("its port", lambda: socket.create_server((NODE_IP, 6443))).close()
+        _launch(state, started["command"])
+        until("the API server", lambda: _kubectl(state, "get", "--raw=/readyz"))
 
 
 def _write(path: Path, content: object) -> Path:

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ class Kubernetes:
 
     def install_chart(self, **values: Any) -> str:
         values["image"] = {"repository": images.OPERATOR, "tag": images.TAG}
-        values["workerImage"] = {"repository": images.WORKER, "tag": images.TAG}
+        values.setdefault("workerImage", {"repository": images.WORKER, "tag": images.TAG})
         options = ["--install", "--create-namespace", "--wait", "--timeout=2m", "--values=-"]
         return self.helm("upgrade", RELEASE, CHART, *options, stdin=json.dumps(values))
 
@@ -114,6 +115,39 @@ class Kubernetes:
             return NODE_IP
         [node] = json.loads(run("docker", "inspect", f"{self.kind_cluster}-control-plane"))
         return str(node["NetworkSettings"]["Networks"]["kind"]["Gateway"])
+
+    def on_node(self, *command: str) -> str:
+        return run(*(["docker", "exec", f"{self.kind_cluster}-control-plane"] if self.kind_cluster else []), *command)
+
+    def another_image(self, tag: str) -> str:
+        """The workers' image, under a new name."""
+        name = f"{images.WORKER}:{tag}"
+        self.on_node("ctr", "--namespace=k8s.io", "images", "tag", "--force", f"{images.WORKER}:{images.TAG}", name)
+        return name
+
+    def evict(self, pod: str) -> None:
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        path = f"/api/v1/namespaces/{self.namespace}/pods/{pod}/eviction"
+        self.kubectl("create", f"--raw={path}", "-f-", stdin=json.dumps(eviction))
+
+    def operator_pods(self) -> list[Manifest]:
+        found = self.within(SYSTEM).get("pods", "-l", "app.kubernetes.io/name=querycluster-operator")["items"]
+        return [pod for pod in found if "deletionTimestamp" not in pod["metadata"]]
+
+    def kill(self, pod: Manifest) -> None:
+        """Its container gets no time to tidy up, and is started again."""
+        container = pod["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
+        self.on_node("ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=SIGKILL", container)
+
+    def metric(self, pod: Manifest, name: str) -> float:
+        """The sum over its labels."""
+        path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}:8080/proxy/metrics"
+        values = re.findall(rf"^{name}(?:{{.*}})? (\S+)$", self.kubectl("get", f"--raw={path}"), re.MULTILINE)
+        assert values, name
+        return sum(map(float, values))
+
+    def settled(self, cluster: str) -> None:
+        self.condition(f"qc/{cluster}", "Progressing", "False", "Settled")
 
     def share(self, directory: Path) -> None:
         """Makes the directory usable as a hostPath."""

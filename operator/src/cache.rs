@@ -9,6 +9,7 @@ use futures::stream::BoxStream;
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Pod, Secret, Service, ServiceAccount};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
 use kube::api::PartialObjectMeta;
 use kube::runtime::WatchStreamExt;
@@ -20,7 +21,7 @@ use querycluster_config::wire::CLUSTER_LABEL;
 use tokio::sync::watch;
 
 use crate::MANAGER;
-use crate::control::{Object, Queue, Trigger};
+use crate::control::{Control, Object, Queue, Trigger};
 use crate::raw::Raw;
 use crate::render::{JOB_LABEL, MANAGED_BY_LABEL};
 
@@ -38,6 +39,7 @@ pub struct Platform {
 pub struct Caches {
     pub clusters: Store<Raw<QueryCluster>>,
     pub jobs: Store<Raw<QueryJob>>,
+    pub budgets: Store<PodDisruptionBudget>,
     pub config_maps: Store<ConfigMap>,
     pub deployments: Store<Deployment>,
     pub pods: Store<Pod>,
@@ -49,9 +51,9 @@ pub struct Caches {
 }
 
 impl Platform {
-    pub async fn watch(client: &Client) -> (Self, Queue<Raw<QueryDefaults>>) {
+    pub async fn watch(client: &Client, control: &Control) -> (Self, Queue<Raw<QueryDefaults>>) {
         let (changed, changes) = watch::channel(());
-        let queue = Queue::new();
+        let queue = Queue::new(control);
         let (trigger, defaults_changed) = (queue.trigger(), changed.clone());
         let defaults = follow(Api::all(client.clone()), "", move |_| {
             trigger.all();
@@ -59,6 +61,12 @@ impl Platform {
         });
         let namespaces = follow(Api::all(client.clone()), "", move |_| changed.send_replace(()));
         (Self { defaults: defaults.await, namespaces: namespaces.await, changes }, queue)
+    }
+
+    pub fn is_being_deleted(&self, namespace: &str) -> bool {
+        self.namespaces
+            .get(&ObjectRef::new(namespace))
+            .is_some_and(|found| found.metadata.deletion_timestamp.is_some())
     }
 
     pub fn namespace_labels(&self, name: &str) -> Option<BTreeMap<String, String>> {
@@ -98,6 +106,7 @@ impl Caches {
         Self {
             clusters: cluster_store,
             jobs: job_store,
+            budgets: scope.children().await,
             config_maps: scope.children().await,
             deployments: scope.children().await,
             pods: scope.children().await,

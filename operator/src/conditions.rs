@@ -19,6 +19,7 @@ pub enum Reason {
     Settled,
     Suspended,
     NoWorkersRequested,
+    Asleep,
     Succeeded,
     // On its way.
     Starting,

@@ -15,7 +15,8 @@ use crate::control::Queue;
 use crate::raw::Raw;
 
 pub async fn control(client: &Client, platform: &Platform, queue: Queue<Raw<QueryDefaults>>) {
-    queue.run(platform.defaults.clone(), |defaults| reconcile(client.clone(), defaults)).await;
+    let client = client.clone();
+    queue.run(platform.defaults.clone(), move |defaults| reconcile(client.clone(), defaults)).await;
 }
 
 async fn reconcile(client: Client, defaults: Arc<Raw<QueryDefaults>>) -> anyhow::Result<Action> {

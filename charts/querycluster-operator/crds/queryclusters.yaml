@@ -92,6 +92,10 @@ spec:
                         type: string
                     type: object
                 type: object
+              disruptionBudgets:
+                description: "Set to false to bring your own PodDisruptionBudgets: a pod that two select cannot be evicted."
+                nullable: true
+                type: boolean
               image:
                 description: "The image of every pod. Absent: the chart's workerImage, which follows chart upgrades."
                 minLength: 1
@@ -771,6 +775,44 @@ spec:
                 description: The pods that scan and compute. Declaring them turns distribution on.
                 nullable: true
                 properties:
+                  autoscaling:
+                    description: "In place of `replicas`: as many workers as the queries call for."
+                    nullable: true
+                    properties:
+                      idleTimeout:
+                        description: How long a worker stays after it was last needed. Default 10m.
+                        maxLength: 32
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 500ms, 30s, 1h30m or 7d
+                          rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d) ?)+$')
+                      max:
+                        description: The most workers.
+                        format: uint16
+                        maximum: 10000.0
+                        minimum: 1.0
+                        type: integer
+                      min:
+                        description: "The fewest workers. Default 0: the cluster sleeps, and a query wakes it."
+                        format: uint16
+                        maximum: 10000.0
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      workersPerQuery:
+                        description: How many workers each running or waiting query calls for. Default 1.
+                        format: uint16
+                        maximum: 10000.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                    required:
+                    - max
+                    type: object
+                    x-kubernetes-validations:
+                    - message: min must not be more than max
+                      rule: "!has(self.min) || self.min <= self.max"
                   podTemplate:
                     description: Merged over spec.podTemplate.
                     nullable: true
@@ -801,6 +843,9 @@ spec:
                         type: object
                     type: object
                 type: object
+                x-kubernetes-validations:
+                - message: set replicas or autoscaling, never both
+                  rule: "!has(self.replicas) || !has(self.autoscaling)"
             type: object
           status:
             description: What the operator has observed.

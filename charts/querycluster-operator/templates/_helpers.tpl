@@ -85,6 +85,9 @@ subjects:
 - apiGroups: [apps]
   resources: [deployments]
   verbs: *manage
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: *manage
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [get]

@@ -5,8 +5,8 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "operator.labels" . | nindent 4 }}
 spec:
-  replicas: 1
-  # There is no leader election, so two operators must not overlap.
+  replicas: {{ dig "replicas" 1 .Values.AsMap }}
+  # An operator of the first release takes no Lease, so it must not overlap with its successor.
   strategy: {type: Recreate}
   selector:
     matchLabels: {{- include "operator.selector" . | nindent 6 }}
@@ -20,6 +20,7 @@ spec:
           command:
             - /usr/local/bin/querycluster-operator
             - run
+            - --lease={{ include "operator.name" . }}
             - {{ printf "--worker-image=%s" (include "operator.image" (list . .Values.workerImage)) | quote }}
             {{- range .Values.watchNamespaces }}
             - --namespace={{ . }}
@@ -27,15 +28,14 @@ spec:
           env:
             - name: QC_POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - name: QC_POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:
             - {name: http, containerPort: 8080}
-          # The port opens once the caches are filled.
-          startupProbe:
-            httpGet: {path: /healthz, port: http}
-            periodSeconds: 1
-            failureThreshold: 300
+          # Ready once the caches are filled, whether or not it leads.
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 2
             timeoutSeconds: 3
           livenessProbe:
             httpGet: {path: /healthz, port: http}

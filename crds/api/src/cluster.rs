@@ -5,7 +5,7 @@ use querycluster_config::{Layer, Limits, Profile, Table, User, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EffectiveSession, Plugin, PodTemplate, Resources, StorageSpec};
+use crate::{Autoscaling, EffectiveSession, Plugin, PodTemplate, Resources, StorageSpec};
 
 /// A distributed SQL endpoint: a coordinator that serves Arrow Flight SQL, and its workers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -101,6 +101,9 @@ pub struct QueryClusterSpec {
     /// Puts both client ports behind TLS. Coordinators and workers use mutual TLS in any case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tls: Option<Tls>,
+    /// Set to false to bring your own PodDisruptionBudgets: a pod that two select cannot be evicted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disruption_budgets: Option<bool>,
     /// Limits on queries.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<Limits>,
@@ -152,11 +155,18 @@ pub enum ServiceType {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.replicas) || !has(self.autoscaling)",
+    "message": "set replicas or autoscaling, never both",
+}]))]
 pub struct Workers {
     /// How many workers to run; `kubectl scale` sets this. Absent: none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = 10_000))]
     pub replicas: Option<i32>,
+    /// In place of `replicas`: as many workers as the queries call for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub autoscaling: Option<Autoscaling>,
     /// The container's resources. Its threads, memory pool and spill space follow the limits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resources: Option<Resources>,
@@ -217,8 +227,14 @@ pub struct QueryClusterStatus {
 }
 
 impl QueryClusterSpec {
+    pub fn autoscaling(&self) -> Option<&Autoscaling> {
+        self.workers.as_ref()?.autoscaling.as_ref()
+    }
+
+    /// With autoscaling, those that a first query would find.
     pub fn requested_workers(&self) -> usize {
-        let own = self.workers.as_ref().and_then(|workers| workers.replicas);
+        let fixed = self.workers.as_ref().and_then(|workers| workers.replicas);
+        let own = fixed.or(self.autoscaling().map(|autoscaling| autoscaling.workers_for(1, 0) as i32));
         own.into_iter()
             .chain(self.worker_pools.iter().map(|pool| pool.replicas))
             .map(|n| n.max(0) as usize)

@@ -4,6 +4,7 @@
 // Clippy takes two print columns of one type for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
 
+mod autoscaling;
 mod cluster;
 #[cfg(feature = "kube")]
 mod crds;
@@ -16,6 +17,7 @@ mod status;
 mod storage;
 mod translate;
 
+pub use autoscaling::Autoscaling;
 pub use cluster::*;
 #[cfg(feature = "kube")]
 pub use crds::{crd_files, crds};

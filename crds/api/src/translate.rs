@@ -11,6 +11,13 @@ pub fn coordinator_config(
     defaults: &BTreeMap<String, QueryDefaultsSpec>,
     namespace_labels: &BTreeMap<String, String>,
 ) -> Result<ClusterConfig, Problem> {
+    if spec
+        .workers
+        .as_ref()
+        .is_some_and(|workers| workers.replicas.is_some() && workers.autoscaling.is_some())
+    {
+        return Err(Problem::new("spec.workers", "set replicas or autoscaling, never both"));
+    }
     let mut layers = Vec::new();
     for (name, defaults) in defaults {
         let locate = |problem: Problem| {
@@ -30,6 +37,7 @@ pub fn coordinator_config(
     let config = ClusterConfig {
         revision: String::new(),
         declares_workers: spec.workers.is_some() || !spec.worker_pools.is_empty(),
+        autoscales: spec.autoscaling().is_some(),
         session,
         profiles: spec.profiles.clone(),
         users: spec.users.clone(),

@@ -18,6 +18,12 @@ pub struct Report {
     /// What is wrong with the Secret of `spec.tls`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub certificate_problem: Option<Problem>,
+    /// If the cluster autoscales: the most queries that ran on workers, or waited to, in the last second or two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub demand: Option<usize>,
+    /// The program would use mutual TLS, and its pod has no certificate.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_mutual_tls: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -73,9 +73,9 @@ impl Caller {
         }
     }
 
-    /// Whether this caller may see and cancel the queries of `user`.
-    pub fn oversees(&self, user: &str) -> bool {
-        *self == Self::Admin || self.name() == user
+    /// The one user whose queries this caller may see and cancel. `None`: everyone's.
+    pub fn oversees_only(&self) -> Option<&str> {
+        (*self != Self::Admin).then(|| self.name())
     }
 
     /// The profile of a request that asks for this one, or why it is refused.

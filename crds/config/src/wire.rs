@@ -2,6 +2,8 @@
 
 pub const FLIGHT_PORT: u16 = 50051;
 pub const HTTP_PORT: u16 = 8080;
+/// Where a cluster's coordinators ask each other about their queries, over mutual TLS.
+pub const PEER_PORT: u16 = 50052;
 pub const REPORT_PATH: &str = "/api/v1/report";
 
 /// The ConfigMap's key for the newest config, which coordinators check.
@@ -11,6 +13,8 @@ pub const ACCEPTED_KEY: &str = "accepted.json";
 /// The ConfigMap's key for the number of requested workers. It is kept apart from the config, so
 /// that scaling works while an edit is being refused.
 pub const WORKERS_KEY: &str = "workers";
+/// The ConfigMap has this key while its namespace is being deleted.
+pub const ENDING_KEY: &str = "ending";
 /// The admin Secret's key.
 pub const TOKEN_KEY: &str = "token";
 /// The Secret `CLUSTER-qc-users` holds the `Roster` under this key.

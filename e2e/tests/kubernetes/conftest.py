@@ -34,7 +34,7 @@ def throw_away_namespace(kubernetes):
     yield k
     k.kubectl("delete", "queryjobs,queryclusters", "--all")
     k.kubectl("delete", "querydefaults", "-l", f"test={name}")
-    k.kubectl("delete", "namespace", name, "--wait=false")
+    k.kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
 
 
 @pytest.fixture

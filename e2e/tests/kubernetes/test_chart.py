@@ -1,6 +1,6 @@
 import pytest
 
-from harness import kube
+from harness import images, kube
 from harness.local import resource
 from harness.system import CHART, CommandFailed, until
 
@@ -35,6 +35,30 @@ def test_an_upgrade_updates_the_crds_the_defaults_and_the_scope(k, helm):
     elsewhere.kubectl("delete", "qc/unwatched")
     with pytest.raises(CommandFailed, match="no"):
         elsewhere.kubectl("auth", "can-i", "get", "secrets", f"--as=system:serviceaccount:{kube.SYSTEM}:{kube.RELEASE}")
+
+
+def test_one_operator_leads_another_takes_over_and_a_pinned_cluster_notices_neither(k, helm):
+    k.apply(resource("QueryCluster", "pinned", image=f"{images.WORKER}:{images.TAG}", workers={"replicas": 1}))
+    k.ready("pinned")
+    pods = k.pods("coordinator") + k.pods("worker")
+    k.install_chart(replicas=2, workerImage={"repository": images.WORKER, "tag": "absent"})
+
+    def leaders():
+        return [pod for pod in k.operator_pods() if k.metric(pod, "querycluster_operator_leader")]
+
+    [leader] = until("a leader", leaders)
+    [standby] = [pod for pod in k.operator_pods() if pod["metadata"]["uid"] != leader["metadata"]["uid"]]
+    k.patch("qc/pinned", spec={"limits": {"queryTimeout": "10m"}})
+    k.settled("pinned")
+    assert k.metric(leader, "querycluster_operator_reconciles_total") > 0
+    assert k.metric(leader, "querycluster_operator_reconcile_duration_seconds_sum") > 0
+    with pytest.raises(AssertionError, match="reconciles_total"):
+        k.metric(standby, "querycluster_operator_reconciles_total")
+
+    k.within(kube.SYSTEM).kubectl("delete", "pod", leader["metadata"]["name"])
+    k.patch("qc/pinned", spec={"views": [{"name": "v", "sql": "SELECT 1"}]})
+    assert k.ready("pinned").value("FROM v") == 1 and len(until("a leader", leaders)) == 1
+    assert k.pods("coordinator") + k.pods("worker") == pods
 
 
 def test_uninstalling_keeps_the_crds_and_the_clusters(k, helm):

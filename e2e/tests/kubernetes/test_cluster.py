@@ -7,16 +7,12 @@ from harness import images, s3, tpch
 from harness.local import resource
 from harness.system import PROGRAMS, ROOT, CommandFailed, run, until
 
-CHILDREN = "deployments,services,configmaps,secrets,serviceaccounts,roles,rolebindings"
+CHILDREN = "deployments,services,configmaps,secrets,serviceaccounts,roles,rolebindings,pdb"
 OURS = "querycluster.dev/cluster"
 
 
 def cluster(**spec):
     return resource("QueryCluster", "analytics", **spec)
-
-
-def settled(k):
-    k.condition("qc/analytics", "Progressing", "False", "Settled")
 
 
 def test_two_worker_pods_give_duckdbs_answers_from_s3(k, lake, tpch_answers):
@@ -62,14 +58,14 @@ def test_scaling_pools_and_suspend(k):
 
     k.kubectl("scale", "qc/analytics", "--replicas=2")
     k.patch("qc/analytics", spec={"workerPools": None})
-    settled(k)
+    k.settled("analytics")
     assert [name for name in k.names("deployments", OURS) if "spot" in name] == []
     assert client.column(members) == k.pods("worker")
     scale = k.get("qc/analytics", "--subresource=scale")["status"]
     assert (scale["replicas"], k.names("pods", scale["selector"])) == (2, k.pods("worker"))
 
     k.kubectl("scale", "qc/analytics", "--replicas=0")
-    settled(k)
+    k.settled("analytics")
     assert client.column("EXPLAIN SELECT 1")[0] == "local: no workers are configured"
 
     k.patch("qc/analytics", spec={"suspend": True})
@@ -89,10 +85,10 @@ def test_drift_is_repaired_and_nothing_else_is_written(k):
     k.kubectl("label", "rolebinding/analytics-coordinator", "app.kubernetes.io/managed-by-")
     k.patch("configmap/analytics-config", data={"accepted.json": "{}"})
     k.kubectl("scale", "deployment/analytics-coordinator", "--replicas=0")
-    until("the repairs", lambda: len(k.names(CHILDREN, "app.kubernetes.io/managed-by")) == 7)
+    until("the repairs", lambda: len(k.names(CHILDREN, "app.kubernetes.io/managed-by")) == 10)
     until("the replica", lambda: k.get("deployment/analytics-coordinator")["spec"]["replicas"] == 1)
     until("an answer", lambda: k.ready("analytics").value("SELECT 1"))
-    settled(k)
+    k.settled("analytics")
 
     def versions():
         items = k.get(f"{CHILDREN},queryclusters,events")["items"]
@@ -167,7 +163,7 @@ def test_a_new_revision_takes_over_only_once_it_works(k):
     k.kubectl("create", "configmap", "more")
     more = {"name": "more", "url": "file:///more", "volume": {"configMap": {"name": "more"}}}
     k.patch("qc/analytics", spec={"image": f"{images.WORKER}:{images.TAG}", "storage": [more]})
-    settled(k)
+    k.settled("analytics")
     revision = k.get("qc/analytics")["status"]["revision"]
     assert k.names("deployments", OURS) == ["analytics-coordinator", f"analytics-worker-{revision}"]
     assert k.ready("analytics").distributed().value("SELECT node_name()").startswith(f"analytics-worker-{revision}")

@@ -1,14 +1,14 @@
 import os
 import signal
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 import pytest
 
 from harness import local
+from harness.local import resource
 from harness.sql import Client
-from harness.system import children, free_port, until
+from harness.system import children, until
+from harness.traffic import long_query, traffic
 
 
 def is_running(pid):
@@ -40,10 +40,17 @@ def test_a_worker_that_dies_is_replaced():
         until("the new worker", lambda: Client(url, "").distributed().value("SELECT node_name()") == "worker-0")
 
 
-def test_only_the_probes_answer_without_a_token():
-    port = free_port()
-    http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with local.process("local", "--port=0", f"--http-port={port}", "--token=t"):
-        assert [http.open(f"http://127.0.0.1:{port}/{path}").status for path in ["healthz", "readyz"]] == [200, 200]
-        with pytest.raises(urllib.error.HTTPError, match="401"):
-            http.open(f"http://127.0.0.1:{port}/api/v1/report")
+def test_workers_that_are_told_to_stop_fail_no_query_and_leave_when_they_are_done(tmp_path, cluster_spec):
+    manifest = local.write(tmp_path / "c.yaml", resource("QueryCluster", "c", **cluster_spec | {"profiles": {}}))
+    with local.process("local", "--port=0", manifest) as (process, url):
+        client = Client(url, "").distributed()
+        with traffic(client) as seen:
+            for _ in range(3):
+                until("both workers", lambda: client.value("SELECT count(*) FROM system.workers") == 2)
+                first, second = children(process)
+                with long_query(client):
+                    os.kill(first, signal.SIGTERM)
+                    seen.goes_on()
+                    assert is_running(first)
+                os.kill(second, signal.SIGTERM)
+                until("both to leave", lambda pair=(first, second): not any(map(is_running, pair)), timeout=20)

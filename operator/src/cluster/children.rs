@@ -131,10 +131,13 @@ impl Children<'_> {
         }
     }
 
-    pub async fn scale_to_zero<K: Child>(&self, child: &K) -> kube::Result<()> {
-        let zero =
-            Patch::Merge(serde_json::json!({"metadata": {"uid": child.uid()}, "spec": {"replicas": 0}}));
-        self.api::<K>().patch(&child.name_any(), &PatchParams::default(), &zero).await.map(drop)
+    /// For a child that the spec cannot be applied to as a whole.
+    pub async fn amend<K: Child>(&self, child: &K, mut fields: serde_json::Value) -> kube::Result<()> {
+        fields["metadata"]["uid"] = child.uid().into();
+        match self.api::<K>().patch(&child.name_any(), &PatchParams::default(), &Patch::Merge(fields)).await {
+            Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
+            patched => patched.map(drop),
+        }
     }
 
     pub async fn delete<K: Child>(&self, child: &K) -> kube::Result<()> {

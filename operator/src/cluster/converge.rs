@@ -3,26 +3,33 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context as _;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{Pod, Service};
 use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
-use querycluster_api::{QueryClusterSpec, coordinator_config};
-use querycluster_config::wire::{CLUSTER_LABEL, REVISION_LABEL};
+use querycluster_api::{QueryCluster, QueryClusterSpec, coordinator_config};
+use querycluster_config::wire::CLUSTER_LABEL;
 use querycluster_config::{ClusterConfig, Problem, User};
+use serde::Deserialize;
 
 use super::children::{Children, Failure};
 use super::reports::Hearsay;
+use super::rollout::{has_ended, template_digest};
+use super::scaling::Sizes;
 use super::secrets::Secrets;
+use super::upkeep::Upkeep;
 use super::{Configs, Context, references};
 use crate::cache::labelled;
 use crate::conditions::{Cause, Reason};
 use crate::defaults;
-use crate::render::{self, Access, COORDINATOR, Parent};
+use crate::raw::Raw;
+use crate::render::{self, Access, COORDINATOR, Parent, PodFormat, revision_of};
 
 /// The children as they now are.
+#[derive(Default)]
 pub struct State {
     /// Why the spec is not in force, as far as the operator itself can tell.
     pub refusal: Option<Cause>,
@@ -30,6 +37,10 @@ pub struct State {
     /// Without the workers of other revisions.
     pub deployments: Vec<Arc<Deployment>>,
     pub service: Option<Arc<Service>>,
+    pub suspended: bool,
+    pub autoscales: bool,
+    /// When the number of workers may fall by itself.
+    pub recheck: Option<Duration>,
 }
 
 /// What a spec comes to. Its pods and its config are valid or not apart, so that scaling goes on
@@ -48,37 +59,51 @@ fn invalid(problem: Problem) -> Cause {
 pub async fn converge(
     context: &Context,
     parent: &Parent,
-    spec: &Result<QueryClusterSpec, Problem>,
-    users: &[User],
+    cluster: &Raw<QueryCluster>,
     pods: &[Arc<Pod>],
     heard: &Hearsay,
 ) -> anyhow::Result<State> {
     let mut state = cached(context, parent);
     let children = Children { client: &context.client, parent, applied: &context.applied };
+    // The API server has checked these, whatever is wrong with the rest.
+    let users = Option::<Vec<User>>::deserialize(&cluster.spec["users"])?.unwrap_or_default();
+    let sizes = Sizes::of(&cluster.spec)?;
+    let upkeep = Upkeep::new(context, &children, &sizes, &state.deployments, pods, heard);
+    (state.suspended, state.autoscales, state.recheck) =
+        (sizes.suspend, upkeep.counts.autoscales, upkeep.counts.recheck);
+
     let secrets = Secrets { children: &children, cache: &context.caches.secrets };
-    let locked_out = match secrets.converge(users, pods).await {
-        Ok(locked_out) => locked_out,
-        Err(failure) => return state.after(failure),
+    let applied = match (secrets.converge(&users, pods).await, cluster.parse_spec()) {
+        (Err(failure), _) => Err(failure),
+        (_, Err(problem)) => Err(Failure::Refused(invalid(problem))),
+        (Ok(locked_out), Ok(spec)) => {
+            let wanted = wanted(context, parent, &spec, &state.deployments, heard).await?;
+            state.refusal =
+                wanted.config.as_ref().err().or(wanted.deployments.as_ref().err()).cloned().or(locked_out);
+            apply(context, &children, &upkeep, wanted, pods, heard, &mut state).await
+        }
     };
-    let spec = match spec {
-        Ok(spec) => spec,
-        Err(problem) => return Ok(State { refusal: Some(invalid(problem.clone())), ..state }),
-    };
-    let wanted = wanted(context, parent, spec).await?;
-    state.refusal =
-        wanted.config.as_ref().err().or(wanted.deployments.as_ref().err()).cloned().or(locked_out);
-    match apply(context, &children, wanted, pods, heard, &mut state).await {
-        Ok(()) => Ok(state),
-        Err(failure) => state.after(failure),
+    let mut held = owned_deployments(context, parent);
+    match state.note(applied)? {
+        Some(true) => held.retain(|one| !state.deployments.iter().any(|applied| applied.uid() == one.uid())),
+        Some(false) => {}
+        None => upkeep.tell_coordinators(&state.deployments).await?,
     }
+    upkeep.scale(&held).await?;
+    let budgets = upkeep.apply_budgets(&state.deployments).await;
+    state.note(budgets)?;
+    Ok(state)
 }
 
 impl State {
-    fn after(self, failure: Failure) -> anyhow::Result<Self> {
-        match failure {
-            Failure::Refused(cause) => Ok(Self { refusal: Some(cause), ..self }),
-            Failure::Api(error) => Err(error.into()),
+    /// A refusal goes into the status.
+    fn note<T>(&mut self, outcome: Result<T, Failure>) -> kube::Result<Option<T>> {
+        match outcome {
+            Ok(value) => return Ok(Some(value)),
+            Err(Failure::Refused(cause)) => self.refusal = Some(cause),
+            Err(Failure::Api(error)) => return Err(error),
         }
+        Ok(None)
     }
 }
 
@@ -91,10 +116,6 @@ fn owned_deployments(context: &Context, parent: &Parent) -> Vec<Arc<Deployment>>
 
 fn is_coordinator(object: &impl ResourceExt) -> bool {
     render::has_component(object, COORDINATOR)
-}
-
-fn revision_of(object: &impl ResourceExt) -> String {
-    object.labels().get(REVISION_LABEL).cloned().unwrap_or_default()
 }
 
 fn cached(context: &Context, parent: &Parent) -> State {
@@ -110,13 +131,15 @@ fn cached(context: &Context, parent: &Parent) -> State {
         .get(&ObjectRef::new(&parent.child_name("config")).within(&parent.namespace));
     let configs = Configs::stored(map.as_deref().filter(|map| parent.owns(*map)));
     let service = context.caches.services.get(&ObjectRef::new(&parent.cluster).within(&parent.namespace));
-    State { refusal: None, configs, deployments, service }
+    State { configs, deployments, service, ..State::default() }
 }
 
 async fn wanted<'a>(
     context: &Context,
     parent: &Parent,
     spec: &'a QueryClusterSpec,
+    live: &[Arc<Deployment>],
+    heard: &Hearsay,
 ) -> anyhow::Result<Wanted<'a>> {
     let image = render::image(spec, &context.default_image);
     let revision = render::revision(parent, spec, image);
@@ -127,7 +150,20 @@ async fn wanted<'a>(
     let config = defaults::for_namespace(&context.platform, &labels)
         .and_then(|defaults| coordinator_config(&parent.cluster, spec, &defaults, &labels))
         .map(|config| ClusterConfig { revision: revision.clone(), ..config });
-    let mut deployments = render::deployments(parent, spec, image, &revision).map_err(invalid);
+    let in_format = |format| render::deployments(parent, spec, image, &revision, format).map_err(invalid);
+    let mut deployments = in_format(PodFormat::Current);
+    // A tag that has been pushed again may bring a program that needs more than its pod has.
+    if spec.image.is_some() && !heard.reports().any(|report| report.lacks_mutual_tls) {
+        let is_live =
+            |first: &Deployment| live.iter().any(|one| template_digest(one) == template_digest(first));
+        for (wanted, first) in
+            deployments.iter_mut().flatten().zip(in_format(PodFormat::First).into_iter().flatten())
+        {
+            if is_live(&first) {
+                *wanted = first;
+            }
+        }
+    }
     if deployments.is_ok() && !spec.suspend {
         deployments = references::first_missing(&context.client, &parent.namespace, spec)
             .await?
@@ -136,14 +172,16 @@ async fn wanted<'a>(
     Ok(Wanted { spec, revision, config: config.map_err(invalid), deployments })
 }
 
+/// Returns whether the Deployments were applied too.
 async fn apply(
     context: &Context,
     children: &Children<'_>,
+    upkeep: &Upkeep<'_>,
     Wanted { spec, revision, config, deployments }: Wanted<'_>,
     pods: &[Arc<Pod>],
     heard: &Hearsay,
     state: &mut State,
-) -> Result<(), Failure> {
+) -> Result<bool, Failure> {
     let (caches, parent) = (&context.caches, children.parent);
     state.service = Some(children.apply(&caches.services, render::service(parent, spec)).await?);
 
@@ -153,39 +191,33 @@ async fn apply(
     let has_revision =
         |configs: &Configs| configs.candidate().is_some_and(|candidate| candidate.revision == revision);
     let candidate = config.ok().filter(|_| deployments.is_ok() || has_revision(&stored));
-    let configs = stored.advanced(candidate.as_ref(), heard.reports());
+    // Until a coordinator takes clients, the accepted config must stay that of the revision that does.
+    let is_ready = |name: &str| pods.iter().any(|pod| pod.name_any() == name && crate::causes::is_ready(pod));
+    let configs = stored.advanced(candidate.as_ref(), heard.verdicts(is_ready));
     let deployments = deployments.ok().filter(|_| has_revision(&configs));
     let workers = match &deployments {
-        Some(_) => spec.requested_workers(),
-        None => state
-            .deployments
-            .iter()
-            .filter(|held| !is_coordinator(&***held))
-            .map(|held| super::rollout::replicas(held))
-            .sum(),
+        Some(deployments) => upkeep.requested(deployments),
+        None => upkeep.requested(state.deployments.iter().map(AsRef::as_ref)),
     };
     children.apply_derived(map, configs.config_map(parent, workers)).await?;
     state.configs = configs;
 
-    let Some(deployments) = deployments else {
-        for held in owned_deployments(context, parent)
-            .iter()
-            .filter(|held| spec.suspend && super::rollout::replicas(held) > 0)
-        {
-            children.scale_to_zero(&**held).await?;
-        }
-        return Ok(());
-    };
+    let Some(deployments) = deployments else { return Ok(false) };
     apply_access(context, children, render::access(parent, spec), pods).await?;
     let mut applied = Vec::new();
-    for deployment in deployments {
+    for mut deployment in deployments {
+        let replicas = upkeep.replicas(&deployment) as i32;
+        deployment.spec.get_or_insert_default().replicas = Some(replicas);
         applied.push(children.apply(&caches.deployments, deployment).await?);
     }
     state.deployments = applied;
 
     // Old workers stay for as long as a coordinator may want them.
-    let mut in_use: BTreeSet<_> =
-        pods.iter().filter(|pod| is_coordinator(&***pod)).map(|pod| revision_of(&**pod)).collect();
+    let mut in_use: BTreeSet<_> = pods
+        .iter()
+        .filter(|pod| is_coordinator(&***pod) && !has_ended(pod))
+        .map(|pod| revision_of(&**pod))
+        .collect();
     in_use.extend(state.configs.accepted().filter(|_| !spec.suspend).map(|accepted| accepted.revision));
     in_use.remove(&revision);
     for old in owned_deployments(context, parent) {
@@ -194,7 +226,7 @@ async fn apply(
             children.delete(&*old).await?;
         }
     }
-    Ok(())
+    Ok(true)
 }
 
 async fn apply_access(

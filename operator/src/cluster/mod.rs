@@ -7,8 +7,10 @@ mod converge;
 mod references;
 mod reports;
 mod rollout;
+mod scaling;
 mod secrets;
 mod status;
+mod upkeep;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,14 +19,14 @@ use k8s_openapi::jiff::Timestamp;
 use kube::runtime::controller::Action;
 use kube::runtime::reflector::ObjectRef;
 use kube::{Api, Client, ResourceExt};
-use querycluster_api::{QueryCluster, QueryClusterSpec, QueryClusterStatus};
-use querycluster_config::User;
-use querycluster_config::wire::{AUTHORITY_KEY, CLUSTER_LABEL, TOKEN_KEY};
+use querycluster_api::{QueryCluster, QueryClusterStatus};
+use querycluster_config::wire::{AUTHORITY_KEY, CLUSTER_LABEL, ENDING_KEY, TOKEN_KEY};
 
-use self::children::Applied;
+use self::children::{Applied, Children};
 pub use self::configs::Configs;
 use self::reports::{Heard, Keys, Reports};
 use self::rollout::Rollout;
+use self::scaling::Histories;
 use self::status::Facts;
 use crate::cache::{Caches, Platform, labelled};
 use crate::conditions::{Cause, Finding, Reason, announce, find};
@@ -46,6 +48,7 @@ struct Context {
     default_image: String,
     reports: Reports,
     applied: Applied,
+    histories: Histories,
 }
 
 pub fn control(
@@ -68,6 +71,7 @@ pub fn control(
         default_image: default_image.to_owned(),
         reports: Reports::new(queue.trigger(), caches.pods.clone()),
         applied: Applied::default(),
+        histories: Histories::default(),
     });
     queue.run(caches.clusters.clone(), move |cluster| reconcile(Arc::clone(&context), cluster))
 }
@@ -77,6 +81,9 @@ async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> an
         return Ok(Action::await_change());
     }
     let parent = Parent::new(&*cluster, &cluster.name_any());
+    if context.platform.is_being_deleted(&parent.namespace) {
+        return announce_the_end(&context, &parent).await;
+    }
     let pods = labelled(&context.caches.pods, &parent.namespace, CLUSTER_LABEL, &parent.cluster);
     let own_value = |suffix, key| {
         let name = ObjectRef::new(&parent.child_name(suffix)).within(&parent.namespace);
@@ -89,12 +96,8 @@ async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> an
         authority: own_value(MUTUAL_TLS_SUFFIX, AUTHORITY_KEY),
     };
     let heard = context.reports.listen(&pods, &keys);
-    let spec = cluster.parse_spec::<QueryClusterSpec>();
-    // The API server has checked these, whatever is wrong with the rest.
-    let users: Option<Vec<User>> = serde_json::from_value(cluster.spec["users"].clone())?;
     let has_tls = cluster_has_tls(&pods, !cluster.spec["tls"].is_null());
-    let state =
-        converge::converge(&context, &parent, &spec, &users.unwrap_or_default(), &pods, &heard).await?;
+    let state = converge::converge(&context, &parent, &cluster, &pods, &heard).await?;
 
     let earlier: QueryClusterStatus = cluster.status().unwrap_or_default();
     let was_ready = find(&earlier.conditions, "Ready").is_some_and(|ready| ready.status == "True");
@@ -104,7 +107,8 @@ async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> an
         return Ok(Action::requeue(RECHECK_UNSETTLED));
     }
     let mut facts = Facts {
-        suspended: spec.is_ok_and(|spec| spec.suspend),
+        suspended: state.suspended,
+        autoscales: state.autoscales,
         refusal: state.refusal,
         configs: state.configs,
         coordinators,
@@ -147,11 +151,25 @@ async fn reconcile(context: Arc<Context>, cluster: Arc<Raw<QueryCluster>>) -> an
             announce(&context.client, &*cluster, cause).await;
         }
     }
-    Ok(Action::requeue(match findings.last().map(|progressing| progressing.cause.reason) {
+    let recheck = match findings.last().map(|progressing| progressing.cause.reason) {
         _ if !facts.service_answers => RECHECK_SERVICE,
         Some(Reason::Settled | Reason::Suspended) => RECHECK_SETTLED,
         _ => RECHECK_UNSETTLED,
-    }))
+    };
+    Ok(Action::requeue(state.recheck.map_or(recheck, |scaling| scaling.min(recheck))))
+}
+
+/// A namespace loses its pods first, and would wait for a coordinator's longest query.
+async fn announce_the_end(context: &Context, parent: &Parent) -> anyhow::Result<Action> {
+    let children = Children { client: &context.client, parent, applied: &context.applied };
+    let map = context
+        .caches
+        .config_maps
+        .get(&ObjectRef::new(&parent.child_name("config")).within(&parent.namespace));
+    if let Some(map) = map.filter(|map| parent.owns(&**map)) {
+        children.amend(&*map, serde_json::json!({"data": {ENDING_KEY: "true"}})).await?;
+    }
+    Ok(Action::await_change())
 }
 
 /// The changes that are worth an Event, each once.

@@ -32,13 +32,17 @@ pub enum Heard {
     Report(Report),
 }
 
-/// By pod name.
 #[derive(Clone, Debug, Default)]
-pub struct Hearsay(pub BTreeMap<String, Heard>);
+pub struct Hearsay {
+    /// By pod name.
+    pub staying: BTreeMap<String, Heard>,
+    /// Terminating coordinators still have queries, but no say on a config.
+    pub leaving: Vec<Heard>,
+}
 
 impl Hearsay {
     pub fn get(&self, pod: &str) -> Option<&Heard> {
-        self.0.get(pod)
+        self.staying.get(pod)
     }
 
     pub fn report(&self, pod: &str) -> Option<&Report> {
@@ -49,7 +53,28 @@ impl Hearsay {
     }
 
     pub fn reports(&self) -> impl Iterator<Item = &Report> {
-        self.0.keys().filter_map(|pod| self.report(pod))
+        self.staying.keys().filter_map(|pod| self.report(pod))
+    }
+
+    /// Any coordinator may refuse a config, and only a ready one may approve it.
+    pub fn verdicts(&self, is_ready: impl Fn(&str) -> bool) -> impl Iterator<Item = &Report> {
+        let refuses =
+            |report: &Report| report.verdict.as_ref().is_some_and(|verdict| !verdict.problems.is_empty());
+        self.staying
+            .keys()
+            .filter_map(move |pod| self.report(pod).filter(|report| refuses(report) || is_ready(pod)))
+    }
+
+    /// The queries that want workers. `None` if that is not known, and none is known of.
+    pub fn demand(&self) -> Option<usize> {
+        let told = |heard: &Heard| match heard {
+            Heard::Report(report) if report.serving.is_none() => Some(0),
+            Heard::Report(report) => report.demand,
+            _ => None,
+        };
+        let all = || self.staying.values().chain(&self.leaving).map(told);
+        let known = all().flatten().sum();
+        (known > 0 || (!self.staying.is_empty() && all().all(|demand| demand.is_some()))).then_some(known)
     }
 }
 
@@ -84,7 +109,10 @@ impl Reports {
                 (Keys::default(), Heard::NotYet)
             });
             listener.0.clone_from(keys);
-            hearsay.0.insert(pod.name_any(), listener.1.clone());
+            match pod.metadata.deletion_timestamp {
+                None => drop(hearsay.staying.insert(pod.name_any(), listener.1.clone())),
+                Some(_) => hearsay.leaving.push(listener.1.clone()),
+            }
         }
         hearsay
     }
@@ -165,8 +193,7 @@ fn get(
 
 fn address(pod: &Pod) -> Option<SocketAddr> {
     let is_coordinator = has_component(pod, COORDINATOR);
-    let status =
-        pod.status.as_ref().filter(|_| is_coordinator && pod.metadata.deletion_timestamp.is_none())?;
+    let status = pod.status.as_ref().filter(|_| is_coordinator)?;
     status.phase.as_ref().filter(|phase| *phase == "Running")?;
     Some(SocketAddr::new(status.pod_ip.as_ref()?.parse().ok()?, HTTP_PORT))
 }

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::jiff::Timestamp;
 use kube::{Client, ResourceExt};
-use querycluster_config::wire::COMPONENT_LABEL;
 
 use crate::causes::{diagnose, is_ready};
 use crate::conditions::{Cause, Reason};
-use crate::render::TEMPLATE_ANNOTATION;
+use crate::render::{TEMPLATE_ANNOTATION, has_component};
+
+const STUCK_AFTER: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default)]
 pub struct Rollout {
@@ -35,14 +38,12 @@ impl Rollout {
         deployments: &[Arc<Deployment>],
         pods: &[Arc<Pod>],
     ) -> kube::Result<Self> {
-        let is_component = |labels: &std::collections::BTreeMap<String, String>| {
-            labels.get(COMPONENT_LABEL).is_some_and(|own| own == component)
-        };
         let deployments: Vec<_> =
-            deployments.iter().filter(|deployment| is_component(deployment.labels())).collect();
+            deployments.iter().filter(|deployment| has_component(&***deployment, component)).collect();
         let templates: Vec<_> =
             deployments.iter().filter_map(|deployment| template_digest(deployment)).collect();
-        let pods: Vec<_> = pods.iter().filter(|pod| is_component(pod.labels()) && !has_ended(pod)).collect();
+        let pods: Vec<_> =
+            pods.iter().filter(|pod| has_component(&***pod, component) && !has_ended(pod)).collect();
         let is_wanted = |pod: &&&Arc<Pod>| {
             pod.metadata.deletion_timestamp.is_none()
                 && pod
@@ -75,11 +76,26 @@ impl Rollout {
     }
 }
 
-fn has_ended(pod: &Pod) -> bool {
+/// Whether a pod of the component is missing or unready, and has been for too long to wait for.
+pub fn is_stuck(component: &str, deployments: &[Arc<Deployment>], pods: &[Arc<Pod>], now: Timestamp) -> bool {
+    let is_overdue = |pod: &Arc<Pod>| {
+        let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+        let unready = conditions
+            .find(|condition| condition.type_ == "Ready")
+            .and_then(|ready| ready.last_transition_time.clone());
+        unready.or(pod.creation_timestamp()).is_some_and(|since| since.0 + STUCK_AFTER < now)
+    };
+    let is_awaited =
+        |pod: &&Arc<Pod>| !is_ready(pod) && !has_ended(pod) && pod.metadata.deletion_timestamp.is_none();
+    pods.iter().filter(|pod| has_component(&***pod, component)).filter(is_awaited).any(is_overdue)
+        || deployments.iter().any(|one| has_component(&**one, component) && pods_refused(one).is_some())
+}
+
+pub fn has_ended(pod: &Pod) -> bool {
     matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed"))
 }
 
-fn template_digest(deployment: &Deployment) -> Option<&String> {
+pub fn template_digest(deployment: &Deployment) -> Option<&String> {
     deployment.spec.as_ref()?.template.metadata.as_ref()?.annotations.as_ref()?.get(TEMPLATE_ANNOTATION)
 }
 

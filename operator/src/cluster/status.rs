@@ -10,6 +10,7 @@ use crate::conditions::{Cause, Finding, Reason};
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub suspended: bool,
+    pub autoscales: bool,
     pub refusal: Option<Cause>,
     pub configs: Configs,
     pub coordinators: Rollout,
@@ -72,7 +73,8 @@ impl Facts {
                 let message = problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
                 Some(Err(Cause::new(Reason::InvalidSpec, message)))
             }
-            _ => self.configs.is_promoted().then(|| Ok(Cause::new(Reason::Valid, "the config is valid"))),
+            verdict => (verdict.is_some() || self.configs.is_promoted())
+                .then(|| Ok(Cause::new(Reason::Valid, "the config is valid"))),
         }
     }
 
@@ -88,6 +90,8 @@ impl Facts {
             .trouble
             .clone()
             .or(self.config_valid().and_then(Result::err))
+            // A new revision's coordinator waits for a worker.
+            .or(self.workers.trouble.clone().filter(|_| !self.coordinators.ready.is_empty()))
             .unwrap_or(Cause::new(Reason::Starting, count)))
     }
 
@@ -103,6 +107,9 @@ impl Facts {
         let members = self.serving().map(up_to_date).min().unwrap_or(0);
         let count = format!("{members} of {wanted} workers are members");
         match wanted {
+            0 if self.autoscales => {
+                Ok(Cause::new(Reason::Asleep, "the next query that needs workers starts them"))
+            }
             0 => Ok(Cause::new(Reason::NoWorkersRequested, "queries run on the coordinator")),
             _ if members >= wanted => Ok(Cause::new(Reason::Available, count)),
             _ => Err(self.workers.trouble.clone().unwrap_or(Cause::new(Reason::Starting, count))),
@@ -133,7 +140,7 @@ impl Facts {
                 }
                 Some(Heard::Report(report))
                     if report.serving == self.configs.candidate_digest()
-                        && (report.requested == 0) == (self.workers.wanted == 0) => {}
+                        && (report.requested == 0) == (self.workers.wanted == 0 && !self.autoscales) => {}
                 Some(Heard::Silent(error)) => {
                     return Err(Cause::new(
                         Reason::CoordinatorUnreachable,
@@ -147,7 +154,9 @@ impl Facts {
         let outdated =
             |pod: &String| self.workers.ready.contains(pod) && !self.workers.wanted_pods.contains(pod);
         let has_outdated = self.serving().flat_map(|report| &report.members).any(outdated);
-        if !self.has_been_ready || self.members() == 0 || has_outdated {
+        // A query waits for a cluster that is waking.
+        let is_waking = self.autoscales && self.workers.trouble.is_none();
+        if !self.has_been_ready || (self.members() == 0 && !is_waking) || has_outdated {
             self.workers_ready()?;
         }
         if has_outdated {
@@ -199,23 +208,22 @@ mod tests {
     fn settled() -> Facts {
         let report = Report {
             serving: Some(digest("v1")),
-            verdict: None,
-            certificate_problem: None,
             requested: 2,
             members: vec!["w1".into(), "w2".into()],
+            ..Default::default()
         };
         Facts {
             configs: Configs { candidate: Some("v1".into()), accepted: Some("v1".into()) },
             coordinators: rollout(&["c"]),
             workers: rollout(&["w1", "w2"]),
-            heard: Hearsay([("c".to_owned(), Heard::Report(report))].into()),
+            heard: Hearsay { staying: [("c".to_owned(), Heard::Report(report))].into(), leaving: Vec::new() },
             service_answers: true,
             ..Default::default()
         }
     }
 
     fn report(facts: &mut Facts) -> &mut Report {
-        let Some(Heard::Report(report)) = facts.heard.0.get_mut("c") else { unreachable!() };
+        let Some(Heard::Report(report)) = facts.heard.staying.get_mut("c") else { unreachable!() };
         report
     }
 
@@ -275,9 +283,23 @@ mod tests {
     }
 
     #[test]
+    fn a_cluster_is_ready_while_it_sleeps_and_while_it_wakes() {
+        let with_wanted = |wanted| {
+            after(|facts| {
+                (facts.autoscales, facts.has_been_ready) = (true, true);
+                facts.workers = Rollout { wanted, ..Default::default() };
+                report(facts).members.clear();
+            })
+        };
+        assert_eq!(with_wanted(0), "+Available +Valid +Available +Asleep -Settled");
+        assert_eq!(with_wanted(1), "+Available +Valid +Available -Starting +Starting");
+    }
+
+    #[test]
     fn silence_is_not_taken_for_health() {
-        let silent =
-            |facts: &mut Facts| drop(facts.heard.0.insert("c".into(), Heard::Silent("timed out".into())));
+        let silent = |facts: &mut Facts| {
+            drop(facts.heard.staying.insert("c".into(), Heard::Silent("timed out".into())))
+        };
         assert!(after(silent).starts_with("-CoordinatorUnreachable"));
     }
 }

@@ -1,6 +1,7 @@
 //! From a spec to the objects that it stands for. Everything here is pure.
 
 mod access;
+mod budgets;
 mod mounts;
 mod plugins;
 mod pod;
@@ -14,12 +15,13 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use querycluster_api::QueryClusterSpec;
 use querycluster_config::digest;
-use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL, FLIGHT_PORT};
+use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL, FLIGHT_PORT, REVISION_LABEL};
 
 pub use self::access::{Access, access, secret, service};
+pub use self::budgets::budget;
 pub use self::pod::{CONTAINER, PodBuilder, field_env};
 pub use self::tls::{MUTUAL_TLS_SUFFIX, cluster_has_tls, has_tls, trust_the_cluster};
-pub use self::workloads::{MAIN_POOL, POOL_LABEL, TEMPLATE_ANNOTATION, deployments};
+pub use self::workloads::{MAIN_POOL, POOL_LABEL, PodFormat, TEMPLATE_ANNOTATION, deployments};
 use crate::MANAGER;
 use crate::control::Object;
 
@@ -89,6 +91,10 @@ pub fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> BTreeMa
 
 pub fn has_component(object: &impl ResourceExt, component: &str) -> bool {
     object.labels().get(COMPONENT_LABEL).is_some_and(|own| own == component)
+}
+
+pub fn revision_of(object: &impl ResourceExt) -> String {
+    object.labels().get(REVISION_LABEL).cloned().unwrap_or_default()
 }
 
 pub fn image<'a>(spec: &'a QueryClusterSpec, default: &'a str) -> &'a str {

@@ -7,6 +7,8 @@ use k8s_openapi::api::core::v1::{SecretVolumeSource, Volume, VolumeMount};
 use querycluster_api::{QueryClusterSpec, StorageVolume};
 use querycluster_config::{Problem, digest};
 
+use super::PodFormat;
+
 pub(super) const OWN_DIR: &str = "/var/lib/querycluster";
 pub(super) const CREDENTIALS_DIR: &str = "/var/lib/querycluster/credentials";
 const PROGRAM_DIR: &str = "/usr/local/bin";
@@ -23,14 +25,17 @@ pub(super) fn identity(spec: &QueryClusterSpec) -> (BTreeMap<&str, (&StorageVolu
 }
 
 /// In the order of their paths.
-pub(super) fn mounts(spec: &QueryClusterSpec) -> Result<Vec<(Volume, VolumeMount)>, Problem> {
+pub(super) fn mounts(
+    spec: &QueryClusterSpec,
+    format: PodFormat,
+) -> Result<Vec<(Volume, VolumeMount)>, Problem> {
     let mut mounts = BTreeMap::new();
     for (index, storage) in spec.storage.iter().enumerate() {
         if let Some(secret) = &storage.credentials_secret {
             // Only an optional volume is emptied when its Secret is deleted.
             let secret_source = SecretVolumeSource {
                 secret_name: Some(secret.clone()),
-                optional: Some(true),
+                optional: (format != PodFormat::First).then_some(true),
                 ..Default::default()
             };
             mounts.insert(

@@ -1,15 +1,17 @@
 //! The coordinator's and the workers' Deployments.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment};
 use k8s_openapi::api::core::v1::{
-    ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, Probe, ResourceFieldSelector, Volume, VolumeMount,
+    ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, Probe, ResourceFieldSelector,
+    TopologySpreadConstraint, Volume, VolumeMount,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use querycluster_api::{QueryClusterSpec, WorkerPool, Workers};
-use querycluster_config::wire::{FLIGHT_PORT, HTTP_PORT, REVISION_LABEL};
+use querycluster_config::wire::{FLIGHT_PORT, HTTP_PORT, PEER_PORT, REVISION_LABEL};
 use querycluster_config::{Problem, digest};
 
 use super::mounts::{CREDENTIALS_DIR, OWN_DIR, mounts};
@@ -24,7 +26,22 @@ pub const MAIN_POOL: &str = "spec.workers";
 /// A digest of the pod's template, which tells whether a pod is up to date.
 pub const TEMPLATE_ANNOTATION: &str = "querycluster.dev/template";
 
+/// Time for a query that has no `queryTimeout`, or a shorter one. Only a longer one changes the pods.
+const LEAST_GRACE: Duration = Duration::from_secs(3600);
+/// A coordinator takes queries for a while after it is told to stop.
+const HANDOVER: Duration = Duration::from_secs(120);
+
+/// How a spec becomes a pod. Any change to that replaces every pod, so it takes a new format: the pods of a
+/// pinned image keep the one that they have until something else replaces them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PodFormat {
+    First,
+    /// With mutual TLS, time to drain, and a spread over nodes.
+    Current,
+}
+
 struct Renderer<'a> {
+    format: PodFormat,
     parent: &'a Parent,
     spec: &'a QueryClusterSpec,
     image: &'a str,
@@ -37,8 +54,9 @@ pub fn deployments(
     spec: &QueryClusterSpec,
     image: &str,
     revision: &str,
+    format: PodFormat,
 ) -> Result<Vec<Deployment>, Problem> {
-    let renderer = Renderer { parent, spec, image, revision };
+    let renderer = Renderer { format, parent, spec, image, revision };
     let mut deployments = vec![renderer.coordinator()?];
     if spec.workers.is_some() {
         deployments.push(renderer.workers(None)?);
@@ -75,7 +93,7 @@ impl Renderer<'_> {
     }
 
     fn workers(&self, pool: Option<(usize, &WorkerPool)>) -> Result<Deployment, Problem> {
-        let Workers { replicas, resources, pod_template } = self.spec.workers.clone().unwrap_or_default();
+        let Workers { replicas, resources, pod_template, .. } = self.spec.workers.clone().unwrap_or_default();
         let mut pod = self.pod(WORKER, &[format!("--http-port={HTTP_PORT}")])?;
         pod.merge("spec", None, self.spec.pod_template.as_ref())?;
         pod.merge("spec.workers", resources.as_ref(), pod_template.as_ref())?;
@@ -119,12 +137,20 @@ impl Renderer<'_> {
         pod.env(field_env("QC_POD_IP", "status.podIP"));
         pod.text_env("QC_SPILL_DIR", &spill_dir);
         pod.text_env("QC_CREDENTIALS_DIR", CREDENTIALS_DIR);
-        add_mutual_tls(&mut pod, self.parent);
+        if self.format != PodFormat::First {
+            add_mutual_tls(&mut pod, self.parent);
+            let timeout = self.spec.limits.as_ref().and_then(|limits| limits.query_timeout);
+            let grace = timeout.map_or(LEAST_GRACE, |timeout| timeout.0.max(LEAST_GRACE)) + HANDOVER;
+            pod.spec().termination_grace_period_seconds = Some(grace.as_secs() as i64);
+            pod.spec().topology_spread_constraints = Some(vec![self.spread(component)]);
+            let peers = (component == COORDINATOR).then(|| port("peers", PEER_PORT));
+            pod.container().ports.get_or_insert_default().extend(peers);
+        }
         pod.mount(
             Volume { name: "spill".to_owned(), empty_dir: Some(Default::default()), ..Default::default() },
             VolumeMount { name: "spill".to_owned(), mount_path: spill_dir, ..Default::default() },
         );
-        for (volume, mount) in mounts(self.spec)? {
+        for (volume, mount) in mounts(self.spec, self.format)? {
             // The kubelet gives a volume's files to this group, so it is set only for writing.
             if mount.read_only == Some(false) {
                 let security = pod.spec().security_context.get_or_insert_default();
@@ -135,6 +161,18 @@ impl Renderer<'_> {
         }
         add_plugins(&mut pod, &self.spec.plugins, self.image);
         Ok(pod)
+    }
+
+    fn spread(&self, component: &str) -> TopologySpreadConstraint {
+        let mut labels = self.parent.selector(component);
+        labels.insert(REVISION_LABEL.to_owned(), self.revision.to_owned());
+        TopologySpreadConstraint {
+            label_selector: Some(LabelSelector { match_labels: Some(labels), match_expressions: None }),
+            max_skew: 1,
+            topology_key: "kubernetes.io/hostname".to_owned(),
+            when_unsatisfiable: "ScheduleAnyway".to_owned(),
+            ..Default::default()
+        }
     }
 
     fn deployment(
@@ -162,7 +200,7 @@ impl Renderer<'_> {
         annotations.insert(TEMPLATE_ANNOTATION.to_owned(), template_digest);
         let match_labels = self.parent.selector(component).into_iter().chain(also_selected_by).collect();
         let spec = DeploymentSpec {
-            replicas: Some(if self.spec.suspend { 0 } else { replicas }),
+            replicas: Some(replicas),
             revision_history_limit: Some(2),
             selector: LabelSelector { match_labels: Some(match_labels), match_expressions: None },
             template,
@@ -209,7 +247,8 @@ mod tests {
 
     fn render(yaml: &str) -> Result<Value, Problem> {
         let parent = Parent { cluster: "a".to_owned(), ..Default::default() };
-        deployments(&parent, &spec(yaml), "image", "r1").map(|deployments| json!(deployments))
+        deployments(&parent, &spec(yaml), "image", "r1", PodFormat::Current)
+            .map(|deployments| json!(deployments))
     }
 
     #[test]
@@ -258,6 +297,19 @@ mod tests {
         );
         assert_eq!(copy["command"].as_array().unwrap()[1..3], ["/a/$$(HOME).so", staged]);
         assert_eq!((&copy["image"], &copy["resources"]["limits"]), (&json!("p"), &json!({"cpu": "1"})));
+    }
+
+    #[test]
+    fn a_released_pod_format_never_changes() {
+        let spec =
+            spec("{workers: {replicas: 1}, storage: [{name: s, url: 's3://b', credentialsSecret: keys}]}");
+        let parent = Parent { cluster: "a".to_owned(), ..Default::default() };
+        for (format, expected) in [(PodFormat::First, "FIRST"), (PodFormat::Current, "CURRENT")] {
+            let rendered = json!(deployments(&parent, &spec, "image", "r1", format).unwrap());
+            let digests = [0, 1]
+                .map(|at| &rendered[at]["spec"]["template"]["metadata"]["annotations"][TEMPLATE_ANNOTATION]);
+            assert_eq!(digests.map(|digest| digest.as_str().unwrap()).join(" "), expected, "{format:?}");
+        }
     }
 
     #[test]

@@ -109,6 +109,10 @@ impl Engine {
         self
     }
 
+    pub fn node_name(&self) -> &str {
+        &self.node_name
+    }
+
     pub fn has_loaded_plugins(&self) -> bool {
         self.plugins.extensions().is_ok()
     }

@@ -31,7 +31,7 @@ pub use engine::{Engine, Resources, SessionSpec};
 pub use error::{is_callers_fault, is_denied, message};
 pub use memory::Memory;
 pub use pacing::pace_joins;
-pub use placement::{Candidate, Distribution, Placement, Workers};
+pub use placement::{Candidate, Crew, Distribution, Placement, Workers};
 pub use plugins::PluginTrial;
 pub use query::{Query, file_scan, scan_bytes, with_children};
 pub use repairs::stop_early_only_unordered;

@@ -36,14 +36,19 @@ pub trait Workers: Send + Sync {
     /// A validated plan for the workers, or why there is none. Calls no worker.
     async fn propose(&self, query: &Query) -> Result<Result<Candidate, String>>;
 
-    /// Returns once there is a worker to run on.
-    async fn wait(&self, timeout: Duration) -> Result<()>;
-
     /// The stages of a candidate's plan; with `metrics`, of one that has run.
     async fn render(&self, plan: Arc<dyn ExecutionPlan>, metrics: bool) -> Result<String>;
 }
 
+/// The workers of one query.
+#[async_trait]
+pub trait Crew: Send + Sync {
+    /// Returns once there are workers that will stay for the query. False if none is asked for any more.
+    async fn gather(&self, timeout: Duration) -> Result<bool>;
+}
+
 pub struct Candidate {
+    pub crew: Box<dyn Crew>,
     pub plan: Arc<dyn ExecutionPlan>,
     /// Carries the session to the workers.
     pub context: Arc<TaskContext>,

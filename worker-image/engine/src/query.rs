@@ -14,7 +14,7 @@ use crate::placement::{Facts, decide};
 use crate::plugins::apply_rules;
 use crate::repairs::{hide_grouping_keys, stop_early_only_unordered};
 use crate::storage::Reach;
-use crate::{Placement, QcOptions, SessionSpec, Workers};
+use crate::{Crew, Placement, QcOptions, SessionSpec, Workers};
 
 /// A query with its plan for one process.
 pub struct Query {
@@ -38,6 +38,7 @@ pub(crate) enum Purpose {
 /// The plan that runs, and where.
 pub(crate) struct Placed {
     pub placement: Placement,
+    pub crew: Option<Box<dyn Crew>>,
     pub plan: Arc<dyn ExecutionPlan>,
     pub context: Arc<TaskContext>,
 }
@@ -80,9 +81,10 @@ impl Query {
                 None => workers.propose(self).await?,
             };
             match proposal {
-                Ok(crate::Candidate { plan, context, stages, workers }) => {
+                Ok(crate::Candidate { crew, plan, context, stages, workers }) => {
                     return Ok(Placed {
                         placement: Placement::Distributed { stages, workers },
+                        crew: Some(crew),
                         plan,
                         context,
                     });
@@ -91,7 +93,7 @@ impl Query {
             }
         }
         let placement = Placement::Local(decide(&facts)?.expect("something kept the query local"));
-        Ok(Placed { placement, plan: Arc::clone(&self.local), context: self.state.task_ctx() })
+        Ok(Placed { placement, crew: None, plan: Arc::clone(&self.local), context: self.state.task_ctx() })
     }
 }
 

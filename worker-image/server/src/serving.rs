@@ -25,7 +25,7 @@ use crate::tls::{Connection, Security};
 
 /// Room for a request's headers at their limit, and for the refusal of those that are well over it.
 pub const MAX_HEADER_BYTES: u32 = 1 << 20;
-/// Within Kubernetes' default grace period.
+/// In a pod, the kubelet sets the limit.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
 /// How long a peer may leave a ping unanswered. Until then, the calls that it does not read keep their memory.
@@ -85,13 +85,21 @@ pub fn bind_address(bind: Option<IpAddr>, pod_ip: Option<IpAddr>) -> IpAddr {
 }
 
 impl Process {
-    /// Serves until the process stops, and then until the open calls have ended.
+    /// For a process outside Kubernetes: returns when it has been stopping for too long.
+    pub async fn out_of_time(&self) {
+        self.stopping.cancelled().await;
+        tokio::time::sleep(DRAIN_TIMEOUT).await;
+        tracing::warn!("ending calls that are still open after {DRAIN_TIMEOUT:?}");
+    }
+
+    /// Takes calls until `close`, and returns when the open ones have ended.
     pub async fn serve_grpc<S>(
         &self,
         listener: TcpListener,
         security: Security,
         service: S,
         Patience(patience): Patience,
+        close: impl Future<Output = ()>,
     ) -> Result<()>
     where
         S: Service<http::Request<Body>, Response = http::Response<Body>, Error = Infallible>,
@@ -107,12 +115,7 @@ impl Process {
             .http2_keepalive_timeout(Some(patience));
         let incoming = security.incoming(listener, "h2").map(Ok::<_, Infallible>);
         let service = OnRuntime { service, runtime: self.compute.clone() };
-        let give_up = self.stopping.cancelled().then(|()| tokio::time::sleep(DRAIN_TIMEOUT));
-        tokio::select! {
-            served = server.serve_with_incoming_shutdown(service, incoming, self.stopping.cancelled()) => served?,
-            () = give_up => tracing::warn!("ending calls that are still open after {DRAIN_TIMEOUT:?}"),
-        }
-        Ok(())
+        Ok(server.serve_with_incoming_shutdown(service, incoming, close).await?)
     }
 
     /// Adds `/healthz`, and `/readyz` with why the process is not ready, and serves in the background.
@@ -123,9 +126,8 @@ impl Process {
         routes: axum::Router,
         not_ready: impl Fn() -> Option<&'static str> + Clone + Send + Sync + 'static,
     ) {
-        let stopping = self.stopping.clone();
         let readiness = move || {
-            std::future::ready(match stopping.is_cancelled().then_some("stopping").or_else(&not_ready) {
+            std::future::ready(match not_ready() {
                 Some(why) => (http::StatusCode::SERVICE_UNAVAILABLE, why),
                 None => (http::StatusCode::OK, "ready"),
             })

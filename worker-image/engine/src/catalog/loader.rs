@@ -184,7 +184,7 @@ impl Loader<'_> {
         }
         let within = [within, std::slice::from_ref(name)].concat();
         let provider = match self.catalog.definitions.get(name) {
-            None => system::table(&name.table, self),
+            None => system::table(&name.table, self).await,
             Some(definition) => self.provider(definition, &within).await,
         };
         // Of a long chain of views, the ends say enough.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use datafusion::arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch, StringArray};
 use datafusion::catalog::{MemTable, TableProvider};
 use datafusion::common::Result;
@@ -12,29 +13,32 @@ use super::Loader;
 use crate::extensions::Extensions;
 
 /// The `system` tables that describe a cluster, not a session.
+#[async_trait]
 pub trait SystemTables: Send + Sync {
     fn names(&self) -> &'static [&'static str];
 
     /// The rows that the caller may see, as of now, of one of the `names`.
-    fn rows(&self, name: &str, options: &ConfigOptions, caller: &Caller) -> Result<RecordBatch>;
+    async fn rows(&self, name: &str, options: &ConfigOptions, caller: &Caller) -> Result<RecordBatch>;
 
     /// False if no query that the caller may cancel is waiting or running under this id.
-    fn cancel_query(&self, id: &str, caller: &Caller) -> bool;
+    async fn cancel_query(&self, id: &str, caller: &Caller) -> Result<bool>;
 }
 
 pub(super) fn names(cluster: Option<&dyn SystemTables>) -> impl Iterator<Item = &'static str> + use<> {
     ["extensions", "session"].into_iter().chain(cluster.map_or(&[][..], SystemTables::names).iter().copied())
 }
 
-pub(super) fn table(name: &str, loader: &Loader) -> Result<Arc<dyn TableProvider>> {
+pub(super) async fn table(name: &str, loader: &Loader<'_>) -> Result<Arc<dyn TableProvider>> {
     let rows = match name {
         "extensions" => extension_rows(loader.engine.extensions()?, loader.session)?,
         "session" => session_rows(loader.session)?,
-        _ => loader.system.expect("the name came from `names`").rows(
-            name,
-            loader.state.config_options(),
-            loader.caller,
-        )?,
+        _ => {
+            loader
+                .system
+                .expect("the name came from `names`")
+                .rows(name, loader.state.config_options(), loader.caller)
+                .await?
+        }
     };
     Ok(Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?))
 }

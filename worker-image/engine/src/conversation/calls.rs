@@ -35,14 +35,17 @@ impl Conversation {
         })
     }
 
-    pub(super) fn call(&self, call: &ast::Function, mode: &Mode<'_>) -> Result<Outcome> {
+    pub(super) async fn call(&self, call: &ast::Function, mode: &Mode<'_>) -> Result<Outcome> {
         let is_known = call.name.to_string().eq_ignore_ascii_case("system.cancel_query");
         let Some(id) = only_text(&call.args).filter(|_| is_known) else {
             return plan_err!("the only procedure is CALL system.cancel_query('QUERY_ID')");
         };
-        let cancel =
-            || self.services.system.as_ref().is_some_and(|system| system.cancel_query(&id, &self.caller));
-        if mode.runs() && !cancel() {
+        let was_found = match &self.services.system {
+            _ if !mode.runs() => true,
+            Some(system) => system.cancel_query(&id, &self.caller).await?,
+            None => false,
+        };
+        if !was_found {
             return plan_err!("you have no waiting or running query with the id {id:?}; see system.queries");
         }
         Ok(Outcome::nothing())

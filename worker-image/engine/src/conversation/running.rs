@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, future, stream};
 
 use super::{Conversation, Outcome};
 use crate::query::{Placed, Purpose};
-use crate::{Placement, QcOptions, Query, Workers, pace_joins, pin_files};
+use crate::{QcOptions, Query, Workers, pace_joins, pin_files};
 
 impl Conversation {
     pub(super) async fn plan_query(&self, plan: LogicalPlan, purpose: Purpose) -> Result<Query> {
@@ -35,17 +35,17 @@ impl Conversation {
         for extension in self.services.engine.extensions()?.select(&query.spec.extensions)? {
             extension.admit(&query, &self.built.session)?;
         }
-        let mut placed = query.place(workers).await?;
-        match (&placed.placement, workers) {
-            (Placement::Distributed { .. }, Some(workers)) => {
-                workers.wait(self.config.limits.worker_wait_timeout()).await?
-            }
-            _ => {
+        loop {
+            let mut placed = query.place(workers).await?;
+            let Some(crew) = &placed.crew else {
                 pin_files(&placed.plan, query.state.config());
                 placed.plan = pace_joins(placed.plan)?;
+                return Ok(placed);
+            };
+            if crew.gather(self.config.limits.worker_wait_timeout()).await? {
+                return Ok(placed);
             }
         }
-        Ok(placed)
     }
 
     /// Until its first row, a read can start over without a worker that it has lost.
@@ -53,7 +53,7 @@ impl Conversation {
         let mut retries = QcOptions::of(self.built.state.config_options()).retries;
         let mut workers = self.built.workers.clone();
         loop {
-            let Placed { placement, plan, context } =
+            let Placed { placement, plan, context, .. } =
                 self.admit_on(logical.clone(), purpose, workers.as_deref()).await?;
             let rows = execute_stream(plan, context)?;
             if retries == 0 {

@@ -84,7 +84,7 @@ impl Conversation {
         Pins::of(self.built.state.config()).clear();
         Reach::of(&self.built.state).forget_tables();
         if let Some(call) = calls::of(&statement) {
-            return self.call(call, mode);
+            return self.call(call, mode).await;
         }
         if let Some(variable) = Variable::of(&statement)? {
             return Ok(self.perform_variable(variable)?.map_or_else(Outcome::nothing, Outcome::of));
@@ -161,7 +161,7 @@ impl Conversation {
         let write =
             Write::new(&target, &copy, plan.schema().as_arrow(), &self.config.storage, &self.built.state)?;
         write.check_target().await?;
-        let Placed { placement, plan, context } = self.admit(plan, Purpose::Stored).await?;
+        let Placed { placement, plan, context, .. } = self.admit(plan, Purpose::Stored).await?;
         let count = write.run(plan, context, &self.built.state).await?;
         self.services.engine.listings.forget();
         Ok(Outcome { written: Some(count), placement: Some(placement), ..counted(count)? })

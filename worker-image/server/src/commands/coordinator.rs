@@ -2,10 +2,10 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use querycluster_config::wire::{FLIGHT_PORT, HTTP_PORT};
+use querycluster_config::wire::{FLIGHT_PORT, HTTP_PORT, PEER_PORT};
 
 use super::node::NodeArgs;
-use crate::coordinator::{Access, Certificates, Coordinator, kubernetes};
+use crate::coordinator::{Access, Certificates, Coordinator, kubernetes, succession};
 use crate::serving;
 use crate::tls::TlsFiles;
 
@@ -39,9 +39,17 @@ pub fn run(args: Args) -> Result<()> {
         let bind = serving::bind_address(None, Some(args.pod_ip));
         let (flight, http) =
             (serving::listen(bind, FLIGHT_PORT).await?, serving::listen(bind, HTTP_PORT).await?);
-        let coordinator = Coordinator::new(engine, Access::default(), certificates, true);
+        let coordinator =
+            Coordinator::new(engine, Access::default(), certificates, Some(args.revision.clone()));
         let client = kube::Client::try_from(kube::Config::incluster()?)?;
-        kubernetes::follow(&coordinator, &process, client, &args.cluster, &args.revision);
-        coordinator.serve(&process, flight, Some(http)).await
+        let is_ending =
+            kubernetes::follow(&coordinator, &process, client, &args.cluster, &args.revision, args.pod_ip);
+        let peer_port = serving::listen(bind, PEER_PORT).await?;
+        let handed_over = succession::handed_over(&process.stopping, coordinator.peers.list.subscribe());
+        tokio::select! {
+            served = coordinator.serve(&process, flight, Some(http), handed_over) => served,
+            served = coordinator.serve_peers(&process, peer_port) => served,
+            () = succession::abandoned(&process.stopping, is_ending) => Ok(()),
+        }
     })
 }

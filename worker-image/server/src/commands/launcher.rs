@@ -10,7 +10,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::watch;
 
 use super::worker::LISTENING;
-use crate::distributed::{Channels, Member, Membership, parse_worker_urls};
+use crate::distributed::{Channels, IfUnreachable, Member, Membership, attend, parse_worker_urls};
 use crate::process::ResourceArgs;
 
 const PAUSE: Duration = Duration::from_secs(1);
@@ -62,20 +62,14 @@ impl Launcher {
         mut member: Member,
         mut child: Child,
     ) {
-        let set_present =
-            |member: &Member, is_present| membership.send_modify(|all| all.set_present(member, is_present));
         loop {
             // Waiting would close the pipe that keeps the worker going.
             let _lifeline = child.stdin.take();
-            let probe = async {
-                loop {
-                    tokio::time::sleep(PAUSE).await;
-                    set_present(&member, self.channels.answers(&member).await);
-                }
-            };
-            let status = tokio::select! { status = child.wait() => status, never = probe => never };
+            let attendance =
+                attend(self.channels.clone(), membership.clone(), member.clone(), IfUnreachable::Leaves);
+            let status = child.wait().await;
+            drop(attendance);
             tracing::warn!(name = member.name, ?status, "a worker ended; starting it again");
-            set_present(&member, false);
             (member, child) = loop {
                 tokio::time::sleep(PAUSE).await;
                 match self.start(member.name.clone()).await {
@@ -83,7 +77,6 @@ impl Launcher {
                     Err(error) => tracing::error!("{error:#}"),
                 }
             };
-            set_present(&member, true);
         }
     }
 }

@@ -1,6 +1,7 @@
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use futures::future::try_join_all;
@@ -17,6 +18,8 @@ use crate::distributed::{Channels, Membership, parse_worker_urls};
 use crate::process::ResourceArgs;
 use crate::tls::TlsFiles;
 use crate::{manifests, serving};
+
+const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,7 +80,7 @@ pub fn run(args: Args) -> Result<()> {
     let scheme = if certificates.for_clients.is_some() { "grpc+tls" } else { "grpc" };
 
     serving::run(&args.resources, async |process| {
-        let coordinator = Coordinator::new(engine, access, certificates, false);
+        let coordinator = Coordinator::new(engine, access, certificates, None);
         let (services, checked) = (coordinator.services.clone(), Arc::clone(&config));
         let problems = process.compute.spawn(async move { validate(&services, &checked).await }).await?;
         refuse(&problems)?;
@@ -96,9 +99,14 @@ pub fn run(args: Args) -> Result<()> {
         // Dropping the set ends the workers, so they outlast the queries that are being drained.
         let mut supervisors = JoinSet::new();
         for (member, child) in started {
-            coordinator.membership.send_modify(|membership| membership.set_present(&member, true));
             supervisors.spawn(launcher.clone().supervise(coordinator.membership.clone(), member, child));
         }
+        let mut joining = coordinator.membership.subscribe();
+        let joined =
+            tokio::time::timeout(JOIN_TIMEOUT, joining.wait_for(|all| all.members.len() == requested)).await;
+        joined.map(drop).context(
+            "the workers cannot be reached; if there is a --mutual-tls-dir, check its certificates",
+        )?;
 
         let flight = serving::listen(Ipv4Addr::LOCALHOST.into(), args.port).await?;
         let http = match args.http_port {
@@ -106,7 +114,10 @@ pub fn run(args: Args) -> Result<()> {
             None => None,
         };
         println!("serving Flight SQL on {scheme}://{} with {requested} workers", flight.local_addr()?);
-        let served = coordinator.serve(&process, flight, http).await;
+        let served = tokio::select! {
+            served = coordinator.serve(&process, flight, http, process.stopping.cancelled()) => served,
+            () = process.out_of_time() => Ok(()),
+        };
         supervisors.shutdown().await;
         served
     })

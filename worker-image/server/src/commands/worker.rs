@@ -5,9 +5,11 @@ use std::time::Duration;
 use anyhow::Result;
 use querycluster_config::wire::FLIGHT_PORT;
 use querycluster_engine::Engine;
+use tokio_util::sync::CancellationToken;
 
 use super::node::NodeArgs;
-use crate::distributed::{Channels, Tasks};
+use crate::distributed::{Attended, Channels, Tasks};
+use crate::serving::Patience;
 use crate::tls::{Security, TlsFiles};
 use crate::{distributed, serving};
 
@@ -46,7 +48,7 @@ pub fn run(args: Args) -> Result<()> {
         let listener = serving::listen(bind, args.port).await?;
         let tasks = Tasks::default();
         if let Some(port) = args.http_port {
-            let not_ready = readiness(&engine, tls.clone());
+            let not_ready = readiness(&engine, tls.clone(), process.stopping.clone());
             let (engine, tasks) = (Arc::clone(&engine), tasks.clone());
             let metrics = async move || {
                 serving::gauges(&[
@@ -65,16 +67,14 @@ pub fn run(args: Args) -> Result<()> {
             });
         }
         println!("{LISTENING}grpc://{}", listener.local_addr()?);
-        let worker = distributed::worker(engine, Channels::on_this_runtime(tls.clone()), tasks);
+        let worker = distributed::worker(engine, Channels::on_this_runtime(tls.clone()), tasks.clone());
         process.compute.spawn(distributed::sweep(worker.clone()));
-        process
-            .serve_grpc(
-                listener,
-                tls.map_or(Security::Plain, Security::Mutual),
-                worker.into_worker_server(),
-                serving::Patience::WITH_OWN_PROCESSES,
-            )
-            .await
+        let service = Attended::new(worker.into_worker_server(), process.stopping.clone());
+        let (security, drained) = (tls.map_or(Security::Plain, Security::Mutual), service.drained(tasks));
+        tokio::select! {
+            served = process.serve_grpc(listener, security, service, Patience::WITH_OWN_PROCESSES, drained) => served,
+            () = process.out_of_time(), if args.pod_ip.is_none() => Ok(()),
+        }
     })
 }
 
@@ -82,6 +82,7 @@ pub fn run(args: Args) -> Result<()> {
 fn readiness(
     engine: &Arc<Engine>,
     tls: Option<TlsFiles>,
+    stopping: CancellationToken,
 ) -> impl Fn() -> Option<&'static str> + Clone + use<> {
     let engine = Arc::clone(engine);
     let loading = Arc::new(std::thread::spawn(move || {
@@ -90,6 +91,7 @@ fn readiness(
         }
     }));
     move || match &tls {
+        _ if stopping.is_cancelled() => Some("stopping"),
         Some(tls) if tls.identity().is_none() => Some("the cluster's certificate is missing or unusable"),
         _ => (!loading.is_finished()).then_some("a plugin cannot be loaded; the log says why"),
     }

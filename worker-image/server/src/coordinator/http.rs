@@ -61,16 +61,20 @@ async fn report(
     let (mut config, mut verdict) = (coordinator.config.subscribe(), coordinator.verdict.subscribe());
     let mut membership = coordinator.membership.subscribe();
     let mut certificate = coordinator.certificates.for_clients.clone().map(|files| files.0);
+    let mut demand = coordinator.demand.0.subscribe();
     let mut deadline = std::pin::pin!(tokio::time::sleep(LONG_POLL));
     loop {
+        let autoscales = config.borrow_and_update().as_ref().is_some_and(|served| served.config.autoscales);
         let mut report = {
             let membership = membership.borrow_and_update();
             Report {
-                serving: config.borrow_and_update().as_ref().map(|served| served.digest.clone()),
+                serving: config.borrow().as_ref().map(|served| served.digest.clone()),
                 verdict: verdict.borrow_and_update().clone(),
                 requested: membership.requested,
                 members: membership.members.iter().map(|member| member.name.clone()).collect(),
                 certificate_problem: None,
+                demand: autoscales.then(|| demand.borrow_and_update().queries()),
+                lacks_mutual_tls: coordinator.certificates.internal.is_none(),
             }
         };
         let why = certificate.as_mut().and_then(|state| state.borrow_and_update().problem.clone());
@@ -82,6 +86,7 @@ async fn report(
             _ = config.changed() => {}
             _ = verdict.changed() => {}
             _ = membership.changed() => {}
+            _ = demand.changed(), if autoscales => {}
             Some(_) = OptionFuture::from(certificate.as_mut().map(|state| state.changed())) => {}
             () = &mut deadline => return Ok(Json(report)),
         }

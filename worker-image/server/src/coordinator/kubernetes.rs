@@ -1,43 +1,53 @@
-//! Following the cluster's ConfigMap, admin Secret, roster and worker pods. A mounted volume would take a
+//! Following the cluster's ConfigMap, admin Secret, roster and pods. A mounted volume would take a
 //! minute to show a change. While the API server is away, what was last seen stays in force.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret};
 use kube::runtime::watcher::{self, Event};
 use kube::runtime::{WatchStreamExt, reflector};
 use kube::{Api, Client, Resource, ResourceExt};
 use querycluster_config::wire::*;
 use serde::de::DeserializeOwned;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 use super::configs::{self, Offered};
+use super::peers::Peer;
 use super::{AdminLogin, Coordinator};
-use crate::distributed::Member;
+use crate::distributed::{IfUnreachable, Member, attend};
 use crate::serving::Process;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
+/// Returns whether the cluster is being deleted.
 pub fn follow(
     coordinator: &Arc<Coordinator>,
     process: &Process,
     client: Client,
     cluster: &str,
     revision: &str,
-) {
+    own_ip: IpAddr,
+) -> watch::Receiver<bool> {
     let named =
         |suffix: &str| watcher::Config::default().fields(&format!("metadata.name={cluster}-{suffix}"));
     let (offers, offered) = watch::channel(Offered::default());
-    process.compute.spawn(configs::keep(Arc::clone(coordinator), revision.to_owned(), offered));
+    let (ending, is_ending) = watch::channel(false);
+    let (listed, has_listed_pods) = oneshot::channel();
+    // Until it knows of its peers, a coordinator could not tell whether to take over.
+    let configs = configs::keep(Arc::clone(coordinator), revision.to_owned(), offered);
+    process.compute.spawn(has_listed_pods.then(|_| configs));
 
     let this = Arc::clone(coordinator);
     tokio::spawn(watch_all(client.clone(), named("config"), move |maps: &[Arc<ConfigMap>]| {
-        // A deleted ConfigMap is drift that the operator repairs; until then nothing changes.
-        let Some(data) = maps.first().and_then(|map| map.data.as_ref()) else { return };
+        let data = maps.first().and_then(|map| map.data.as_ref());
+        ending.send_replace(data.is_none_or(|data| data.contains_key(ENDING_KEY)));
+        // A deleted ConfigMap may be drift that the operator repairs; until then nothing changes.
+        let Some(data) = data else { return };
         let requested = data.get(WORKERS_KEY).and_then(|count| count.parse().ok());
         this.membership
             .send_modify(|membership| membership.requested = requested.unwrap_or(membership.requested));
@@ -62,35 +72,76 @@ pub fn follow(
     }));
 
     let this = Arc::clone(coordinator);
-    let workers = format!("{CLUSTER_LABEL}={cluster},{COMPONENT_LABEL}=worker,{REVISION_LABEL}={revision}");
+    let servers = format!("{CLUSTER_LABEL}={cluster},{COMPONENT_LABEL} in (coordinator,worker)");
+    let (revision, mut listed) = (revision.to_owned(), Some(listed));
+    let mut attended = HashMap::new();
     tokio::spawn(watch_all(
         client,
-        watcher::Config::default().labels(&workers),
+        watcher::Config::default().labels(&servers),
         move |pods: &[Arc<Pod>]| {
-            let mut members: Vec<Member> = pods.iter().filter_map(|pod| member(pod)).collect();
-            members.sort_by(|a, b| a.name.cmp(&b.name));
-            this.membership.send_modify(|membership| membership.members = members);
+            let (workers, coordinators): (Vec<_>, Vec<_>) =
+                pods.iter().partition(|pod| label(pod, COMPONENT_LABEL) == "worker");
+            let workers = workers.into_iter().filter(|pod| label(pod, REVISION_LABEL) == revision);
+            let workers = workers.filter(|pod| is_ready(pod) && pod.metadata.deletion_timestamp.is_none());
+            let workers: HashSet<_> = workers.filter_map(|pod| contact(pod, FLIGHT_PORT)).collect();
+            attended.retain(|worker, _| workers.contains(worker));
+            for worker in workers {
+                let (channels, membership) = (this.peers.channels.clone(), this.membership.clone());
+                attended
+                    .entry(worker.clone())
+                    .or_insert_with(|| attend(channels, membership, worker, IfUnreachable::Stays));
+            }
+            let others = coordinators.into_iter().filter(|pod| ip(pod) != Some(own_ip));
+            this.peers.list.send_replace(others.filter_map(|pod| peer(pod)).collect());
+            listed.take().map(|listed| listed.send(()));
         },
     ));
+    is_ending
 }
 
 fn value<'a>(secrets: &'a [Arc<Secret>], key: &str) -> Option<&'a [u8]> {
     Some(&secrets.first()?.data.as_ref()?.get(key)?.0)
 }
 
-fn member(pod: &Pod) -> Option<Member> {
-    let status = pod.status.as_ref().filter(|_| pod.metadata.deletion_timestamp.is_none())?;
-    status
-        .conditions
-        .iter()
-        .flatten()
-        .find(|condition| condition.type_ == "Ready" && condition.status == "True")?;
-    let address = SocketAddr::new(status.pod_ip.as_ref()?.parse().ok()?, FLIGHT_PORT);
-    Some(Member { name: pod.name_any(), address: address.to_string() })
+fn label<'a>(pod: &'a Pod, name: &str) -> &'a str {
+    pod.labels().get(name).map_or("", String::as_str)
+}
+
+fn ip(pod: &Pod) -> Option<IpAddr> {
+    pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()
+}
+
+fn is_ready(pod: &Pod) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}
+
+fn contact(pod: &Pod, port: u16) -> Option<Member> {
+    Some(Member { name: pod.name_any(), address: SocketAddr::new(ip(pod)?, port).to_string() })
+}
+
+/// `None` if the pod has ended.
+fn peer(pod: &Pod) -> Option<Peer> {
+    let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
+    let (is_ready, is_terminating) = (is_ready(pod), pod.metadata.deletion_timestamp.is_some());
+    // A pod of the first release has no such port.
+    let containers = pod.spec.iter().flat_map(|spec| &spec.containers);
+    let has_port = containers
+        .flat_map(|one| one.ports.iter().flatten())
+        .any(|port| port.container_port == i32::from(PEER_PORT));
+    let may_have_queries = phase == Some("Running") && (is_ready || is_terminating);
+    let contact = contact(pod, PEER_PORT).filter(|_| has_port && may_have_queries);
+    let revision = label(pod, REVISION_LABEL).to_owned();
+    (!matches!(phase, Some("Succeeded" | "Failed"))).then_some(Peer {
+        revision,
+        is_ready,
+        is_terminating,
+        contact,
+    })
 }
 
 /// Calls `changed` with all the matching objects, after each change.
-async fn watch_all<K>(client: Client, config: watcher::Config, changed: impl Fn(&[Arc<K>]))
+async fn watch_all<K>(client: Client, config: watcher::Config, mut changed: impl FnMut(&[Arc<K>]))
 where
     K: Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>,
     K: Clone + Debug + DeserializeOwned + Send + Sync + 'static,

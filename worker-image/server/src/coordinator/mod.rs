@@ -4,11 +4,14 @@ mod access;
 mod configs;
 mod http;
 pub mod kubernetes;
+mod peers;
 mod queries;
 mod queue;
+pub mod succession;
 mod system;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use arrow_flight::flight_service_server::FlightServiceServer;
@@ -16,11 +19,14 @@ use querycluster_config::{ClusterConfig, Verdict};
 use querycluster_engine::{Engine, Services};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
+use tonic::body::Body;
+use tower::ServiceExt;
 
 pub use self::access::{Access, AdminLogin, Login};
+use self::peers::Peers;
 pub use self::queries::{QueryLog, RunningQuery};
 pub use self::queue::{Capacity, Queue, Turn};
-use crate::distributed::{Channels, Cluster, Membership};
+use crate::distributed::{Channels, Cluster, Demand, Membership};
 use crate::flight::FlightSql;
 use crate::serving::{Patience, Process};
 use crate::tls::{Security, TlsFiles};
@@ -38,7 +44,13 @@ pub struct Coordinator {
     pub queue: Queue,
     /// Keeps a full cluster open to inspection.
     pub system_queue: Queue,
+    pub peers: Peers,
+    demand: Demand,
     certificates: Certificates,
+    /// Absent outside Kubernetes.
+    revision: Option<String>,
+    has_taken_over: AtomicBool,
+    is_closed: AtomicBool,
 }
 
 pub struct Certificates {
@@ -55,20 +67,26 @@ pub struct Served {
 }
 
 impl Coordinator {
-    pub fn new(engine: Engine, access: Access, certificates: Certificates, in_kubernetes: bool) -> Arc<Self> {
+    pub fn new(
+        engine: Engine,
+        access: Access,
+        certificates: Certificates,
+        revision: Option<String>,
+    ) -> Arc<Self> {
         let membership = watch::Sender::default();
-        let queries = Arc::new(QueryLog::default());
+        let queries = QueryLog::new(engine.node_name());
+        let channels = Channels::on_this_runtime(certificates.internal.clone());
+        let cluster = Cluster::new(membership.subscribe(), channels.clone(), revision.is_some());
+        let (demand, peers) = (cluster.demand.clone(), Peers { list: watch::Sender::default(), channels });
+        let system = system::Tables {
+            membership: membership.subscribe(),
+            queries: Arc::clone(&queries),
+            peers: peers.clone(),
+        };
         let services = Services {
             engine: Arc::new(engine),
-            workers: Some(Arc::new(Cluster::new(
-                membership.subscribe(),
-                Channels::on_this_runtime(certificates.internal.clone()),
-                in_kubernetes,
-            ))),
-            system: Some(Arc::new(system::Tables {
-                membership: membership.subscribe(),
-                queries: Arc::clone(&queries),
-            })),
+            workers: Some(Arc::new(cluster)),
+            system: Some(Arc::new(system)),
         };
         let access = watch::Sender::new(access);
         Arc::new(Self {
@@ -80,7 +98,12 @@ impl Coordinator {
             queries,
             queue: Queue::default(),
             system_queue: Queue::default(),
+            peers,
+            demand,
             certificates,
+            revision,
+            has_taken_over: AtomicBool::new(false),
+            is_closed: AtomicBool::new(false),
         })
     }
 
@@ -95,11 +118,13 @@ impl Coordinator {
         Ok((login, config))
     }
 
+    /// Takes clients until `close`, and returns when their calls have ended.
     pub async fn serve(
         self: &Arc<Self>,
         process: &Process,
         flight: TcpListener,
         http: Option<TcpListener>,
+        close: impl Future<Output = ()>,
     ) -> Result<()> {
         let Certificates { internal, for_clients } = &self.certificates;
         let security = for_clients
@@ -111,20 +136,34 @@ impl Coordinator {
                 coordinator.not_ready()
             });
         }
-        let service = FlightServiceServer::new(FlightSql::new(Arc::clone(self)));
-        process
-            .serve_grpc(
-                flight,
-                security,
-                service.max_decoding_message_size(MAX_REQUEST_BYTES),
-                Patience::WITH_CLIENTS,
-            )
-            .await
+        let coordinator = Arc::clone(self);
+        tokio::spawn(self.demand.clone().keep_current(move || coordinator.queue.counts().1));
+        let service = FlightServiceServer::new(FlightSql::new(Arc::clone(self)))
+            .max_decoding_message_size(MAX_REQUEST_BYTES);
+        let close = async {
+            close.await;
+            self.is_closed.store(true, Ordering::Relaxed);
+        };
+        process.serve_grpc(flight, security, service, Patience::WITH_CLIENTS, close).await
     }
 
-    /// Workers play no part: without them a coordinator still answers what is local, and says what
-    /// it is waiting for.
+    /// Never ends. Without the cluster's certificate nobody could be told from a peer, so nobody is served.
+    pub async fn serve_peers(&self, process: &Process, listener: TcpListener) -> Result<()> {
+        let Some(certificate) = self.certificates.internal.clone() else {
+            return std::future::pending().await;
+        };
+        let service = peers::routes(Arc::clone(&self.queries)).into_service::<Body>();
+        let service = service.map_response(|response| response.map(Body::new));
+        let (security, never) = (Security::Mutual(certificate), std::future::pending());
+        process.serve_grpc(listener, security, service, Patience::WITH_OWN_PROCESSES, never).await
+    }
+
+    /// Once it has taken over, workers play no part: without them a coordinator still answers what is
+    /// local, and says what it is waiting for.
     fn not_ready(&self) -> Option<&'static str> {
+        if self.is_closed.load(Ordering::Relaxed) {
+            return Some("stopping");
+        }
         if self.access.borrow().roster.is_none() {
             return Some("the users have not been read yet");
         }
@@ -132,6 +171,19 @@ impl Coordinator {
         if internal.iter().chain(for_clients).any(|files| files.identity().is_none()) {
             return Some("a certificate is missing or unusable; the log says why");
         }
-        self.config.borrow().is_none().then_some("there is no valid config yet")
+        if self.config.borrow().is_none() {
+            return Some("there is no valid config yet");
+        }
+        if let Some(revision) =
+            self.revision.as_ref().filter(|_| !self.has_taken_over.load(Ordering::Relaxed))
+        {
+            let membership = self.membership.borrow();
+            let lacks_workers = membership.requested > 0 && membership.members.is_empty();
+            if succession::defers(revision, &self.peers.list.borrow(), lacks_workers) {
+                return Some("an earlier revision serves until this one has a worker");
+            }
+            self.has_taken_over.store(true, Ordering::Relaxed);
+        }
+        None
     }
 }

@@ -4,41 +4,45 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
-use querycluster_config::Caller;
+use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 const RECENT_QUERIES: usize = 1000;
 const MAX_TEXT_BYTES: usize = 16 << 10;
 
-#[derive(Default)]
-pub struct QueryLog(Mutex<Entries>);
+pub struct QueryLog {
+    coordinator: String,
+    entries: Mutex<Entries>,
+}
 
 #[derive(Default)]
 struct Entries {
     started: u64,
-    running: BTreeMap<u64, QueryRecord>,
-    recent: VecDeque<QueryRecord>,
+    running: BTreeMap<u64, Running>,
+    recent: VecDeque<QueryRow>,
 }
 
-#[derive(Clone)]
-pub struct QueryRecord {
+/// A row of `system.queries`. Coordinators of different releases exchange it, so fields are only ever added.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct QueryRow {
     pub id: String,
     pub user: String,
     pub sql: String,
-    pub state: &'static str,
+    pub state: String,
     pub placement: Option<String>,
-    pub started_at: SystemTime,
+    /// Since 1970.
+    pub started_at: Duration,
+    pub elapsed: Duration,
     pub rows: u64,
     pub error: Option<String>,
-    start: Instant,
-    took: Option<Duration>,
-    cancel: CancellationToken,
+    pub coordinator: String,
 }
 
-impl QueryRecord {
-    pub fn elapsed(&self) -> Duration {
-        self.took.unwrap_or_else(|| self.start.elapsed())
-    }
+struct Running {
+    row: QueryRow,
+    start: Instant,
+    cancel: CancellationToken,
 }
 
 /// A query that is dropped before it ends was cancelled.
@@ -49,43 +53,46 @@ pub struct RunningQuery {
 }
 
 impl QueryLog {
+    pub fn new(coordinator: &str) -> Arc<Self> {
+        Arc::new(Self { coordinator: coordinator.to_owned(), entries: Mutex::default() })
+    }
+
     pub fn start(self: &Arc<Self>, id: Option<String>, user: &str, sql: &str) -> RunningQuery {
-        let cancel = CancellationToken::new();
-        let record = QueryRecord {
+        let row = QueryRow {
             id: id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
             user: user.to_owned(),
             sql: shortened(sql),
-            state: "queued",
-            placement: None,
-            started_at: SystemTime::now(),
-            rows: 0,
-            error: None,
-            start: Instant::now(),
-            took: None,
-            cancel: cancel.clone(),
+            state: "queued".to_owned(),
+            started_at: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
+            coordinator: self.coordinator.clone(),
+            ..QueryRow::default()
         };
-        let mut entries = self.entries();
+        let (mut entries, cancel) = (self.entries(), CancellationToken::new());
         entries.started += 1;
         let key = entries.started;
-        entries.running.insert(key, record);
+        entries.running.insert(key, Running { row, start: Instant::now(), cancel: cancel.clone() });
         RunningQuery { log: Arc::clone(self), key, cancel }
     }
 
-    pub fn records(&self, caller: &Caller) -> Vec<QueryRecord> {
-        let entries = self.entries();
-        let all = entries.recent.iter().chain(entries.running.values());
-        all.filter(|record| caller.oversees(&record.user)).cloned().collect()
+    /// Of one user, or of all.
+    pub fn rows(&self, user: Option<&str>) -> Vec<QueryRow> {
+        let (entries, is_shown) =
+            (self.entries(), |row: &&QueryRow| user.is_none_or(|user| user == row.user));
+        let running = entries.running.values().filter(|query| is_shown(&&query.row));
+        let running = running.map(|query| QueryRow { elapsed: query.start.elapsed(), ..query.row.clone() });
+        entries.recent.iter().filter(is_shown).cloned().chain(running).collect()
     }
 
-    /// False if the caller oversees no such query.
-    pub fn cancel(&self, id: &str, caller: &Caller) -> bool {
+    /// False if there is no such query, or it is not that `user`'s.
+    pub fn cancel(&self, id: &str, user: Option<&str>) -> bool {
         let entries = self.entries();
-        let found = entries.running.values().find(|record| record.id == id && caller.oversees(&record.user));
-        found.inspect(|record| record.cancel.cancel()).is_some()
+        let is_meant =
+            |query: &&Running| query.row.id == id && user.is_none_or(|user| user == query.row.user);
+        entries.running.values().find(is_meant).inspect(|query| query.cancel.cancel()).is_some()
     }
 
     fn entries(&self) -> std::sync::MutexGuard<'_, Entries> {
-        self.0.lock().expect("no panic while locked")
+        self.entries.lock().expect("no panic while locked")
     }
 }
 
@@ -95,8 +102,8 @@ fn shortened(text: &str) -> String {
 }
 
 impl RunningQuery {
-    pub fn update(&self, change: impl FnOnce(&mut QueryRecord)) {
-        self.log.entries().running.get_mut(&self.key).map(change);
+    pub fn update(&self, change: impl FnOnce(&mut QueryRow)) {
+        self.log.entries().running.get_mut(&self.key).map(|query| &mut query.row).map(change);
     }
 
     pub fn succeeded(&self) {
@@ -109,8 +116,8 @@ impl RunningQuery {
 
     fn end(&self, state: &'static str, error: Option<String>) {
         let mut entries = self.log.entries();
-        let Some(record) = entries.running.remove(&self.key) else { return };
-        let took = record.start.elapsed();
+        let Some(Running { row: record, start, .. }) = entries.running.remove(&self.key) else { return };
+        let took = start.elapsed();
         tracing::info!(
             id = record.id,
             user = record.user,
@@ -123,7 +130,7 @@ impl RunningQuery {
         if entries.recent.len() == RECENT_QUERIES {
             entries.recent.pop_front();
         }
-        entries.recent.push_back(QueryRecord { state, error, took: Some(took), ..record });
+        entries.recent.push_back(QueryRow { state: state.to_owned(), error, elapsed: took, ..record });
     }
 }
 

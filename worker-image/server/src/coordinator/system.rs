@@ -1,8 +1,8 @@
 //! `system.queries` and `system.workers`.
 
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
+use async_trait::async_trait;
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMillisecondArray};
 use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
@@ -11,29 +11,36 @@ use querycluster_engine::{QcOptions, SystemTables};
 use tokio::sync::watch;
 
 use super::QueryLog;
-use super::queries::QueryRecord;
+use super::peers::Peers;
+use super::queries::QueryRow;
 use crate::distributed::{Member, Membership, parse_worker_urls};
 
 pub struct Tables {
     pub membership: watch::Receiver<Membership>,
     pub queries: Arc<QueryLog>,
+    pub peers: Peers,
 }
 
+#[async_trait]
 impl SystemTables for Tables {
     fn names(&self) -> &'static [&'static str] {
         &["queries", "workers"]
     }
 
-    fn rows(&self, name: &str, options: &ConfigOptions, caller: &Caller) -> Result<RecordBatch> {
+    async fn rows(&self, name: &str, options: &ConfigOptions, caller: &Caller) -> Result<RecordBatch> {
         match (name, &QcOptions::of(options).worker_urls) {
-            ("queries", _) => queries(&self.queries.records(caller)),
+            ("queries", _) => {
+                let user = caller.oversees_only();
+                queries(&[self.peers.queries(user).await?, self.queries.rows(user)].concat())
+            }
             (_, Some(list)) => workers(&parse_worker_urls(list).expect("the session was built with it")),
             (_, None) => workers(&self.membership.borrow().members),
         }
     }
 
-    fn cancel_query(&self, id: &str, caller: &Caller) -> bool {
-        self.queries.cancel(id, caller)
+    async fn cancel_query(&self, id: &str, caller: &Caller) -> Result<bool> {
+        let user = caller.oversees_only();
+        Ok(self.queries.cancel(id, user) || self.peers.cancel(id, user).await?)
     }
 }
 
@@ -44,23 +51,23 @@ fn workers(members: &[Member]) -> Result<RecordBatch> {
     Ok(RecordBatch::try_from_iter([("name", Arc::new(names) as ArrayRef), ("url", Arc::new(urls))])?)
 }
 
-fn queries(records: &[QueryRecord]) -> Result<RecordBatch> {
-    let text = |value: fn(&QueryRecord) -> Option<&str>| -> ArrayRef {
+fn queries(records: &[QueryRow]) -> Result<RecordBatch> {
+    let text = |value: fn(&QueryRow) -> Option<&str>| -> ArrayRef {
         Arc::new(records.iter().map(value).collect::<StringArray>())
     };
-    let number = |value: fn(&QueryRecord) -> i64| Int64Array::from_iter_values(records.iter().map(value));
+    let number = |value: fn(&QueryRow) -> i64| Int64Array::from_iter_values(records.iter().map(value));
     let started_at: TimestampMillisecondArray =
-        number(|query| query.started_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64)
-            .reinterpret_cast();
+        number(|query| query.started_at.as_millis() as i64).reinterpret_cast();
     Ok(RecordBatch::try_from_iter_with_nullable([
         ("query_id", text(|query| Some(&query.id)), false),
         ("user_name", text(|query| Some(&query.user)), false),
         ("sql", text(|query| Some(&query.sql)), false),
-        ("state", text(|query| Some(query.state)), false),
+        ("state", text(|query| Some(&query.state)), false),
         ("placement", text(|query| query.placement.as_deref()), true),
         ("started_at", Arc::new(started_at.with_timezone("UTC")), false),
-        ("elapsed_ms", Arc::new(number(|query| query.elapsed().as_millis() as i64)), false),
+        ("elapsed_ms", Arc::new(number(|query| query.elapsed.as_millis() as i64)), false),
         ("rows", Arc::new(number(|query| query.rows as i64)), false),
         ("error", text(|query| query.error.as_deref()), true),
+        ("coordinator", text(|query| Some(&query.coordinator)), false),
     ])?)
 }

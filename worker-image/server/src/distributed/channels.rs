@@ -5,10 +5,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use datafusion::common::{Result, exec_datafusion_err};
+use datafusion_distributed::WorkerChannel;
 use datafusion_distributed::grpc::{BoxCloneSyncChannel, create_worker_client};
-use datafusion_distributed::{GetWorkerInfoRequest, WorkerChannel};
+use http::header::CONTENT_TYPE;
 use tokio::runtime::Handle;
+use tonic::body::Body;
 use tonic::transport::{Channel, Endpoint};
+use tower::ServiceExt;
 
 use super::Member;
 use crate::serving::MAX_HEADER_BYTES;
@@ -42,10 +45,11 @@ impl Channels {
         Self { network: Handle::current(), tls, open: Arc::default() }
     }
 
-    /// A worker that does not answer pings takes ten seconds to say no.
-    pub async fn answers(&self, member: &Member) -> bool {
-        let ask = async { self.client(member)?.get_worker_info(GetWorkerInfoRequest {}).await };
-        ask.await.is_ok()
+    /// A call that is not the engine's. A peer that does not answer pings takes ten seconds to fail it.
+    pub async fn post(&self, to: &Member, path: &str, json: Vec<u8>) -> anyhow::Result<http::Response<Body>> {
+        let request = http::Request::post(path).header(CONTENT_TYPE, "application/json");
+        let request = request.body(Body::new(axum::body::Body::from(json)))?;
+        Ok(self.channel(to)?.oneshot(request).await?)
     }
 
     pub(super) fn client(&self, member: &Member) -> Result<Box<dyn WorkerChannel>> {

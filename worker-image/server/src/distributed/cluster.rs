@@ -4,43 +4,43 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::common::config::ConfigOptions;
-use datafusion::common::{Result, exec_err, plan_err};
+use datafusion::common::{Result, plan_err};
 use datafusion::error::DataFusionError;
 use datafusion::execution::TaskContext;
 use datafusion::prelude::SessionConfig;
-use datafusion_distributed::{DistributedConfig, DistributedExt, WorkerResolver};
-use querycluster_config::Duration;
+use datafusion_distributed::{DistributedConfig, DistributedExt};
 use querycluster_engine::{Candidate, Query, Workers, message};
 use tokio::sync::watch;
-use url::Url;
 
 use super::candidate::Planner;
 use super::codec::Codec;
+use super::crew::Crew;
 use super::dispatch::{Dispatch, lost_member};
-use super::{Channels, Member, Membership, Plan, parse_worker_urls, render, session};
+use super::{Channels, Demand, Member, Membership, Plan, parse_worker_urls, render, session};
 
 /// For each call. It is counted against the memory pool but never refused, so it must be small.
 const RECEIVE_BUFFER_BYTES: usize = 2 << 20;
 
 #[derive(Clone)]
 pub struct Cluster {
-    membership: watch::Receiver<Membership>,
+    pub(super) membership: watch::Receiver<Membership>,
+    pub demand: Demand,
     channels: Channels,
     in_kubernetes: bool,
     /// The members that this query has given up on, as they display.
-    lost: Vec<String>,
+    pub(super) lost: Vec<String>,
 }
 
 impl Cluster {
     pub fn new(membership: watch::Receiver<Membership>, channels: Channels, in_kubernetes: bool) -> Self {
-        Self { membership, channels, in_kubernetes, lost: Vec::new() }
+        Self { membership, demand: Demand::default(), channels, in_kubernetes, lost: Vec::new() }
     }
 
     pub(super) fn fixed(members: Vec<Member>, channels: Channels) -> Self {
         Self::new(watch::channel(Membership::fixed(members)).1, channels, false)
     }
 
-    fn usable(&self, membership: &Membership) -> Vec<Member> {
+    pub(super) fn usable(&self, membership: &Membership) -> Vec<Member> {
         membership.members.iter().filter(|member| !self.lost.contains(&member.to_string())).cloned().collect()
     }
 
@@ -48,13 +48,6 @@ impl Cluster {
     fn expected(&self) -> usize {
         let membership = self.membership.borrow();
         Some(self.usable(&membership).len()).filter(|count| *count > 0).unwrap_or(membership.requested)
-    }
-}
-
-/// The members at the moment that tasks are sent out.
-impl WorkerResolver for Cluster {
-    fn get_urls(&self) -> Result<Vec<Url>> {
-        self.usable(&self.membership.borrow()).iter().map(Member::url).collect()
     }
 }
 
@@ -100,7 +93,8 @@ impl Workers for Cluster {
         let mut config = query.state.config().clone();
         session::send(&mut config, &query.spec)?;
         config.set_distributed_user_codec(Codec);
-        config.set_distributed_worker_resolver(self.clone());
+        let crew = Crew::new(self.clone());
+        config.set_distributed_worker_resolver(crew.clone());
         let workers = self.expected();
         let mut planner = Planner::new(query, config, workers)?;
         let plan = match planner.plan().await {
@@ -108,28 +102,16 @@ impl Workers for Cluster {
             Err(why) => return Ok(Err(message(&why))),
         };
         let mut config = planner.config().clone();
-        let dispatch = Dispatch::new(self.channels.clone()).with_subqueries(planner.subqueries);
+        crew.expect_tasks(planner.task_counts.iter().sum());
+        let dispatch = Dispatch::new(self.channels.clone()).for_query(planner.subqueries, crew.clone());
         config.set_distributed_channel_resolver(dispatch.clone());
         Ok(Ok(Candidate {
+            crew: Box::new(crew),
             plan: dispatch.watching(plan),
             context: Arc::new(TaskContext::from(&query.state).with_session_config(config)),
             stages: planner.task_counts.len(),
             workers: planner.task_counts.into_iter().max().unwrap_or_default().min(workers),
         }))
-    }
-
-    async fn wait(&self, timeout: Duration) -> Result<()> {
-        let mut membership = self.membership.clone();
-        let present = membership.wait_for(|membership| !self.usable(membership).is_empty());
-        if tokio::time::timeout(timeout.0, present).await.is_ok() {
-            return Ok(());
-        }
-        let lost: String = self.lost.iter().map(|member| format!("worker {member} was lost, and ")).collect();
-        exec_err!(
-            "{lost}none of the {} requested workers was ready within limits.workerWaitTimeout ({timeout}); \
-             the QueryCluster's WorkersReady condition has the cause",
-            self.membership.borrow().requested
-        )
     }
 
     async fn render(&self, plan: Plan, metrics: bool) -> Result<String> {

@@ -24,6 +24,7 @@ use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 use uuid::Uuid;
 
+use super::crew::Crew;
 use super::subqueries::Subqueries;
 use super::{Channels, Member, Plan};
 
@@ -36,16 +37,18 @@ const LOST: &str = " cannot be reached, or stopped answering";
 pub(super) struct Dispatch {
     channels: Channels,
     subqueries: Arc<HashMap<Uuid, Subqueries>>,
+    /// Absent on a worker.
+    crew: Option<Crew>,
     failure: watch::Sender<Option<Arc<DataFusionError>>>,
 }
 
 impl Dispatch {
     pub fn new(channels: Channels) -> Self {
-        Self { channels, subqueries: Arc::default(), failure: watch::Sender::default() }
+        Self { channels, subqueries: Arc::default(), crew: None, failure: watch::Sender::default() }
     }
 
-    pub fn with_subqueries(self, subqueries: HashMap<Uuid, Subqueries>) -> Self {
-        Self { subqueries: Arc::new(subqueries), ..self }
+    pub fn for_query(self, subqueries: HashMap<Uuid, Subqueries>, crew: Crew) -> Self {
+        Self { subqueries: Arc::new(subqueries), crew: Some(crew), ..self }
     }
 
     /// The plan, failing as soon as any of its tasks is lost. The engine notices only when that
@@ -167,6 +170,7 @@ impl WorkerChannel for Client {
         let reminder = self.remind(headers.clone(), &task, Arc::clone(context));
         let opened = self.connect()?.coordinator_channel(headers, task, to_worker, metrics, context).await;
         let messages = opened.map_err(self.fail_query())?.map_err(self.fail_query());
+        self.dispatch.crew.iter().for_each(Crew::task_arrived);
         Ok(messages
             .inspect(move |_| {
                 let _while_open = &reminder;

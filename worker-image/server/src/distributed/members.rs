@@ -1,32 +1,46 @@
 //! Who the workers are.
 
+use std::collections::HashMap;
+
 use datafusion::common::{Result, exec_datafusion_err};
+use tokio_util::task::TaskTracker;
 use url::{Host, Url};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Member {
     pub name: String,
     /// `host:port`
     pub address: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Membership {
     pub requested: usize,
     pub members: Vec<Member>,
     /// Given as a list, so that no other will come.
     pub is_fixed: bool,
+    /// By address. A worker does not leave while a query has one of its tracker's tokens.
+    pub holds: HashMap<String, TaskTracker>,
 }
 
 impl Membership {
     pub fn fixed(members: Vec<Member>) -> Self {
-        Self { requested: members.len(), members, is_fixed: true }
+        Self { requested: members.len(), members, is_fixed: true, holds: HashMap::new() }
     }
 
-    pub fn set_present(&mut self, member: &Member, is_present: bool) {
-        self.members.retain(|other| other != member);
-        self.members.extend(is_present.then(|| member.clone()));
+    pub(super) fn add(&mut self, member: &Member, holds: &TaskTracker) {
+        self.members.retain(|other| other.address != member.address);
+        self.members.push(member.clone());
         self.members.sort_by(|a, b| a.name.cmp(&b.name));
+        self.holds.insert(member.address.clone(), holds.clone());
+    }
+
+    /// Does nothing if the address has been added again since, with other `holds`.
+    pub(super) fn remove(&mut self, member: &Member, holds: &TaskTracker) {
+        if self.holds.get(&member.address).is_some_and(|current| TaskTracker::ptr_eq(current, holds)) {
+            self.holds.remove(&member.address);
+            self.members.retain(|other| other.address != member.address);
+        }
     }
 }
 

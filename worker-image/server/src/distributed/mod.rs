@@ -1,9 +1,12 @@
 //! datafusion-distributed, and what it takes to get right answers from it.
 
+mod attendance;
 mod candidate;
 mod channels;
 mod cluster;
 mod codec;
+mod crew;
+mod demand;
 mod dispatch;
 mod members;
 mod prepare;
@@ -24,8 +27,10 @@ use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion_distributed::BroadcastExec;
 use querycluster_engine::with_children;
 
+pub use self::attendance::{Attended, IfUnreachable, attend};
 pub use self::channels::Channels;
 pub use self::cluster::Cluster;
+pub use self::demand::Demand;
 pub use self::members::{Member, Membership, parse_worker_urls};
 pub use self::worker::{Tasks, sweep, worker};
 

@@ -82,7 +82,7 @@ impl Logged {
             let mut conversation = call.converse(job)?;
             let turn = call.join_queue(conversation.lane(sql).map_err(status)?)?;
             slot(turn.as_ref()).await?;
-            supervisor.query.update(|record| record.state = "running");
+            supervisor.query.update(|record| record.state = "running".to_owned());
             Ok((conversation.run(sql, parameters).await.map_err(status)?, turn))
         };
         let (outcome, turn) = supervisor.watch(start).await?;

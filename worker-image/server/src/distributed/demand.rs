@@ -1,0 +1,64 @@
+//! How many queries want workers. A peak is kept for a second or two, so that the operator sees even
+//! the shortest query, and hears no more than a few changes a second.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+const WINDOW: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Default)]
+pub struct Demand(pub watch::Sender<Load>);
+
+#[derive(Default)]
+pub struct Load {
+    now: usize,
+    /// Of this window and the one before.
+    peaks: [usize; 2],
+    queued: usize,
+}
+
+impl Load {
+    /// Where a queued query will run is not known yet. It is taken to be like those ahead of it.
+    pub fn queries(&self) -> usize {
+        match self.peaks[0].max(self.peaks[1]) {
+            0 => 0,
+            peak => peak + self.queued,
+        }
+    }
+}
+
+/// One query's part, until it is dropped.
+pub(super) struct Share(Demand);
+
+impl Demand {
+    pub(super) fn add(&self) -> Share {
+        self.change(|load| {
+            load.now += 1;
+            load.peaks[0] = load.peaks[0].max(load.now);
+        });
+        Share(self.clone())
+    }
+
+    pub async fn keep_current(self, queued: impl Fn() -> usize) {
+        loop {
+            tokio::time::sleep(WINDOW).await;
+            let queued = queued();
+            self.change(|load| (load.peaks, load.queued) = ([load.now, load.peaks[0]], queued));
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Load)) {
+        self.0.send_if_modified(|load| {
+            let before = load.queries();
+            change(load);
+            load.queries() != before
+        });
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.0.change(|load| load.now -= 1);
+    }
+}

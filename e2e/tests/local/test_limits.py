@@ -69,6 +69,16 @@ def test_only_its_user_and_the_admin_cancel_a_query():
         assert b.value("SELECT 1") == 1
 
 
+def test_a_costly_query_over_system_tables_holds_up_only_its_user():
+    costly = "SELECT count(*) FROM system.extensions, unnest(range(20000)) a(x), unnest(range(20000)) b(y)"
+    costly += ", unnest(range(20000)) c(z) WHERE x + y + z < 0"
+    with limited() as (admin, a, b, pool):
+        for marker, state in [("first", "running"), ("second", "queued")]:
+            pool.submit(a.value, f"/* {marker} */ {costly}")
+            until(state, lambda marker=marker, state=state: entry(admin, marker) == state)
+        assert b.value("SELECT count(*) FROM system.workers") == 0
+
+
 def test_a_reader_who_stalls_holds_up_nobody_and_can_go_on():
     sql = "SELECT value FROM generate_series(1, 20000000)"
     with limited(maxConcurrentQueries=1) as (_, a, b, _), a.stream(f"/* slow */ {sql}") as rows:

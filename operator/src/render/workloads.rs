@@ -304,7 +304,10 @@ mod tests {
         let spec =
             spec("{workers: {replicas: 1}, storage: [{name: s, url: 's3://b', credentialsSecret: keys}]}");
         let parent = Parent { cluster: "a".to_owned(), ..Default::default() };
-        for (format, expected) in [(PodFormat::First, "FIRST"), (PodFormat::Current, "CURRENT")] {
+        for (format, expected) in [
+            (PodFormat::First, "6b37090f7f5069c0 71117a6a0a4d61d1"),
+            (PodFormat::Current, "efd945e45cf0ca1f 89c2acb28007b000"),
+        ] {
             let rendered = json!(deployments(&parent, &spec, "image", "r1", format).unwrap());
             let digests = [0, 1]
                 .map(|at| &rendered[at]["spec"]["template"]["metadata"]["annotations"][TEMPLATE_ANNOTATION]);

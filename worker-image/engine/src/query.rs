@@ -13,7 +13,7 @@ use crate::extensions::{misresolved_function, name_shadowed_functions};
 use crate::placement::{Facts, decide};
 use crate::plugins::apply_rules;
 use crate::repairs::{hide_grouping_keys, stop_early_only_unordered};
-use crate::storage::Reach;
+use crate::storage::{Paths, Reach};
 use crate::{Crew, Placement, QcOptions, SessionSpec, Workers};
 
 /// A query with its plan for one process.
@@ -60,7 +60,7 @@ impl Query {
         let optimized = hide_grouping_keys(optimized, &state)?;
         let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
         let local = stop_early_only_unordered(apply_rules(local, &state, purpose)?)?;
-        let spec = SessionSpec { paths: Reach::of(&state).paths(), ..spec.clone() };
+        let spec = SessionSpec { paths: Reach::of(&state).paths().map(Paths::for_workers), ..spec.clone() };
         Ok(Self { state, spec, logical, optimized, local })
     }
 

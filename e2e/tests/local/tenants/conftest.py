@@ -77,7 +77,7 @@ def tenants_spec(root):
         "session": {"forwardHeaders": ["x-request-id"]},
         "profiles": {
             "acme": {"session": {"headers": {"x-tenant": "acme"}}, "access": acme},
-            "wide": {"session": {"headers": {"x-tenant": "acme"}}, "access": {"read": [root.parent.as_uri()]}},
+            "wide": {"session": {"headers": {"x-tenant": "acme"}}, "access": {"write": [root.parent.as_uri()]}},
             "hidden": {"session": {"headers": {"x-tenant": "globex"}}},
         },
         "users": [

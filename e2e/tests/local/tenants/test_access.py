@@ -116,6 +116,10 @@ def test_a_wide_grant_opens_neither_a_filtered_table_nor_what_is_outside_the_sto
     assert read(wide, f"{root.as_uri()}/in/acme/") == [(1,)]
     for path in ["orders/", "orders/0.parquet", ""]:
         assert "has a rowFilter" in refusal(read, wide, f"{root.as_uri()}/{path}", "PARQUET")
+    before = files(root)
+    for path, mode in [("orders/", "append"), ("orders/", "overwrite"), ("orders/x/", "error"), ("", "overwrite")]:
+        assert "has a rowFilter" in refusal(write, wide, f"{root.as_uri()}/{path}", f"OPTIONS (mode '{mode}')")
+    assert files(root) == before
     assert "outside the cluster's storage" in refusal(read, wide, f"{root.parent.as_uri()}/outside/")
 
 
@@ -127,6 +131,7 @@ def test_a_user_without_a_profile_has_every_table_and_no_path(admin, root):
 
 def test_a_table_that_is_not_granted_does_not_exist(anywhere):
     assert anywhere.value("SELECT n FROM reports.staff") == 2
+    assert "a.csv" not in str(anywhere.rows("EXPLAIN ANALYZE SELECT n FROM reports.staff"))
     for sql in [
         "SELECT * FROM {}",
         "SELECT * FROM reports.staff, {}",

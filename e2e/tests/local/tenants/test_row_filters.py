@@ -95,6 +95,12 @@ def test_explain_tells_nothing_of_hidden_rows(anywhere):
             assert leak not in plan, plan
 
 
+def test_a_prepared_explain_tells_no_more(acme):
+    for explain in ["EXPLAIN", "EXPLAIN ANALYZE"]:
+        script = f"SET datafusion.explain.show_statistics = true; PREPARE p AS {explain} SELECT * FROM orders"
+        assert acme.rows(f"{script}; EXECUTE p") == acme.rows(f"{explain} SELECT * FROM orders")
+
+
 def test_a_users_own_partitions_are_still_pruned(acme):
     limited = "SET qc.extensions = guardrails; SET guardrails.max_scan_bytes = 4"
     assert acme.value(f"{limited}; SELECT n FROM events WHERE day = '2'") == 2

@@ -16,14 +16,13 @@ use datafusion::sql::sqlparser::ast;
 use futures::future::{BoxFuture, FutureExt};
 use querycluster_config::{
     Caller, ClusterConfig, DEFAULT_CATALOG, DEFAULT_SCHEMA, Grants, Session, Table, TableName, did_you_mean,
-    parse_location,
 };
 
 use super::{
     Catalog, Definition, FileSpec, INFORMATION_SCHEMA, SYSTEM_SCHEMA, SystemTables, files, system, table_name,
 };
 use crate::row_filter::{FilteredTable, Policy, conceal};
-use crate::{Engine, Paths, sql};
+use crate::{Engine, sql};
 
 const MAX_VIEW_DEPTH: usize = 64;
 
@@ -203,8 +202,13 @@ impl Loader<'_> {
         match definition {
             Definition::DeclaredTable(table) => self.open_declared(table).await,
             Definition::Files(spec) => {
-                let table =
-                    files::open(spec, &self.config.storage, self.own_paths(), self.state, self.engine);
+                let table = files::open(
+                    spec,
+                    &self.config.storage,
+                    self.policy.jobs.spec.paths.clone(),
+                    self.state,
+                    self.engine,
+                );
                 Ok(Arc::new(table.await?))
             }
             Definition::Memory(table) => Ok(Arc::clone(table)),
@@ -247,14 +251,6 @@ impl Loader<'_> {
         let coerced =
             self.state.analyzer().execute_and_check(plan, self.state.config_options(), |_, _| {})?;
         Ok(Arc::new(ViewTable::new(coerced, Some(sql))))
-    }
-
-    /// Where a user's own tables may be.
-    fn own_paths(&self) -> Option<Paths> {
-        let Grants { read, write, .. } = self.grants?.clone();
-        let filtered = self.config.tables.iter().filter(|table| table.row_filter.is_some());
-        let withheld = filtered.map(|table| parse_location(&table.location).expect("the config is valid"));
-        Some(Paths { read, write, tables: Vec::new(), withheld: withheld.collect() })
     }
 
     async fn open_declared(&self, table: &Table) -> Result<Arc<dyn TableProvider>> {

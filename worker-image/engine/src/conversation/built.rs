@@ -6,7 +6,7 @@ use datafusion::common::{Result, plan_err};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
 use querycluster_config::{
-    Caller, ClusterConfig, Grants, Layer, Level, Problem, Session, Source, did_you_mean,
+    Caller, ClusterConfig, Grants, Layer, Level, Problem, Session, Source, did_you_mean, parse_location,
 };
 
 use super::{Job, Services};
@@ -102,7 +102,12 @@ fn spec_of(
     // With one partition DataFusion plans no exchange, which leaves nothing to distribute.
     settings.entry(settings::TARGET_PARTITIONS.to_owned()).or_insert(engine.threads().max(2).to_string());
     let plugins = engine.extensions()?.plugin_digests(&extensions);
-    let paths = grants.map(|Grants { read, write, .. }| Paths { read, write, ..Paths::default() });
+    let filtered = config.tables.iter().filter(|table| table.row_filter.is_some());
+    let withheld = filtered.filter_map(|table| parse_location(&table.location).ok());
+    let paths = grants.map(|Grants { read, write, .. }| {
+        let withheld = if read.is_empty() && write.is_empty() { Vec::new() } else { withheld.collect() };
+        Paths { read, write, tables: Vec::new(), withheld }
+    });
     Ok(SessionSpec { extensions, plugins, settings, headers, storage: config.storage.clone(), paths })
 }
 

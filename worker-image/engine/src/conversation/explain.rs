@@ -42,7 +42,7 @@ impl Conversation {
     }
 
     async fn render(&self, Placed { placement, plan, .. }: Placed, metrics: bool) -> Result<String> {
-        // What a scan counts, and the names of its files, would tell of the rows that a filter hides.
+        // What a scan counts would tell of the rows that a filter hides.
         let conceals = RowFilterExec::conceals_in(&plan);
         let note = if conceals && metrics { "no metrics: a table has a rowFilter\n" } else { "" };
         let metrics = metrics && !conceals;
@@ -51,7 +51,8 @@ impl Conversation {
             _ if metrics => DisplayableExecutionPlan::with_metrics(plan.as_ref()).indent(false).to_string(),
             _ => DisplayableExecutionPlan::new(plan.as_ref()).indent(false).to_string(),
         };
-        let plan = if conceals { without_files(&plan) } else { plan };
+        // The names of files hold partition values, which a filter or a view may hide.
+        let plan = if self.built.grants.is_some() { without_files(&plan) } else { plan };
         Ok(format!("{placement}\n{note}{}", plan.trim_end()))
     }
 }

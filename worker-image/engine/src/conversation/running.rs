@@ -17,6 +17,10 @@ impl Conversation {
                 "only a query can go here; for a COPY or CREATE TABLE, give the query inside it"
             );
         }
+        // DataFusion's own would show what a row filter hides.
+        if let LogicalPlan::Explain(_) | LogicalPlan::Analyze(_) = plan {
+            return plan_err!("an EXPLAIN cannot be explained");
+        }
         Query::plan(self.built.state.clone(), &self.built.spec, plan, purpose).await
     }
 

@@ -102,21 +102,24 @@ impl Conversation {
                 self.prepared.remove(&deallocate.name);
             }
             LogicalPlan::Statement(PlanStatement::Execute(execute)) => {
-                let plan = self.expand(execute).await?;
-                return self.query(plan, Purpose::Result, mode).await;
+                return self.answer(self.expand(execute).await?, mode).await;
             }
             LogicalPlan::Statement(other) => return plan_err!("{} is not supported", other.name()),
-            LogicalPlan::Explain(explain) => {
-                return self
-                    .explain(mode.bind(Arc::unwrap_or_clone(explain.plan))?, explain.verbose, mode)
-                    .await;
-            }
-            LogicalPlan::Analyze(analyze) => {
-                return self.analyze(mode.bind(Arc::unwrap_or_clone(analyze.input))?, mode).await;
-            }
-            plan => return self.query(mode.bind(plan)?, Purpose::Result, mode).await,
+            plan => return self.answer(plan, mode).await,
         }
         Ok(Outcome::nothing())
+    }
+
+    async fn answer(&self, plan: LogicalPlan, mode: &mut Mode<'_>) -> Result<Outcome> {
+        match plan {
+            LogicalPlan::Explain(explain) => {
+                self.explain(mode.bind(Arc::unwrap_or_clone(explain.plan))?, explain.verbose, mode).await
+            }
+            LogicalPlan::Analyze(analyze) => {
+                self.analyze(mode.bind(Arc::unwrap_or_clone(analyze.input))?, mode).await
+            }
+            plan => self.query(mode.bind(plan)?, Purpose::Result, mode).await,
+        }
     }
 
     pub(super) async fn query(

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use datafusion::common::Result;
 use object_store::path::Path as StorePath;
@@ -30,7 +31,8 @@ struct Bounds {
     storage: Vec<(PathBuf, Storage)>,
     read: Vec<PathBuf>,
     write: Vec<PathBuf>,
-    withheld: Vec<PathBuf>,
+    /// There may be thousands, and most stores never need them.
+    withheld: LazyLock<Vec<PathBuf>, Box<dyn FnOnce() -> Vec<PathBuf> + Send>>,
     is_limited: bool,
 }
 
@@ -42,12 +44,15 @@ impl Fence {
             urls.iter().filter(|url| same_bucket(url, bucket)).map(|url| root(url).map(settle)).collect()
         };
         let bounds = |settle: fn(PathBuf) -> PathBuf| -> Result<Bounds> {
+            let withheld: Vec<_> = withheld.iter().filter(|url| same_bucket(url, bucket)).cloned().collect();
             let entries = storage.iter().map(|entry| Ok((settle(root(&entry.url)?), entry.clone())));
             Ok(Bounds {
                 storage: entries.collect::<Result<_>>()?,
                 read: roots(read, settle)?,
                 write: roots(write, settle)?,
-                withheld: roots(withheld, settle)?,
+                withheld: LazyLock::new(Box::new(move || {
+                    withheld.iter().filter_map(|url| root(url).ok()).map(settle).collect()
+                })),
                 is_limited: paths.is_some(),
             })
         };
@@ -96,7 +101,7 @@ impl Bounds {
             Need::Write => "outside the profile's access.write",
         })?;
         match self.withheld.iter().any(|table| path.starts_with(table) && !grant.starts_with(table)) {
-            true => Err("inside a table that has a rowFilter; read it by the table's name"),
+            true => Err("inside a table that has a rowFilter"),
             false => Ok(()),
         }
     }

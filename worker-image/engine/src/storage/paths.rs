@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use datafusion::catalog::Session;
+use querycluster_config::is_within;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -15,6 +16,16 @@ pub struct Paths {
     pub tables: Vec<Url>,
     /// Locations that a grant from further out does not open.
     pub withheld: Vec<Url>,
+}
+
+impl Paths {
+    /// Only what is withheld from some grant, to fit in gRPC metadata. Any other could be reached only
+    /// through a link, and the coordinator has listed every file that a worker is to read.
+    pub(crate) fn for_workers(mut self) -> Self {
+        self.withheld
+            .retain(|table| self.read.iter().chain(&self.write).any(|grant| is_within(table, grant)));
+        self
+    }
 }
 
 /// A session's `Paths`, which planning adds its tables to. `None`: all of the storage.

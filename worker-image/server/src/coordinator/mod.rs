@@ -10,8 +10,9 @@ mod queue;
 pub mod succession;
 mod system;
 
-use std::sync::Arc;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use arrow_flight::flight_service_server::FlightServiceServer;
@@ -42,8 +43,8 @@ pub struct Coordinator {
     pub membership: watch::Sender<Membership>,
     pub queries: Arc<QueryLog>,
     pub queue: Queue,
-    /// Keeps a full cluster open to inspection.
-    pub system_queue: Queue,
+    /// By user, so that each can look into a cluster that the others have filled.
+    pub system_queues: Mutex<HashMap<String, Queue>>,
     pub peers: Peers,
     demand: Demand,
     certificates: Certificates,
@@ -97,7 +98,7 @@ impl Coordinator {
             membership,
             queries,
             queue: Queue::default(),
-            system_queue: Queue::default(),
+            system_queues: Mutex::default(),
             peers,
             demand,
             certificates,

@@ -18,7 +18,7 @@ const COOKIE: &str = "qc-session=";
 const NOTHING_SET: &str = "new";
 /// What clients can be relied on to keep.
 const MAX_COOKIE_BYTES: usize = 4000;
-const SYSTEM_CAPACITY: Capacity = Capacity { running: 2, waiting: 200 };
+const SYSTEM_CAPACITY: Capacity = Capacity { running: 1, waiting: 200 };
 
 impl Sealed for Overrides {
     const KIND: &str = "session cookie";
@@ -121,7 +121,10 @@ impl Call {
             Capacity { running: limits.max_concurrent_queries(), waiting: limits.max_queued_queries() };
         match lane {
             Lane::Queries => self.coordinator.queue.join(user, capacity).map(Some),
-            Lane::SystemTables => self.coordinator.system_queue.join(user, SYSTEM_CAPACITY).map(Some),
+            Lane::SystemTables => {
+                let mut queues = self.coordinator.system_queues.lock().expect("no panic while locked");
+                queues.entry(user.to_owned()).or_default().join(user, SYSTEM_CAPACITY).map(Some)
+            }
             Lane::Call => Ok(None),
         }
     }

@@ -101,7 +101,7 @@ mod tests {
             let mut headers: HeaderMap = pairs
                 .chain(sent.headers.clone())
                 .map(|(name, value)| {
-                    (HeaderName::try_from(name).unwrap(), HeaderValue::try_from(value).unwrap())
+                    (HeaderName::try_from(name).unwrap(), HeaderValue::from_bytes(value.as_bytes()).unwrap())
                 })
                 .collect();
             assert_eq!(layer(&headers, sent.headers.keys().cloned()).unwrap(), sent);

@@ -22,6 +22,7 @@ pub struct ClusterConfig {
     pub revision: String,
     /// Declaring workers, even none, opts in to distribution.
     pub declares_workers: bool,
+    /// An image that cannot wake its workers refuses this.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub autoscales: bool,
     /// The platform's layers and the cluster's, merged.

@@ -13,6 +13,9 @@ pub const ACCEPTED_KEY: &str = "accepted.json";
 /// The ConfigMap's key for the number of requested workers. It is kept apart from the config, so
 /// that scaling works while an edit is being refused.
 pub const WORKERS_KEY: &str = "workers";
+/// These are `true` or `false`, and are kept apart for the same reason.
+pub const AUTOSCALES_KEY: &str = "autoscales";
+pub const SUSPENDED_KEY: &str = "suspended";
 /// The ConfigMap has this key while its namespace is being deleted.
 pub const ENDING_KEY: &str = "ending";
 /// The admin Secret's key.

@@ -53,6 +53,10 @@ def test_removing_a_pool_and_suspending_let_queries_end(k, start):
         k.kubectl("wait", "--for=condition=Ready=False", "pod", *until("the coordinator", lambda: terminating(k)))
     k.condition("qc/c", "Progressing", "False", "Suspended")
 
+    asleep = {"replicas": None, "autoscaling": {"max": 1}}
+    k.patch("qc/c", spec={"suspend": False, "workers": asleep, "session": {"settings": {"a": ["list"]}}})
+    assert until("the last good config", lambda: client.value("SELECT node_name()")).startswith("c-worker-")
+
 
 def test_a_revision_whose_workers_never_start_takes_nothing_over(k, start):
     client = start(workers={"replicas": 1})
@@ -64,7 +68,19 @@ def test_a_revision_whose_workers_never_start_takes_nothing_over(k, start):
         k.condition("qc/c", "ConfigValid")
         seen.goes_on(50)
         assert client.value("SELECT node_name()") == old and not terminating(k)
-        k.patch("qc/c", spec={"image": None, "workers": {"podTemplate": None}})
+
+        revision = k.get(f"pod/{old}")["metadata"]["labels"]["querycluster.dev/revision"]
+        k.kubectl(
+            "delete", "pod", "-l", f"querycluster.dev/revision={revision},app.kubernetes.io/component=coordinator"
+        )
+        seen.goes_on()
+        refused = {"podTemplate": None, "resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}
+        k.patch("qc/c", spec={"image": k.another_image("later"), "workers": refused})
+        assert "Kubernetes refused" in k.condition("qc/c", "ConfigValid", "False")["message"]
+        written = k.get("configmap/c-config")
+        seen.goes_on(50)
+        assert client.value("SELECT node_name()") == old and k.get("configmap/c-config") == written
+        k.patch("qc/c", spec={"image": None, "workers": {"resources": None}})
         k.settled("c")
     assert k.pods("worker") == [old]
 

@@ -1,7 +1,9 @@
 //! The ConfigMap: the candidate that coordinators check, and the accepted config that they serve.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::ConfigMap;
-use querycluster_config::wire::{ACCEPTED_KEY, CANDIDATE_KEY, WORKERS_KEY};
+use querycluster_config::wire::{ACCEPTED_KEY, CANDIDATE_KEY};
 use querycluster_config::{ClusterConfig, Problem, Report, digest};
 
 use crate::render::{COORDINATOR, Parent};
@@ -59,15 +61,12 @@ impl Configs {
         serde_json::from_str(self.accepted.as_ref()?).ok()
     }
 
-    pub fn config_map(&self, parent: &Parent, workers: usize) -> ConfigMap {
-        let data = [
-            (CANDIDATE_KEY, self.candidate.clone()),
-            (ACCEPTED_KEY, self.accepted.clone()),
-            (WORKERS_KEY, Some(workers.to_string())),
-        ];
+    pub fn config_map(&self, parent: &Parent, mut data: BTreeMap<String, String>) -> ConfigMap {
+        let configs = [(CANDIDATE_KEY, self.candidate.clone()), (ACCEPTED_KEY, self.accepted.clone())];
+        data.extend(configs.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
         ConfigMap {
             metadata: parent.metadata(parent.child_name("config"), COORDINATOR),
-            data: Some(data.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()),
+            data: Some(data),
             ..Default::default()
         }
     }

@@ -17,7 +17,7 @@ use serde::Deserialize;
 
 use super::children::{Children, Failure};
 use super::reports::Hearsay;
-use super::rollout::{has_ended, template_digest};
+use super::rollout::{has_ended, is_ready_pod, template_digest};
 use super::scaling::Sizes;
 use super::secrets::Secrets;
 use super::upkeep::Upkeep;
@@ -41,6 +41,7 @@ pub struct State {
     pub autoscales: bool,
     /// When the number of workers may fall by itself.
     pub recheck: Option<Duration>,
+    has_told_coordinators: bool,
 }
 
 /// What a spec comes to. Its pods and its config are valid or not apart, so that scaling goes on
@@ -86,8 +87,8 @@ pub async fn converge(
     let mut held = owned_deployments(context, parent);
     match state.note(applied)? {
         Some(true) => held.retain(|one| !state.deployments.iter().any(|applied| applied.uid() == one.uid())),
-        Some(false) => {}
-        None => upkeep.tell_coordinators(&state.deployments).await?,
+        _ if state.has_told_coordinators => {}
+        _ => upkeep.tell_coordinators(&state.deployments).await?,
     }
     upkeep.scale(&held).await?;
     let budgets = upkeep.apply_budgets(&state.deployments).await;
@@ -192,20 +193,20 @@ async fn apply(
         |configs: &Configs| configs.candidate().is_some_and(|candidate| candidate.revision == revision);
     let candidate = config.ok().filter(|_| deployments.is_ok() || has_revision(&stored));
     // Until a coordinator takes clients, the accepted config must stay that of the revision that does.
-    let is_ready = |name: &str| pods.iter().any(|pod| pod.name_any() == name && crate::causes::is_ready(pod));
-    let configs = stored.advanced(candidate.as_ref(), heard.verdicts(is_ready));
+    let configs = stored.advanced(candidate.as_ref(), heard.verdicts(|name| is_ready_pod(pods, name)));
     let deployments = deployments.ok().filter(|_| has_revision(&configs));
-    let workers = match &deployments {
-        Some(deployments) => upkeep.requested(deployments),
-        None => upkeep.requested(state.deployments.iter().map(AsRef::as_ref)),
+    let notices = match &deployments {
+        Some(deployments) => upkeep.notices(deployments),
+        None => upkeep.notices(state.deployments.iter().map(AsRef::as_ref)),
     };
-    children.apply_derived(map, configs.config_map(parent, workers)).await?;
-    state.configs = configs;
+    children.apply_derived(map, configs.config_map(parent, notices)).await?;
+    (state.configs, state.has_told_coordinators) = (configs, true);
 
     let Some(deployments) = deployments else { return Ok(false) };
     apply_access(context, children, render::access(parent, spec), pods).await?;
     let mut applied = Vec::new();
-    for mut deployment in deployments {
+    // The coordinator goes last, so that none is started for workers that Kubernetes refuses.
+    for mut deployment in deployments.into_iter().rev() {
         let replicas = upkeep.replicas(&deployment) as i32;
         deployment.spec.get_or_insert_default().replicas = Some(replicas);
         applied.push(children.apply(&caches.deployments, deployment).await?);

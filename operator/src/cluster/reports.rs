@@ -66,15 +66,13 @@ impl Hearsay {
     }
 
     /// The queries that want workers. `None` if that is not known, and none is known of.
-    pub fn demand(&self) -> Option<usize> {
-        let told = |heard: &Heard| match heard {
-            Heard::Report(report) if report.serving.is_none() => Some(0),
-            Heard::Report(report) => report.demand,
-            _ => None,
-        };
-        let all = || self.staying.values().chain(&self.leaving).map(told);
-        let known = all().flatten().sum();
-        (known > 0 || (!self.staying.is_empty() && all().all(|demand| demand.is_some()))).then_some(known)
+    pub fn demand(&self, is_ready: impl Fn(&str) -> bool) -> Option<usize> {
+        let told = |heard: &Heard| if let Heard::Report(report) = heard { report.demand } else { None };
+        // One that is silent and not ready is sent no queries.
+        let staying = self.staying.iter().filter(|(pod, heard)| is_ready(pod) || told(heard).is_some());
+        let all: Vec<_> = staying.map(|(_, heard)| heard).chain(&self.leaving).map(told).collect();
+        let known = all.iter().flatten().sum();
+        (known > 0 || (!all.is_empty() && all.iter().all(Option::is_some))).then_some(known)
     }
 }
 

@@ -91,6 +91,10 @@ pub fn is_stuck(component: &str, deployments: &[Arc<Deployment>], pods: &[Arc<Po
         || deployments.iter().any(|one| has_component(&**one, component) && pods_refused(one).is_some())
 }
 
+pub fn is_ready_pod(pods: &[Arc<Pod>], name: &str) -> bool {
+    pods.iter().any(|pod| pod.name_any() == name && is_ready(pod))
+}
+
 pub fn has_ended(pod: &Pod) -> bool {
     matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed"))
 }

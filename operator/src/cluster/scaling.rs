@@ -17,15 +17,16 @@ use crate::render::{MAIN_POOL, POOL_LABEL};
 pub struct Sizes {
     pub suspend: bool,
     pub disruption_budgets: Option<bool>,
+    pub coordinator: Size,
     workers: Option<Size>,
     worker_pools: Vec<Size>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Size {
+pub struct Size {
     name: String,
-    replicas: usize,
+    pub replicas: Option<usize>,
     autoscaling: Option<Autoscaling>,
 }
 
@@ -52,13 +53,13 @@ impl Sizes {
 
     pub fn counts(&self, history: &mut History, observed: &Observed, now: Instant) -> Counts {
         let mut by_pool: BTreeMap<_, _> =
-            self.worker_pools.iter().map(|pool| (pool.name.clone(), pool.replicas)).collect();
+            self.worker_pools.iter().map(|pool| (pool.name.clone(), pool.replicas.unwrap_or(0))).collect();
         let autoscaling = self.workers.as_ref().and_then(|workers| workers.autoscaling.as_ref());
         let (own, recheck) = match autoscaling {
             Some(autoscaling) => history.advance(autoscaling, by_pool.values().sum(), observed, now),
             None => {
                 *history = History::default();
-                (self.workers.as_ref().map_or(0, |workers| workers.replicas), None)
+                (self.workers.as_ref().and_then(|workers| workers.replicas).unwrap_or(0), None)
             }
         };
         by_pool.extend(self.workers.as_ref().map(|_| (MAIN_POOL.to_owned(), own)));

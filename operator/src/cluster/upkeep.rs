@@ -1,5 +1,6 @@
 //! What a cluster's pods need whether or not its spec can be applied: their number, and their budgets.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,13 +9,13 @@ use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
-use querycluster_config::wire::WORKERS_KEY;
+use querycluster_config::wire::{AUTOSCALES_KEY, SUSPENDED_KEY, WORKERS_KEY};
 use serde_json::json;
 
 use super::Context;
 use super::children::{Children, Failure};
 use super::reports::Hearsay;
-use super::rollout::{has_ended, is_stuck, replicas};
+use super::rollout::{has_ended, is_ready_pod, is_stuck, replicas};
 use super::scaling::{Counts, Observed, Sizes};
 use crate::render::{self, COORDINATOR, MAIN_POOL, POOL_LABEL, WORKER, has_component, revision_of};
 
@@ -42,12 +43,10 @@ impl<'a> Upkeep<'a> {
             pods.iter().filter(|pod| has_component(&***pod, COORDINATOR) && !has_ended(pod)).collect();
         let main_pool =
             current.iter().find(|one| one.labels().get(POOL_LABEL).is_some_and(|pool| pool == MAIN_POOL));
-        let is_older = |pod: &&Arc<Pod>| {
-            pod.metadata.deletion_timestamp.is_none()
-                && current.iter().any(|one| revision_of(&**one) != revision_of(&***pod))
-        };
+        let is_older =
+            |pod: &&Arc<Pod>| current.iter().any(|one| revision_of(&**one) != revision_of(&***pod));
         let observed = Observed {
-            queries: heard.demand(),
+            queries: heard.demand(|name| is_ready_pod(pods, name)),
             replicas: main_pool.map_or(0, |deployment| replicas(deployment)),
             is_upgrading: coordinators.iter().any(is_older),
         };
@@ -62,18 +61,27 @@ impl<'a> Upkeep<'a> {
     }
 
     pub fn replicas(&self, deployment: &Deployment) -> usize {
-        let is_stopped =
-            self.sizes.suspend && (!self.has_coordinators || has_component(deployment, COORDINATOR));
-        if is_stopped { 0 } else { self.counts.of(deployment).unwrap_or(replicas(deployment)) }
+        match has_component(deployment, COORDINATOR) {
+            true if self.sizes.suspend => 0,
+            true => self.sizes.coordinator.replicas.unwrap_or(1),
+            false if self.sizes.suspend && !self.has_coordinators => 0,
+            false => self.counts.of(deployment).unwrap_or(replicas(deployment)),
+        }
     }
 
-    /// The workers that a coordinator is to wait for. Those of a sleeping cluster are absent, not unwanted.
-    pub fn requested<'d>(&self, deployments: impl IntoIterator<Item = &'d Deployment>) -> usize {
+    /// What coordinators are told besides their config. The workers of a sleeping cluster are absent, not unwanted.
+    pub fn notices<'d>(
+        &self,
+        deployments: impl IntoIterator<Item = &'d Deployment>,
+    ) -> BTreeMap<String, String> {
         let workers = deployments.into_iter().filter(|one| has_component(*one, WORKER));
-        workers
-            .map(|one| self.counts.of(one).unwrap_or(replicas(one)))
-            .sum::<usize>()
-            .max(self.counts.autoscales.into())
+        let workers: usize = workers.map(|one| self.counts.of(one).unwrap_or(replicas(one))).sum();
+        let notices = [
+            (WORKERS_KEY, workers.max(self.counts.autoscales.into()).to_string()),
+            (AUTOSCALES_KEY, self.counts.autoscales.to_string()),
+            (SUSPENDED_KEY, self.sizes.suspend.to_string()),
+        ];
+        notices.map(|(key, value)| (key.to_owned(), value)).into()
     }
 
     /// Scales Deployments that are not applied: an older revision's, or all while the spec is refused.
@@ -86,20 +94,18 @@ impl<'a> Upkeep<'a> {
         Ok(())
     }
 
+    /// For when the ConfigMap cannot be applied as a whole.
     pub async fn tell_coordinators(&self, current: &[Arc<Deployment>]) -> kube::Result<()> {
-        let parent = self.children.parent;
-        let requested = self.requested(current.iter().map(AsRef::as_ref)).to_string();
-        let map = self
-            .context
-            .caches
-            .config_maps
-            .get(&ObjectRef::new(&parent.child_name("config")).within(&parent.namespace));
-        match map.filter(|map| map.data.as_ref().and_then(|data| data.get(WORKERS_KEY)) != Some(&requested)) {
-            Some(map) if parent.owns(&*map) => {
-                self.children.amend(&*map, json!({"data": {WORKERS_KEY: requested}})).await
-            }
-            _ => Ok(()),
+        let (parent, notices) = (self.children.parent, self.notices(current.iter().map(AsRef::as_ref)));
+        let name = ObjectRef::new(&parent.child_name("config")).within(&parent.namespace);
+        let Some(map) = self.context.caches.config_maps.get(&name).filter(|map| parent.owns(&**map)) else {
+            return Ok(());
+        };
+        if notices.iter().all(|(key, value)| map.data.as_ref().and_then(|data| data.get(key)) == Some(value))
+        {
+            return Ok(());
         }
+        self.children.amend(&*map, json!({"data": notices})).await
     }
 
     pub async fn apply_budgets(&self, current: &[Arc<Deployment>]) -> Result<(), Failure> {

@@ -42,14 +42,15 @@ pub fn run(args: Args) -> Result<()> {
         let coordinator =
             Coordinator::new(engine, Access::default(), certificates, Some(args.revision.clone()));
         let client = kube::Client::try_from(kube::Config::incluster()?)?;
-        let is_ending =
+        let fate =
             kubernetes::follow(&coordinator, &process, client, &args.cluster, &args.revision, args.pod_ip);
         let peer_port = serving::listen(bind, PEER_PORT).await?;
-        let handed_over = succession::handed_over(&process.stopping, coordinator.peers.list.subscribe());
+        let handed_over =
+            succession::handed_over(&process.stopping, coordinator.peers.list.subscribe(), fate.clone());
         tokio::select! {
             served = coordinator.serve(&process, flight, Some(http), handed_over) => served,
             served = coordinator.serve_peers(&process, peer_port) => served,
-            () = succession::abandoned(&process.stopping, is_ending) => Ok(()),
+            () = succession::abandoned(&process.stopping, fate) => Ok(()),
         }
     })
 }

@@ -64,11 +64,11 @@ async fn report(
     let mut demand = coordinator.demand.0.subscribe();
     let mut deadline = std::pin::pin!(tokio::time::sleep(LONG_POLL));
     loop {
-        let autoscales = config.borrow_and_update().as_ref().is_some_and(|served| served.config.autoscales);
+        let autoscales = membership.borrow_and_update().autoscales;
         let mut report = {
-            let membership = membership.borrow_and_update();
+            let membership = membership.borrow();
             Report {
-                serving: config.borrow().as_ref().map(|served| served.digest.clone()),
+                serving: config.borrow_and_update().as_ref().map(|served| served.digest.clone()),
                 verdict: verdict.borrow_and_update().clone(),
                 requested: membership.requested,
                 members: membership.members.iter().map(|member| member.name.clone()).collect(),

@@ -18,13 +18,13 @@ use tokio::sync::{oneshot, watch};
 
 use super::configs::{self, Offered};
 use super::peers::Peer;
+use super::succession::Fate;
 use super::{AdminLogin, Coordinator};
 use crate::distributed::{IfUnreachable, Member, attend};
 use crate::serving::Process;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
-/// Returns whether the cluster is being deleted.
 pub fn follow(
     coordinator: &Arc<Coordinator>,
     process: &Process,
@@ -32,11 +32,11 @@ pub fn follow(
     cluster: &str,
     revision: &str,
     own_ip: IpAddr,
-) -> watch::Receiver<bool> {
+) -> watch::Receiver<Fate> {
     let named =
         |suffix: &str| watcher::Config::default().fields(&format!("metadata.name={cluster}-{suffix}"));
     let (offers, offered) = watch::channel(Offered::default());
-    let (ending, is_ending) = watch::channel(false);
+    let (fate, fates) = watch::channel(Fate::Stays);
     let (listed, has_listed_pods) = oneshot::channel();
     // Until it knows of its peers, a coordinator could not tell whether to take over.
     let configs = configs::keep(Arc::clone(coordinator), revision.to_owned(), offered);
@@ -45,12 +45,19 @@ pub fn follow(
     let this = Arc::clone(coordinator);
     tokio::spawn(watch_all(client.clone(), named("config"), move |maps: &[Arc<ConfigMap>]| {
         let data = maps.first().and_then(|map| map.data.as_ref());
-        ending.send_replace(data.is_none_or(|data| data.contains_key(ENDING_KEY)));
+        let is_set = |key| data.and_then(|data| data.get(key)).is_some_and(|value| value == "true");
+        fate.send_replace(match data {
+            Some(_) if !is_set(ENDING_KEY) && is_set(SUSPENDED_KEY) => Fate::IsSuspended,
+            Some(_) if !is_set(ENDING_KEY) => Fate::Stays,
+            _ => Fate::IsDeleted,
+        });
         // A deleted ConfigMap may be drift that the operator repairs; until then nothing changes.
         let Some(data) = data else { return };
         let requested = data.get(WORKERS_KEY).and_then(|count| count.parse().ok());
-        this.membership
-            .send_modify(|membership| membership.requested = requested.unwrap_or(membership.requested));
+        this.membership.send_modify(|membership| {
+            membership.requested = requested.unwrap_or(membership.requested);
+            membership.autoscales = is_set(AUTOSCALES_KEY);
+        });
         let offer = Offered {
             candidate: data.get(CANDIDATE_KEY).cloned(),
             accepted: data.get(ACCEPTED_KEY).cloned(),
@@ -96,7 +103,7 @@ pub fn follow(
             listed.take().map(|listed| listed.send(()));
         },
     ));
-    is_ending
+    fates
 }
 
 fn value<'a>(secrets: &'a [Arc<Secret>], key: &str) -> Option<&'a [u8]> {

@@ -8,43 +8,55 @@ use tokio_util::sync::CancellationToken;
 
 use super::peers::Peer;
 
-/// A Deployment replaces a deleted pod within moments, or never.
-const REPLACEMENT_APPEARS: Duration = Duration::from_secs(1);
 /// A replacement may have an image to pull, or no node to go to.
 const REPLACEMENT_STARTS: Duration = Duration::from_secs(60);
 /// A Service follows its pods up to a second late.
 const SERVICE_FOLLOWS: Duration = Duration::from_secs(2);
 const LAST_CALLS: Duration = Duration::from_secs(5);
 
+/// What is to become of the cluster.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Stays,
+    IsSuspended,
+    IsDeleted,
+}
+
 /// Returns when a stopping coordinator may send its clients away: once the Service would take them
-/// elsewhere, or there is nowhere to wait for. Until then it goes on as before, since a Service with no
+/// elsewhere, or no other will come. Until then it goes on as before, since a Service with no
 /// ready pod still uses a terminating one.
-pub async fn handed_over(stopping: &CancellationToken, mut peers: watch::Receiver<Vec<Peer>>) {
+pub async fn handed_over(
+    stopping: &CancellationToken,
+    mut peers: watch::Receiver<Vec<Peer>>,
+    mut fate: watch::Receiver<Fate>,
+) {
     stopping.cancelled().await;
-    let mut any = async |within, holds: fn(&Peer) -> bool| {
-        matches!(timeout(within, peers.wait_for(|peers| peers.iter().any(holds))).await, Ok(Ok(_)))
-    };
-    if any(REPLACEMENT_APPEARS, |peer| !peer.is_terminating).await
-        && any(REPLACEMENT_STARTS, Peer::takes_clients).await
-    {
+    let succeeded = async {
+        drop(
+            timeout(REPLACEMENT_STARTS, peers.wait_for(|peers| peers.iter().any(Peer::takes_clients))).await,
+        );
         sleep(SERVICE_FOLLOWS).await;
+    };
+    tokio::select! {
+        () = succeeded => {}
+        _ = fate.wait_for(|fate| *fate != Fate::Stays) => {}
     }
 }
 
 /// Returns when the cluster is being deleted. Its queries must not hold that up for the whole grace period.
-pub async fn abandoned(stopping: &CancellationToken, mut is_ending: watch::Receiver<bool>) {
+pub async fn abandoned(stopping: &CancellationToken, mut fate: watch::Receiver<Fate>) {
     stopping.cancelled().await;
     // A ConfigMap that is deleted by mistake is back at once.
     loop {
-        drop(is_ending.wait_for(|is_ending| *is_ending).await);
-        if timeout(LAST_CALLS, is_ending.wait_for(|is_ending| !is_ending)).await.is_err() {
+        drop(fate.wait_for(|fate| *fate == Fate::IsDeleted).await);
+        if timeout(LAST_CALLS, fate.wait_for(|fate| *fate != Fate::IsDeleted)).await.is_err() {
             return tracing::warn!("ending the open calls, since the cluster is being deleted");
         }
     }
 }
 
-/// Whether a new coordinator leaves the clients to another revision. It does until it has a worker,
-/// so a revision whose workers never start takes nothing over.
+/// Whether a new coordinator leaves the clients to another revision. It does until it has a worker, so a
+/// revision whose workers never start takes nothing over, even while the other's pod is being replaced.
 pub fn defers(revision: &str, peers: &[Peer], lacks_workers: bool) -> bool {
-    lacks_workers && peers.iter().any(|peer| peer.takes_clients() && peer.revision != revision)
+    lacks_workers && peers.iter().any(|peer| peer.revision != revision)
 }

@@ -16,6 +16,7 @@ pub struct Member {
 #[derive(Clone, Debug, Default)]
 pub struct Membership {
     pub requested: usize,
+    pub autoscales: bool,
     pub members: Vec<Member>,
     /// Given as a list, so that no other will come.
     pub is_fixed: bool,
@@ -25,7 +26,7 @@ pub struct Membership {
 
 impl Membership {
     pub fn fixed(members: Vec<Member>) -> Self {
-        Self { requested: members.len(), members, is_fixed: true, holds: HashMap::new() }
+        Self { requested: members.len(), members, is_fixed: true, ..Self::default() }
     }
 
     pub(super) fn add(&mut self, member: &Member, holds: &TaskTracker) {

@@ -5,11 +5,15 @@ export PYTHONDONTWRITEBYTECODE := 1
 PYTHON := cd e2e && $(QC_CACHE)/venv/bin/python
 # The build that `make demo` and `make e2e` run: debug or release.
 export QC_PROFILE ?= debug
-BUILD = cargo build --locked $(if $(filter release,$(QC_PROFILE)),--release)
+BUILD = $(if $(filter release,$(QC_PROFILE)),$(RELEASE_CPU) cargo build --release,cargo build) --locked
+# As the image is built.
+RELEASE_CPU := CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUSTFLAGS='-C target-cpu=x86-64-v3'
 PROGRAMS = $(CARGO_TARGET_DIR)/$(QC_PROFILE)
+CONSOLE := worker-image/server/console
+NODE_MODULES := $(QC_CACHE)/node/node_modules
 
 .NOTPARALLEL:
-.PHONY: test lint unit e2e demo bench differential build no-network crds tools
+.PHONY: test lint unit e2e demo bench differential build no-network crds reference install-check tools
 
 test: lint unit e2e
 
@@ -19,7 +23,9 @@ lint: tools
 	cargo clippy --locked -p querycluster --no-default-features -- -D warnings
 	$(PYTHON) -m ruff format --no-cache --check . && $(QC_CACHE)/venv/bin/ruff check --no-cache .
 	$(PYTHON) -m mypy --cache-dir $(QC_CACHE)/mypy
+	cd $(CONSOLE) && NODE_PATH=$(NODE_MODULES) $(NODE_MODULES)/.bin/eslint --max-warnings 0 . && $(NODE_MODULES)/.bin/tsc
 	$(QC_CACHE)/venv/bin/shellcheck .ci/run e2e/install-tools
+	$(QC_CACHE)/tools/bin/actionlint -shellcheck $(QC_CACHE)/venv/bin/shellcheck .github/workflows/*
 
 unit:
 	cargo test --locked --workspace
@@ -33,7 +39,7 @@ demo: tools build
 
 bench: QC_PROFILE = release
 bench: tools build
-	$(PYTHON) -m harness.node -m bench $(ARGS)
+	$(PYTHON) -m bench $(ARGS)
 
 differential: QC_PROFILE = release
 differential: tools build
@@ -50,6 +56,12 @@ no-network:
 
 crds: build
 	$(PROGRAMS)/querycluster-crds crds charts/querycluster-operator/crds
+
+reference: tools crds
+	$(PYTHON) -m reference
+
+install-check: tools build
+	$(PYTHON) -m install_check
 
 tools:
 	e2e/install-tools

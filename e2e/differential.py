@@ -1,5 +1,6 @@
 """`make differential`: random queries over random layouts, on 1 to 4 workers and in one process.
 
+The one process has DataFusion's optimizer alone, and the workers have our rules too.
 `python -m differential COUNT [FIRST]` runs the cases with those numbers. A case's number is its seed.
 """
 
@@ -21,11 +22,15 @@ from adbc_driver_manager import Error
 from pyarrow import ArrowException
 
 from harness import local, random_tables
+from harness.local import Manifest
 from harness.random_queries import Queries
 from harness.sql import Client, Row, rows_of
 
 CASES_PER_SERVER = 100
 TABLES_PER_SERVER = 12
+RULES = ["order_joins", "narrow_by_keys"]
+# The reference does without them, since DataFusion itself misplaces some.
+RUNTIME_FILTERS = "datafusion.optimizer.enable_dynamic_filter_pushdown"
 SETTINGS = {
     "execution.target_partitions": ["2", "3", "4"],
     "execution.batch_size": ["7", "8192"],
@@ -42,6 +47,16 @@ SETTINGS = {
 class Verdict:
     kind: str
     difference: str | None = None
+    # Those that changed the plan.
+    rules: tuple[str, ...] = ()
+
+
+def has_many_joins(number: int) -> bool:
+    return number % 5 == 2
+
+
+def without(client: Client, *rules: str) -> Client:
+    return client.with_headers({f"x-qc-set-qc.{rule}": "false" for rule in rules})
 
 
 def cause_of(message: str) -> str:
@@ -60,26 +75,31 @@ def answer(client: Client, sql: str, ordered: bool) -> list[Row] | str:
     return rows if ordered else sorted(rows, key=repr)
 
 
-def judge(client: Client, urls: list[str], tables: dict[str, int], number: int) -> Verdict:
+def judge(client: Client, urls: list[str], tables: list[tuple[Manifest, int]], number: int) -> Verdict:
     random = Random(number)
-    sql, ordered = Queries(random, tables).query()
+    # The rules need statistics, which only Parquet has.
+    usable = [(table, rows) for table, rows in tables if table["format"] == "parquet" or not has_many_joins(number)]
+    queries = Queries(random, {table["name"]: rows for table, rows in usable})
+    sql, ordered = queries.many_joins() if has_many_joins(number) else queries.query()
     settings = {f"datafusion.{key}": random.choice(values) for key, values in SETTINGS.items()}
     workers = random.randint(1, 4)
     alone = client.with_headers({f"x-qc-set-{key}": value for key, value in settings.items()})
     spread = alone.with_headers(
         {"x-qc-set-qc.distribution": "auto", "x-qc-set-qc.worker_urls": quote(",".join(urls[:workers]))}
     )
-    expected, got = answer(alone, sql, ordered), answer(spread, sql, ordered)
+    plain = without(alone, *RULES).with_headers({f"x-qc-set-{RUNTIME_FILTERS}": "false"})
+    expected, got = answer(plain, sql, ordered), answer(spread, sql, ordered)
     if expected != got:
         case = f"case {number}, {workers} workers, {settings}\n{sql}"
         return Verdict("different", f"{case}\none process: {str(expected)[:600]}\nworkers: {str(got)[:600]}")
     if isinstance(expected, str):
         return Verdict(f"the same error in both: {expected[:70]}")
-    placement = spread.column(f"EXPLAIN {sql}")[0]
+    placement, *plan = spread.column(f"EXPLAIN {sql}")
+    rules = tuple(rule for rule in RULES if without(spread, rule).column(f"EXPLAIN {sql}")[1:] != plan)
     if distributed := re.fullmatch(r"distributed: \d+ stages on (\d+) workers", placement):
         spread_out = "one worker" if distributed[1] == "1" else "several workers"
-        return Verdict(f"distributed: {spread_out} of {'one' if workers == 1 else 'several'}")
-    return Verdict(re.sub(r" \(.*", "", placement))
+        return Verdict(f"distributed: {spread_out} of {'one' if workers == 1 else 'several'}", rules=rules)
+    return Verdict(re.sub(r" \(.*", "", placement), rules=rules)
 
 
 def verdicts(cases: Iterable[int]) -> Iterator[Verdict]:
@@ -94,16 +114,18 @@ def verdicts(cases: Iterable[int]) -> Iterator[Verdict]:
                 "random",
                 storage=[{"name": "here", "url": folder.as_uri()}],
                 tables=[table for table, _ in tables],
-                session={"settings": {"distributed.file_scan_config_bytes_per_partition": 1}},
+                session={
+                    "settings": {"distributed.file_scan_config_bytes_per_partition": 1, "qc.optimize_from_rows": 0}
+                },
             )
             with local.serve(cluster) as client:
-                yield from pool.map(partial(judge, client, urls, {table["name"]: n for table, n in tables}), numbers)
+                yield from pool.map(partial(judge, client, urls, tables), numbers)
 
 
 def main(count: int = 10_000, first: int = 0) -> bool:
     kinds: Counter[str] = Counter()
     for verdict in verdicts(range(first, first + count)):
-        kinds[verdict.kind] += 1
+        kinds.update([verdict.kind, *(f"planned differently by qc.{rule}" for rule in verdict.rules)])
         if verdict.difference:
             print(verdict.difference, end="\n\n", flush=True)
     for kind, cases in kinds.most_common():

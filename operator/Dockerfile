@@ -16,5 +16,6 @@ FROM ${PROGRAMS} AS programs
 
 FROM ${BASE}
 COPY --from=programs /usr/local/bin/querycluster-operator /usr/local/bin/
+ENV QC_LOG_FORMAT=json
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/querycluster-operator"]

@@ -6,6 +6,9 @@ ARG BUILDER=rust:1.95-bookworm
 ARG PROGRAMS=compiled
 
 FROM ${BUILDER} AS compiled
+# x86-64 runs on processors without AVX2 too. Other architectures ignore this.
+ARG CPU=x86-64-v3
+ENV CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUSTFLAGS="-C target-cpu=${CPU}"
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
@@ -19,6 +22,7 @@ COPY --from=programs /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=programs /usr/local/bin/querycluster /usr/local/bin/qc /usr/local/bin/
 # The allocator keeps freed memory for 10 s: the next query would pay a page fault for each page of it.
 ENV MIMALLOC_PURGE_DELAY=10000
+ENV QC_LOG_FORMAT=json
 USER 65532:65532
 EXPOSE 50051 8080
 ENTRYPOINT ["/usr/local/bin/querycluster"]

@@ -32,6 +32,12 @@ networkPolicy:
   # Where clusters run. Empty: watchNamespaces.
   namespaces: []
 
+# Has the Prometheus Operator scrape the operator, coordinators and workers.
+podMonitor:
+  enabled: false
+  # Those that your Prometheus selects monitors by.
+  labels: {}
+
 # One replica acts; the others stand by.
 replicas: 1
 resources:

@@ -19,6 +19,8 @@ from harness.local import resource, secret, user
 from harness.sql import Client, rows_of, statement
 from harness.system import children
 
+from .timing import heading, row
+
 CLIENTS, USERS, SLOW_READERS = 200, 10, 20
 SECONDS = 30
 TABLES, FILES_A_TABLE, ROWS_A_FILE = 20, 10, 1000
@@ -107,12 +109,12 @@ def round_of(what: str, tables: int, files: int, queue: int = 200, slow_readers:
         tallies = [one.result() for one in running]
         answers, took = [seconds for tally in tallies for seconds in tally.answers], time.monotonic() - start
         cut = statistics.quantiles(answers, n=100)
-        row = [what, f"{len(answers) / took:.0f}", sum(tally.refusals for tally in tallies), f"{cut[49]:.2f}"]
-        print("|", " | ".join(map(str, [*row, f"{cut[98]:.2f}", ", ".join(memory)])), "|", flush=True)
+        refusals = sum(tally.refusals for tally in tallies)
+        print(row(what, round(len(answers) / took), refusals, cut[49], cut[98], ", ".join(memory)), flush=True)
 
 
 def measure() -> None:
-    print("\n| load | answers a second | refusals | median, s | 99%, s | peak MiB in each third |\n" + "|---" * 6 + "|")
+    print(heading("load", "answers a second", "refusals", "median, s", "99%, s", "peak MiB in each third"))
     round_of("usual", TABLES, FILES_A_TABLE)
     round_of("a queue of 50", TABLES, FILES_A_TABLE, queue=50)
     round_of(f"{SLOW_READERS} more who never read", TABLES, FILES_A_TABLE, slow_readers=SLOW_READERS)

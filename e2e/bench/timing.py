@@ -1,5 +1,5 @@
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from statistics import median
 
 ROUNDS = 5
@@ -11,14 +11,23 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - start
 
 
-def taking_turns(
-    first: Callable[[str], object], second: Callable[[str], object], sql: str, rounds: int = ROUNDS
-) -> tuple[float, float]:
-    """The median seconds of each."""
-    pairs = [(seconds(first, sql), seconds(second, sql)) for _ in range(rounds)]
-    a, b = (median(side) for side in zip(*pairs, strict=True))
-    return a, b
+def taking_turns(runners: Iterable[Callable[[str], object]], sql: str, rounds: int = ROUNDS) -> list[float]:
+    """The median seconds of each. Going first costs a little, so that passes round."""
+    each: list[tuple[Callable[[str], object], list[float]]] = [(runner, []) for runner in runners]
+    for number in range(rounds):
+        for runner, samples in each[number % len(each) :] + each[: number % len(each)]:
+            samples.append(seconds(runner, sql))
+    return [median(samples) for _, samples in each]
 
 
 def report(what: str, samples: list[float], unit: str) -> None:
     print(f"{what}: median {median(samples):.2f} {unit}, worst {max(samples):.2f}, of {len(samples)}", flush=True)
+
+
+def row(*cells: object) -> str:
+    """Of a Markdown table."""
+    return "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |"
+
+
+def heading(*names: str) -> str:
+    return f"\n{row(*names)}\n{'|---' * len(names)}|"

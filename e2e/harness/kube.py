@@ -119,10 +119,10 @@ class Kubernetes:
     def on_node(self, *command: str) -> str:
         return run(*(["docker", "exec", f"{self.kind_cluster}-control-plane"] if self.kind_cluster else []), *command)
 
-    def another_image(self, tag: str) -> str:
-        """The workers' image, under a new name."""
-        name = f"{images.WORKER}:{tag}"
-        self.on_node("ctr", "--namespace=k8s.io", "images", "tag", "--force", f"{images.WORKER}:{images.TAG}", name)
+    def another_image(self, tag: str, image: str = images.WORKER) -> str:
+        """The same image, under a new name."""
+        name = f"{image}:{tag}"
+        self.on_node("ctr", "--namespace=k8s.io", "images", "tag", "--force", f"{image}:{images.TAG}", name)
         return name
 
     def evict(self, pod: str) -> None:

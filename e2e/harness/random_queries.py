@@ -32,6 +32,43 @@ class Queries:
             ]
         )
 
+    def many_joins(self) -> tuple[str, bool]:
+        """Three to six tables in one FROM, and subqueries that test them: work for the optimizer's rules."""
+        names = [f"t{number}" for number in range(self.random.randint(3, 6))]
+        sql = f"{self.joinable()} {names[0]}"
+        for number, name in enumerate(names[1:], 1):
+            kind = self.pick(*["INNER"] * 6, "LEFT", "RIGHT")
+            sql += f" {kind} JOIN {self.joinable()} {name} ON {self.lookup(names[:number], name)}"
+        tests = [self.predicate(name) for name in self.some(names, 2)]
+        for _ in range(self.random.randrange(3)):
+            source = f"FROM {self.joinable()} r WHERE"
+            tests.append(
+                self.pick(
+                    f"{self.pick('', '', 'NOT')} EXISTS (SELECT 1 {source} {self.lookup(names, 'r')})",
+                    f"{self.number_of(names)} IN (SELECT {self.number_of(['r'])} {source} {self.predicate('r')})",
+                    f"{self.number_of(names)} <= (SELECT max(r.v) {source} r.id = {self.number_of(names)})",
+                )
+            )
+        columns = ", ".join(f"{self.pick(*names)}.{name}" for name in self.some(COLUMNS, 5)) or "count(*)"
+        return f"SELECT {columns} FROM {sql} WHERE {' AND '.join(tests) or 'true'}", False
+
+    def joinable(self) -> str:
+        """A relation with one row for each id."""
+        table = self.pick(*self.tables, *[max(self.tables, key=self.tables.__getitem__)] * 4)
+        key = self.pick("id", "k", "v")
+        totals = "min(k) AS k, count(*) AS g, max(s) AS s, sum(v) AS v"
+        grouped = f"(SELECT t.{key} AS id, {totals} FROM {table} t GROUP BY t.{key})"
+        test = self.pick(self.predicate("t"), f"t.id < {self.random.randint(1, 9)}")
+        return self.pick(table, table, f"(SELECT * FROM {table} t WHERE {test})", grouped)
+
+    def number_of(self, names: list[str]) -> str:
+        return f"{self.pick(*names)}.{self.pick(*NUMBERS)}"
+
+    def lookup(self, earlier: list[str], name: str) -> str:
+        """Each earlier row finds one partner at most, so that the result stays small."""
+        more = f"AND {self.number_of(earlier)} {self.pick('=', '=', '<>', '<=')} {self.number_of([name])}"
+        return f"{self.number_of(earlier)} = {name}.id {self.pick('', '', more)}"
+
     def relation(self, depth: int) -> Relation:
         if depth == 0:
             name = self.pick(*self.tables)

@@ -36,6 +36,7 @@ def tables(root: str) -> list[Manifest]:
 
 def reference_answers(directory: Path) -> list[list[Row]]:
     with duckdb.connect() as database:
+        database.execute("SET enable_progress_bar = false")
         for name in TABLES:
             database.read_parquet(f"{directory}/{name}/*.parquet").create_view(name)
         return [database.execute(sql).fetchall() for sql in QUERIES]

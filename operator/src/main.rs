@@ -71,7 +71,11 @@ struct RunArgs {
 async fn main() -> Result<()> {
     let command = Command::parse();
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,querycluster=info".into());
-    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(std::io::stdout().is_terminal()).init();
+    let subscriber = tracing_subscriber::fmt().with_env_filter(filter);
+    match std::env::var("QC_LOG_FORMAT").as_deref() {
+        Ok("json") => subscriber.json().flatten_event(true).init(),
+        _ => subscriber.with_ansi(std::io::stdout().is_terminal()).init(),
+    }
     let client = Client::try_default().await.context("cannot find the Kubernetes API")?;
     match command {
         Command::Run(args) => run(client, args).await,

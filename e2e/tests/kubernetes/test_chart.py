@@ -1,4 +1,7 @@
+import json
+
 import pytest
+import yaml
 
 from harness import images, kube
 from harness.local import resource
@@ -18,6 +21,26 @@ def test_lint_is_clean_and_a_misspelt_value_is_refused(kubernetes):
     assert "[" not in lint
     with pytest.raises(CommandFailed, match="extension"):
         kubernetes.helm("template", CHART, "--set=defaults.extension={json}")
+
+
+def test_the_pod_monitors_select_every_pod_that_has_metrics(k):
+    k.apply(resource("QueryCluster", "watched", workers={"replicas": 1}))
+    k.ready("watched")
+    options = ["--set=podMonitor.enabled=true,podMonitor.labels.team=a", "--show-only=templates/pod-monitor.yaml"]
+    pods = []
+    for monitor in yaml.safe_load_all(k.helm("template", kube.RELEASE, CHART, *options)):
+        spec, selector = monitor["spec"], monitor["spec"]["selector"]
+        terms = [f"{name}={value}" for name, value in selector["matchLabels"].items()]
+        terms += [f"{term['key']} in ({','.join(term['values'])})" for term in selector.get("matchExpressions", [])]
+        found = (k if "namespaceSelector" in spec else k.within(kube.SYSTEM)).get("pods", "-l", ",".join(terms))
+        pods += [pod for pod in found["items"] if "deletionTimestamp" not in pod["metadata"]]
+        assert spec["podMetricsEndpoints"] == [{"port": "http"}] and monitor["metadata"]["labels"]["team"] == "a"
+    assert len(pods) == 3
+    for pod in pods:
+        assert {"name": "http", "containerPort": 8080, "protocol": "TCP"} in pod["spec"]["containers"][0]["ports"]
+        assert k.metric(pod, "querycluster_(?:operator_leader|memory_allocated_bytes)") > 0
+        log = k.within(pod["metadata"]["namespace"]).kubectl("logs", pod["metadata"]["name"])
+        assert all("level" in json.loads(line) for line in log.splitlines())
 
 
 def test_an_upgrade_updates_the_crds_the_defaults_and_the_scope(k, helm):

@@ -167,8 +167,10 @@ def test_deleting_waits_for_no_query(k, start, what):
         query = pool.submit(run_endless, client)
         until("the query", lambda: client.value("SELECT count(*) FROM system.queries WHERE sql LIKE 'SELECT max%'"))
         k.kubectl("delete", "--wait=false", "qc/c" if what == "cluster" else f"namespace/{k.namespace}")
-        until("everything to go", lambda: not k.names("all,secrets,cm,pdb,roles,sa", "querycluster.dev/cluster"))
+        until("the pods to go", lambda: not k.names("pods", "querycluster.dev/cluster"))
         assert query.exception()
+    # Kubernetes may not look at a namespace again for five minutes.
+    until("the rest to go", lambda: not k.names("all,secrets,cm,pdb,roles,sa", "querycluster.dev/cluster"), 400)
     if what == "namespace":
         k.kubectl("wait", "--for=delete", "--timeout=90s", f"namespace/{k.namespace}")
 

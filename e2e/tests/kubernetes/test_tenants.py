@@ -129,7 +129,9 @@ def test_no_secret_shows_anywhere(shared, tenants):
         "objects": shared.kubectl("get", "-ojson", "qc,qjob,configmaps,deployments,pods,services,events"),
         "logs": "".join(shared.kubectl("logs", pod) for pod in shared.pods("coordinator") + shared.pods("worker")),
         "operator": system.kubectl("logs", f"deployment/{kube.RELEASE}"),
-        "sql": str([plans, tenants.admin.rows("SHOW ALL"), [tenants.admin.rows(f"FROM system.{t}") for t in tables]]),
+        "sql": str(
+            [plans, tenants.admin.rows("SHOW ALL"), [tenants.admin.rows(f"SELECT * FROM system.{t}") for t in tables]]
+        ),
     }
     internal, own = shared.secret(f"{NAME}-qc-mutual-tls"), shared.secret("tls")
     keys = [pem.splitlines()[2] for pem in [internal["ca.key"], internal["tls.key"], own["tls.key"]]]

@@ -7,6 +7,7 @@ def test_random_queries_give_on_workers_what_they_give_in_one_process():
     judged = list(verdicts(range(60, 140)))
     assert [verdict.difference for verdict in judged if verdict.difference] == []
     assert sum("several workers" in verdict.kind for verdict in judged) > len(judged) / 3
+    assert sum(bool(verdict.rules) for verdict in judged) > len(judged) / 10
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import pyarrow as pa
@@ -9,7 +8,7 @@ from pyarrow import flight
 from harness import local
 from harness.local import resource
 from harness.sql import rows_of, statement
-from harness.system import PROGRAMS, CommandFailed, run, until
+from harness.system import until
 
 
 def raw(client, **options):
@@ -93,6 +92,10 @@ def test_bad_sql_is_an_error_for_that_client_only(client, sql, message):
     assert client.value("SELECT 1") == 1
 
 
+def test_a_bare_from_selects_every_column(anywhere):
+    assert anywhere.rows("FROM (FROM t) ORDER BY id") == [(1, "a"), (2, "b"), (3, None)]
+
+
 def test_a_long_chain_within_the_limit_works(client):
     assert client.value("SELECT count(*) FROM t WHERE " + " OR ".join(f"id = {n}" for n in range(2, 302))) == 2
 
@@ -146,14 +149,3 @@ def test_an_endless_result_waits_for_its_reader_and_stops_with_it(client):
     assert seen[-1][0] == "running" and seen[-1][1] < 10_000_000
     reader.cancel()
     until("the query to stop", lambda: client.rows(entry)[0][0] == "cancelled")
-
-
-def test_qc_prints_each_format(client):
-    def qc(*arguments, stdin=None):
-        return run(PROGRAMS / "qc", "sql", "--url", client.url, "--token", client.token, *arguments, stdin=stdin)
-
-    assert qc("--format=csv", stdin="SELECT * FROM t WHERE id > 1 ORDER BY id") == "id,s\n2,b\n3,\n"
-    assert json.loads(qc("--format=json", "-c", "SELECT * FROM t WHERE id = 3")) == {"id": 3, "s": None}
-    assert "| acme" in qc("-H", "x-qc-profile: acme", "-c", "SELECT request_header('x-tenant')")
-    with pytest.raises(CommandFailed, match="error: table 'nope' not found"):
-        qc("-c", "SELECT * FROM nope")

@@ -211,3 +211,8 @@ def test_a_bad_list_of_workers_changes_nothing(eager):
             cursor.execute("SET qc.worker_urls = 'grpc://127.0.0.1:1, grpc://b'")
         cursor.execute("SELECT name FROM system.workers ORDER BY 1")
         assert cursor.fetchall() == [("worker-0",), ("worker-1",)]
+
+
+@pytest.mark.parametrize("explain", ["EXPLAIN", "EXPLAIN ANALYZE"])
+def test_a_plan_that_runs_as_one_task_shows_its_stage(client, explain):
+    assert "t.parquet" in "".join(client.distributed().column(f"{explain} SELECT * FROM t"))

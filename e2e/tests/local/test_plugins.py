@@ -4,7 +4,6 @@ import platform
 import re
 import shutil
 from pathlib import Path
-from urllib.error import HTTPError
 
 import pytest
 from adbc_driver_manager import Error
@@ -12,7 +11,7 @@ from pyarrow import parquet
 
 from harness import local, tpch, workers
 from harness.local import resource
-from harness.system import EXAMPLE_PLUGIN, PROGRAMS, TEST_PLUGIN, CommandFailed, run
+from harness.system import EXAMPLE_PLUGIN, PROGRAMS, TEST_PLUGIN, CommandFailed, run, until
 
 PLUGINS = [{"path": str(EXAMPLE_PLUGIN)}, {"path": str(TEST_PLUGIN)}]
 KEYS = "SELECT o_orderkey FROM orders ORDER BY 1"
@@ -209,10 +208,9 @@ def test_a_worker_without_the_coordinators_file_refuses_its_tasks(client, tmp_pa
     with workers.start(tmp_path / "a", f"--plugin={file}") as worker:
         with pytest.raises(Error, match=f"{worker.address}.*{file}: it cannot be read"):
             workers.on(client, [worker]).rows(sql)
-        with pytest.raises(HTTPError, match="503"):
-            worker.get("/readyz")
+        assert "a plugin cannot be loaded" in worker.get("/readyz")
         shutil.copy(EXAMPLE_PLUGIN, file)
-        assert worker.get("/readyz") == "ready"
+        until("the worker to load it", lambda: worker.get("/readyz") == "ready")
         assert workers.on(client, [worker]).value(sql) == "example"
     with file.open("ab") as changed:
         changed.write(b"\0")

@@ -120,7 +120,7 @@ def test_a_join_that_finds_no_rows_is_stopped_too(client, pair, keys):
 def test_a_query_larger_than_the_pool_spills_or_fails_alone(client, pair):
     wide = "repeat(l_comment, 100)"
     ranked = f"SELECT rank() OVER (PARTITION BY l_suppkey ORDER BY {wide}, l_orderkey, l_linenumber) AS r FROM lineitem"
-    job = on(client, pair).with_headers({"x-qc-set-datafusion.execution.batch_size": "256"})
+    job = on(client, pair).with_headers({"x-qc-set-datafusion.execution.batch_size": "64"})
     assert job.value(f"SELECT sum(r) FROM ({ranked})") == client.value(
         f"SELECT sum(r) FROM ({ranked.replace(wide, '1')})"
     )

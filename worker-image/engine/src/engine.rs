@@ -18,7 +18,7 @@ use crate::error::refusal;
 use crate::extensions::Extensions;
 use crate::memory::{Memory, SessionPool};
 use crate::plugins::{PluginFiles, PluginTrial};
-use crate::storage::{Connections, DeclaredStores, Paths, Reach, RecentListings};
+use crate::storage::{Connections, DeclaredStores, Paths, Reach, RecentListings, Traffic};
 use crate::{functions, settings};
 
 /// Not every allocation goes through the pool, so it gets only part of the memory limit.
@@ -27,7 +27,7 @@ const POOL_SHARE: f64 = 0.6;
 const SPILL_FILES_PER_MERGE: usize = 16;
 
 /// What the process may use.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Resources {
     pub threads: usize,
     /// Absent: no limit.
@@ -36,6 +36,8 @@ pub struct Resources {
     pub spill_dir: Option<PathBuf>,
     /// Absent: DataFusion's default.
     pub spill_bytes: Option<u64>,
+    /// For what has been read from remote stores.
+    pub cache_bytes: usize,
     /// Holds a directory for each credentials Secret, with a file for each key.
     pub credentials_dir: Option<PathBuf>,
 }
@@ -86,7 +88,7 @@ impl Engine {
             memory: resources.memory,
             runtime: runtime.build()?,
             sized_pools: Mutex::default(),
-            connections: Arc::new(Connections::new(resources.credentials_dir)),
+            connections: Arc::new(Connections::new(resources.credentials_dir, resources.cache_bytes)),
             functions: Vec::new(),
             plugins: PluginFiles::new(Vec::new(), |_| Ok(())),
             schemas: SchemaCache::default(),
@@ -131,6 +133,19 @@ impl Engine {
         pools.values().chain([&self.runtime.memory_pool]).map(|pool| pool.reserved()).sum()
     }
 
+    /// The size of the spill files that exist now.
+    pub fn spilled_bytes(&self) -> u64 {
+        self.runtime.disk_manager.used_disk_space()
+    }
+
+    pub fn traffic(&self) -> &Traffic {
+        &self.connections.traffic
+    }
+
+    pub fn memory_limit(&self) -> Option<usize> {
+        self.memory.map(|memory| memory.limit)
+    }
+
     pub(crate) fn check_storage(&self, storage: &Storage) -> Result<()> {
         self.connections.check(storage)
     }
@@ -160,6 +175,7 @@ impl Engine {
             builder.expr_planners().get_or_insert_default().splice(..0, extension.planners());
         }
         builder.scalar_functions().get_or_insert_default().extend(self.functions.iter().cloned());
+        *builder.physical_optimizers() = Some(crate::optimizer::with_our_rules());
         let mut state = builder.with_runtime_env(self.session_runtime(spec, stores)?).build();
         crate::time_zones::label_timestamps(&mut state)?;
         crate::extensions::install(&mut state, &extensions, spec)?;

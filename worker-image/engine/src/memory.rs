@@ -45,9 +45,11 @@ impl SessionPool {
 }
 
 /// The last fifth of the pool is only for sessions that use less than a tenth of it. To spill takes
-/// memory too, so an operator that can spill must leave as much free as it holds.
-fn may_use(session: usize, spillable: usize, all: usize, size: usize) -> bool {
-    session <= size / 10 || all.saturating_add(spillable) <= size / 5 * 4
+/// memory too, so an operator that can spill must leave as much free as it holds. Others may have taken that
+/// room since, so the merge through which a sort spills may have half of the last fifth.
+fn may_use(session: usize, spillable: usize, all: usize, size: usize, consumer: &str) -> bool {
+    let tenths = if consumer.starts_with("ExternalSorterMerge") { 9 } else { 8 };
+    session <= size / 10 || all.saturating_add(spillable) <= size / 10 * tenths
 }
 
 impl MemoryPool for SessionPool {
@@ -78,7 +80,13 @@ impl MemoryPool for SessionPool {
         let spillable =
             if reservation.consumer().can_spill() { reservation.size().saturating_add(bytes) } else { 0 };
         if let MemoryLimit::Finite(size) = self.shared.memory_limit()
-            && !may_use(own, spillable, self.shared.reserved().saturating_add(bytes), size)
+            && !may_use(
+                own,
+                spillable,
+                self.shared.reserved().saturating_add(bytes),
+                size,
+                reservation.consumer().name(),
+            )
         {
             return resources_err!(
                 "{} cannot have {} more: this query would use {} of a memory pool of {}, a fifth of which is kept \
@@ -139,6 +147,10 @@ mod tests {
         let sort = MemoryConsumer::new("sort").with_can_spill(true).register(&pool);
         sort.try_grow(400).unwrap();
         assert!(sort.try_grow(1).is_err());
-        MemoryConsumer::new("merge").register(&pool).try_grow(400).unwrap();
+        let other = MemoryConsumer::new("other").register(&pool);
+        other.try_grow(400).unwrap();
+        let merge = MemoryConsumer::new("ExternalSorterMerge[0]").register(&pool);
+        merge.try_grow(100).unwrap();
+        assert!(merge.try_grow(1).is_err());
     }
 }

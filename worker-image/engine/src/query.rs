@@ -10,6 +10,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::{ChildrenPropertiesMode, ExecutionPlan, ReplaceChildrenOptions};
 
 use crate::extensions::{misresolved_function, name_shadowed_functions};
+use crate::optimizer::ReadAgain;
 use crate::placement::{Facts, decide};
 use crate::plugins::apply_rules;
 use crate::repairs::{hide_grouping_keys, stop_early_only_unordered};
@@ -101,10 +102,11 @@ pub fn file_scan(plan: &dyn ExecutionPlan) -> Option<&FileScanConfig> {
     plan.downcast_ref::<DataSourceExec>()?.data_source().downcast_ref()
 }
 
-/// The size of the files that the plan reads.
-pub fn scan_bytes(plan: &Arc<dyn ExecutionPlan>) -> u64 {
+/// The size of the files that the plan reads. A second reading that the optimizer adds does not count.
+pub(crate) fn scan_bytes(plan: &Arc<dyn ExecutionPlan>) -> u64 {
     let groups = file_scan(plan.as_ref()).into_iter().flat_map(|scan| &scan.file_groups);
-    let own: u64 = groups.flat_map(|group| group.files()).map(|file| file.effective_size()).sum();
+    let files = groups.flat_map(|group| group.files()).filter(|file| file.extension::<ReadAgain>().is_none());
+    let own: u64 = files.map(|file| file.effective_size()).sum();
     own + plan.children().into_iter().map(scan_bytes).sum::<u64>()
 }
 

@@ -1,5 +1,6 @@
 //! Typed settings: DataFusion's, ours (`qc.*`) and those of active extensions.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
@@ -40,6 +41,12 @@ extensions_options! {
         pub distribution: Distribution, default = Distribution::Off
         /// Return rows in file order, which means one partition on the coordinator.
         pub preserve_insertion_order: bool, default = false
+        /// Choose the order of joins, and the side that each builds, from the files' statistics.
+        pub order_joins: bool, default = true
+        /// Before a join's input is grouped or shuffled, drop the rows whose keys the other input lacks.
+        pub narrow_by_keys: bool, default = true
+        /// order_joins and narrow_by_keys leave alone a part of a plan that reads fewer rows.
+        pub optimize_from_rows: usize, default = 100_000
         /// How often a read that has sent no row may start over after losing a worker.
         pub retries: usize, default = 0
         /// Outside Kubernetes: the session's workers, as grpc://host:port,grpc://host:port.
@@ -77,12 +84,16 @@ pub(crate) fn apply(
     settings: &BTreeMap<String, String>,
     installed: &Extensions,
 ) -> Result<()> {
-    let known = values(options);
+    // Listing them all takes a good part of the time of a small query.
+    let known = OnceCell::new();
     let (first, rest): (Vec<_>, Vec<_>) = settings.iter().partition(|(key, _)| *key == DYNAMIC_FILTERS);
     for (key, value) in first.into_iter().chain(rest).filter(|(key, _)| *key != MEMORY_LIMIT) {
         // DataFusion ignores what follows a known name, which would get around a lock.
-        if !known.contains_key(key) {
-            return Err(unknown(key, &known, installed));
+        if ![DISTRIBUTION, TARGET_PARTITIONS].contains(&key.as_str()) {
+            let known = known.get_or_init(|| values(options));
+            if !known.contains_key(key) {
+                return Err(unknown(key, known, installed));
+            }
         }
         check(key, value).and_then(|()| PluginOptions::set_any(options, key, value)).or_else(|error| {
             plan_err!("setting {key:?} cannot be {value:?}: {}", message(error.find_root()))

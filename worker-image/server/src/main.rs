@@ -10,6 +10,8 @@ mod distributed;
 #[cfg(feature = "network")]
 mod flight;
 mod manifests;
+#[cfg(feature = "network")]
+mod metrics;
 mod process;
 #[cfg(feature = "network")]
 mod serving;
@@ -46,6 +48,13 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    process::exit_unless_cpu_fits();
+    run()
+}
+
+/// Apart from `main`, so that none of it runs before the CPU is checked.
+#[inline(never)]
+fn run() -> ExitCode {
     let command = Command::parse();
     process::log_to_stderr();
     process::allow_many_open_files();

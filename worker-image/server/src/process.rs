@@ -33,15 +33,19 @@ pub struct ResourceArgs {
     /// The disk space that the process may use; queries fail at 90% of it. Default: 100 GiB
     #[arg(long, env = "QC_SPILL_BYTES", value_name = "BYTES")]
     pub spill_bytes: Option<u64>,
+    /// The memory that keeps what was read from remote stores. Default: an eighth of the limit, or 512 MiB
+    #[arg(long, env = "QC_CACHE_BYTES", value_name = "BYTES")]
+    pub cache_bytes: Option<usize>,
 }
 
 impl ResourceArgs {
     pub fn resources(&self, credentials_dir: Option<PathBuf>) -> Resources {
         Resources {
             threads: self.threads(),
-            memory: self.memory_bytes.map(|limit| Memory { limit, allocated: || ALLOCATOR.allocated() }),
+            memory: self.memory_bytes.map(|limit| Memory { limit, allocated: allocated_bytes }),
             spill_dir: self.spill_dir.clone(),
             spill_bytes: self.spill_bytes.map(|bytes| bytes / 10 * 9),
+            cache_bytes: self.cache_bytes.or(self.memory_bytes.map(|limit| limit / 8)).unwrap_or(512 << 20),
             credentials_dir,
         }
     }
@@ -58,6 +62,27 @@ impl ResourceArgs {
     }
 }
 
+pub fn allocated_bytes() -> usize {
+    ALLOCATOR.allocated()
+}
+
+/// The image is built for a CPU level. Below it, the first wide instruction would end the process without a word,
+/// so this moves nothing larger than a register, not even an error.
+#[inline(never)]
+pub fn exit_unless_cpu_fits() {
+    #[cfg(all(target_arch = "x86_64", target_feature = "avx2"))]
+    {
+        // The standard library's test says yes, unasked, to what the build assumes.
+        use std::arch::x86_64::{__cpuid, __cpuid_count};
+        if __cpuid(0).eax < 7 || __cpuid_count(7, 0).ebx & (1 << 5) == 0 {
+            eprintln!(
+                "error: this build needs a CPU with AVX2; for this one, build with --build-arg CPU=x86-64"
+            );
+            std::process::exit(1);
+        }
+    }
+}
+
 /// A partitioned write or a large spill opens more files than the usual soft limit allows.
 pub fn allow_many_open_files() {
     let limit = getrlimit(Resource::Nofile);
@@ -69,5 +94,8 @@ pub fn allow_many_open_files() {
 pub fn log_to_stderr() {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,querycluster=info".into());
     let subscriber = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    subscriber.with_ansi(std::io::stderr().is_terminal()).init();
+    match std::env::var("QC_LOG_FORMAT").as_deref() {
+        Ok("json") => subscriber.json().flatten_event(true).init(),
+        _ => subscriber.with_ansi(std::io::stderr().is_terminal()).init(),
+    }
 }

@@ -154,14 +154,6 @@ impl axum::serve::Listener for Secured {
     }
 }
 
-/// In Prometheus' text format.
-pub fn gauges(values: &[(&str, usize)]) -> String {
-    values
-        .iter()
-        .map(|(name, value)| format!("# TYPE querycluster_{name} gauge\nquerycluster_{name} {value}\n"))
-        .collect()
-}
-
 /// Runs each call on another runtime, and with it every task that the call spawns.
 #[derive(Clone)]
 struct OnRuntime<S> {

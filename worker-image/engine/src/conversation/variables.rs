@@ -104,6 +104,16 @@ fn text(value: &Expr) -> Result<String> {
 }
 
 impl Conversation {
+    /// As `SET` does or, without a value, `RESET`.
+    pub fn set(&mut self, key: &str, value: Option<String>) -> Result<()> {
+        let key = key.to_lowercase();
+        self.perform_variable(match value {
+            Some(value) => Variable::Set(key, value),
+            None => Variable::Reset(key),
+        })
+        .map(drop)
+    }
+
     /// The rows of a `SHOW`. A refused `SET` leaves the session as it was.
     pub(super) fn perform_variable(&mut self, variable: Variable) -> Result<Option<RecordBatch>> {
         let mut overrides = self.job.overrides.clone();
@@ -149,8 +159,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_session_keeps_its_id_when_its_extensions_change() {
-        let resources =
-            Resources { threads: 1, memory: None, spill_dir: None, spill_bytes: None, credentials_dir: None };
+        let resources = Resources { threads: 1, ..Resources::default() };
         let engine = Arc::new(Engine::new("test", resources).unwrap());
         let services = Services { engine, workers: None, system: None };
         let mut conversation =

@@ -12,8 +12,9 @@ use querycluster_config::Session;
 use querycluster_plugin_sdk::abi::OptionDescription;
 
 use super::Extension;
+use crate::Query;
+use crate::query::scan_bytes;
 use crate::settings::ByteSize;
-use crate::{Query, scan_bytes};
 
 extensions_options! {
     struct Options {

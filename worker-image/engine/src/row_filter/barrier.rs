@@ -43,7 +43,7 @@ impl RowFilterExec {
     }
 
     /// Whether the plan reads a table of which its user may not see everything.
-    pub(crate) fn conceals_in(plan: &Plan) -> bool {
+    pub fn conceals_in(plan: &Plan) -> bool {
         plan.downcast_ref::<Self>().is_some_and(|node| node.conceals_errors)
             || plan.children().into_iter().any(Self::conceals_in)
     }

@@ -1,5 +1,6 @@
 //! SQL text: scripts, and their parameters.
 
+mod bare_from;
 mod expansion;
 mod limits;
 mod metered;

@@ -8,6 +8,7 @@ use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
+use super::bare_from::select_all;
 use super::limits::check_depth;
 use super::metered::Metered;
 use crate::message;
@@ -39,13 +40,14 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
             "the SQL takes too many tries to parse; look for a slip inside deeply nested keywords, such as CAST"
         );
     }
-    let statements = statements?;
+    let mut statements = statements?;
     if statements.is_empty() {
         return plan_err!("the SQL holds no statement");
     }
     if statements.len() > MAX_STATEMENTS {
         return plan_err!("the SQL has {} statements; the limit is {MAX_STATEMENTS}", statements.len());
     }
+    statements.iter_mut().for_each(select_all);
     Ok(statements.into())
 }
 

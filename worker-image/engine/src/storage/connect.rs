@@ -14,10 +14,12 @@ use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::local::LocalFileSystem;
 use object_store::{ObjectStore, RetryConfig};
 use querycluster_config::{Storage, StorageKind, did_you_mean, normalise_option_name};
+use uuid::Uuid;
 
-use super::credentials;
+use super::ranges::Ranges;
 use super::redacted::Secrets;
 use super::routed::Route;
+use super::{Traffic, credentials};
 
 type Options = BTreeMap<String, String>;
 
@@ -28,6 +30,8 @@ const COMMON_OPTIONS: [&str; 6] =
 pub(crate) struct Connections {
     credentials_dir: Option<PathBuf>,
     clients: Mutex<HashMap<String, Client>>,
+    pub(super) ranges: Ranges,
+    pub traffic: Traffic,
 }
 
 struct Client {
@@ -36,8 +40,13 @@ struct Client {
 }
 
 impl Connections {
-    pub fn new(credentials_dir: Option<PathBuf>) -> Self {
-        Self { credentials_dir, clients: Mutex::default() }
+    pub fn new(credentials_dir: Option<PathBuf>, cache_bytes: usize) -> Self {
+        Self {
+            credentials_dir,
+            clients: Mutex::default(),
+            ranges: Ranges::new(cache_bytes),
+            traffic: Traffic::default(),
+        }
     }
 
     /// Makes no request.
@@ -58,7 +67,7 @@ impl Connections {
                 let secrets = Secrets::new(credentials.iter().flat_map(Options::values));
                 let store =
                     build(storage, credentials.as_ref()).map_err(|why| explain(secrets.redact_text(why)))?;
-                let route = Route { storage: storage.clone(), store, secrets };
+                let route = Route { storage: storage.clone(), store, secrets, client: Uuid::new_v4() };
                 clients.insert(storage.name.clone(), Client { credentials, route: route.clone() });
                 Ok(route)
             }

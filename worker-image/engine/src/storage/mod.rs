@@ -5,9 +5,11 @@ mod credentials;
 mod fence;
 mod listing;
 mod paths;
+mod ranges;
 mod recent;
 mod redacted;
 mod routed;
+mod traffic;
 mod versions;
 
 use std::sync::Arc;
@@ -26,6 +28,7 @@ pub use self::paths::Paths;
 pub(crate) use self::paths::Reach;
 pub(crate) use self::recent::RecentListings;
 use self::routed::RoutedStore;
+pub use self::traffic::Traffic;
 pub(crate) use self::versions::Pins;
 pub use self::versions::pin_files;
 use crate::error::denied;
@@ -53,6 +56,7 @@ impl ObjectStoreRegistry for DeclaredStores {
             routes: storage.iter().map(|entry| self.connections.connect(entry)).collect::<Result<_>>()?,
             fence: Arc::new(Fence::new(url, &storage, self.reach.paths().as_ref())?),
             pins: Arc::clone(&self.pins),
+            connections: Arc::clone(&self.connections),
         }))
     }
 }

@@ -10,12 +10,14 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{
-    CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload,
+    CopyOptions, Error, GetOptions, GetRange, GetResult, GetResultPayload, ListResult, MultipartUpload,
     OBJECT_STORE_COALESCE_DEFAULT, ObjectMeta, ObjectStore, ObjectStoreExt, PutMultipartOptions, PutOptions,
     PutPayload, PutResult, RenameOptions, Result, coalesce_ranges,
 };
 use querycluster_config::Storage;
+use uuid::Uuid;
 
+use super::Connections;
 use super::fence::{Fence, Need};
 use super::listing::is_hidden;
 use super::redacted::{RedactedUpload, Secrets};
@@ -28,9 +30,15 @@ pub(super) struct Route {
     pub storage: Storage,
     pub store: Arc<dyn ObjectStore>,
     pub secrets: Secrets,
+    /// What one client has read is not kept for another, whose credentials might be refused.
+    pub client: Uuid,
 }
 
 impl Route {
+    fn is_remote(&self) -> bool {
+        self.storage.url.scheme() != "file"
+    }
+
     async fn call<T>(&self, request: impl Future<Output = Result<T>>) -> Result<T> {
         request.await.map_err(|error| self.secrets.redact(error))
     }
@@ -43,9 +51,49 @@ pub(super) struct RoutedStore {
     pub routes: Arc<[Route]>,
     pub fence: Arc<Fence>,
     pub pins: Arc<Pins>,
+    pub connections: Arc<Connections>,
 }
 
 impl RoutedStore {
+    async fn fetch(&self, route: &Route, path: &Path, options: GetOptions) -> Result<GetResult> {
+        let reads_content = !options.head;
+        let result = route.call(route.store.get_opts(path, options)).await?;
+        let meta = distinguish(&route.storage, &route.store, result.meta).await?;
+        if reads_content {
+            self.pins.check(&meta)?;
+            self.connections.traffic.count_stored(result.range.end - result.range.start);
+        }
+        let payload = match (result.payload, route.secrets.clone()) {
+            (GetResultPayload::Stream(bytes), secrets) => {
+                GetResultPayload::Stream(bytes.map_err(move |error| secrets.redact(error)).boxed())
+            }
+            (file, _) => file,
+        };
+        Ok(GetResult { meta, payload, ..result })
+    }
+
+    /// Only a file whose version the query has pinned can come from the cache.
+    async fn remote_ranges(&self, route: &Route, path: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let (file, cache) = (self.pins.only_version(path), &self.connections.ranges);
+        let kept: Vec<_> =
+            ranges.iter().map(|range| cache.get(route.client, file.as_ref()?, range)).collect();
+        self.connections.traffic.count_cached(kept.iter().flatten().map(|bytes| bytes.len() as u64).sum());
+        let missing = ranges.iter().zip(&kept).filter(|(_, kept)| kept.is_none());
+        let missing: Vec<_> = missing.map(|(range, _)| range.clone()).collect();
+        let fetch = |range| async {
+            self.fetch(route, path, GetOptions::new().with_range(Some(range))).await?.bytes().await
+        };
+        let fetched = coalesce_ranges(&missing, fetch, OBJECT_STORE_COALESCE_DEFAULT).await?;
+        if let Some(file) = &file {
+            missing
+                .iter()
+                .zip(&fetched)
+                .for_each(|(range, bytes)| cache.put(route.client, file, range, bytes));
+        }
+        let mut fetched = fetched.into_iter();
+        Ok(kept.into_iter().filter_map(|kept| kept.or_else(|| fetched.next())).collect())
+    }
+
     fn route(&self, path: &Path, need: Need) -> Result<&Route> {
         self.fence.admit(path, need).map(|holder| &self.routes[holder]).map_err(|why| denied(path, why))
     }
@@ -57,6 +105,23 @@ impl RoutedStore {
             Err(_) if is_hidden(root, found) => Ok(false),
             Err(why) => Err(denied(root, format!("a file under it may not be read: {why}"))),
         }
+    }
+}
+
+/// The range of a request that asks for nothing else.
+fn plain_range(options: &GetOptions) -> Option<Range<u64>> {
+    match options {
+        GetOptions {
+            range: Some(GetRange::Bounded(range)),
+            if_match: None,
+            if_none_match: None,
+            if_modified_since: None,
+            if_unmodified_since: None,
+            version: None,
+            head: false,
+            ..
+        } => Some(range.clone()),
+        _ => None,
     }
 }
 
@@ -96,31 +161,22 @@ impl ObjectStore for RoutedStore {
 
     async fn get_opts(&self, path: &Path, options: GetOptions) -> Result<GetResult> {
         let route = self.route(path, Need::Read)?;
-        let reads_content = !options.head;
-        let result = route.call(route.store.get_opts(path, options)).await?;
-        let meta = distinguish(&route.storage, &route.store, result.meta).await?;
-        if reads_content {
-            self.pins.check(&meta)?;
-        }
-        let payload = match (result.payload, route.secrets.clone()) {
-            (GetResultPayload::Stream(bytes), secrets) => {
-                GetResultPayload::Stream(bytes.map_err(move |error| secrets.redact(error)).boxed())
-            }
-            (file, _) => file,
+        let pinned = route.is_remote().then(|| self.pins.only_version(path)).flatten();
+        let (Some(meta), Some(range)) = (pinned, plain_range(&options)) else {
+            return self.fetch(route, path, options).await;
         };
-        Ok(GetResult { meta, payload, ..result })
+        let bytes = self.remote_ranges(route, path, std::slice::from_ref(&range)).await?.remove(0);
+        let range = range.start..range.start + bytes.len() as u64;
+        let payload = GetResultPayload::Stream(stream::iter([Ok(bytes)]).boxed());
+        Ok(GetResult { payload, meta, range, attributes: Default::default() })
     }
 
     async fn get_ranges(&self, path: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let route = self.route(path, Need::Read)?;
-        if route.storage.url.scheme() != "file" {
-            return coalesce_ranges(
-                ranges,
-                |range| self.get_range(path, range),
-                OBJECT_STORE_COALESCE_DEFAULT,
-            )
-            .await;
+        if route.is_remote() {
+            return self.remote_ranges(route, path, ranges).await;
         }
+        self.connections.traffic.count_stored(ranges.iter().map(|range| range.end - range.start).sum());
         let bytes = route.store.get_ranges(path, ranges).await;
         self.pins.check(&self.head(path).await?)?;
         bytes

@@ -42,7 +42,7 @@ fn version(meta: &ObjectMeta) -> u32 {
 
 /// The versions that a session's query was planned on. Part of one and part of another is no answer.
 #[derive(Debug, Default)]
-pub(crate) struct Pins(Mutex<HashMap<Path, Vec<u32>>>);
+pub(crate) struct Pins(Mutex<HashMap<Path, Vec<ObjectMeta>>>);
 
 impl Pins {
     pub fn of(config: &SessionConfig) -> Arc<Self> {
@@ -53,13 +53,24 @@ impl Pins {
         self.0.lock().expect("no panic while locked").clear();
     }
 
+    /// Two buckets may have a file of the same path.
+    pub(super) fn only_version(&self, path: &Path) -> Option<ObjectMeta> {
+        match self.0.lock().expect("no panic while locked").get(path).map(Vec::as_slice) {
+            Some([file]) => Some(file.clone()),
+            _ => None,
+        }
+    }
+
     pub(super) fn check(&self, read: &ObjectMeta) -> object_store::Result<()> {
         match self.0.lock().expect("no panic while locked").get(&read.location) {
-            Some(pinned) if !pinned.contains(&version(read)) => Err(Error::Precondition {
-                path: read.location.to_string(),
-                source: "the file has changed since the query began, or the pods have different copies of it"
-                    .into(),
-            }),
+            Some(pinned) if pinned.iter().all(|file| version(file) != version(read)) => {
+                Err(Error::Precondition {
+                    path: read.location.to_string(),
+                    source:
+                        "the file has changed since the query began, or the pods have different copies of it"
+                            .into(),
+                })
+            }
             _ => Ok(()),
         }
     }
@@ -71,7 +82,10 @@ pub fn pin_files(plan: &Arc<dyn ExecutionPlan>, config: &SessionConfig) {
         let pins = Pins::of(config);
         let mut pins = pins.0.lock().expect("no panic while locked");
         for file in scan.file_groups.iter().flat_map(|group| group.files()) {
-            pins.entry(file.object_meta.location.clone()).or_default().push(version(&file.object_meta));
+            let pinned = pins.entry(file.object_meta.location.clone()).or_default();
+            if pinned.iter().all(|other| version(other) != version(&file.object_meta)) {
+                pinned.push(file.object_meta.clone());
+            }
         }
     }
     plan.children().into_iter().for_each(|child| pin_files(child, config));

@@ -8,7 +8,7 @@ use querycluster_engine::Engine;
 use tokio_util::sync::CancellationToken;
 
 use super::node::NodeArgs;
-use crate::distributed::{Attended, Channels, Tasks};
+use crate::distributed::{Attended, Channels, Gauges};
 use crate::serving::Patience;
 use crate::tls::{Security, TlsFiles};
 use crate::{distributed, serving};
@@ -46,16 +46,11 @@ pub fn run(args: Args) -> Result<()> {
     serving::run(&args.node.resources, async |process| {
         let bind = serving::bind_address(args.bind, args.pod_ip);
         let listener = serving::listen(bind, args.port).await?;
-        let tasks = Tasks::default();
+        let gauges = Gauges::new(Arc::clone(&engine));
         if let Some(port) = args.http_port {
             let not_ready = readiness(&engine, tls.clone(), process.stopping.clone());
-            let (engine, tasks) = (Arc::clone(&engine), tasks.clone());
-            let metrics = async move || {
-                serving::gauges(&[
-                    ("tasks", tasks.count()),
-                    ("memory_reserved_bytes", engine.reserved_bytes()),
-                ])
-            };
+            let gauges = gauges.clone();
+            let metrics = async move || gauges.scrape();
             let routes = axum::Router::new().route("/metrics", axum::routing::get(metrics));
             process.serve_http(serving::listen(bind, port).await?, Security::Plain, routes, not_ready);
         }
@@ -66,11 +61,15 @@ pub fn run(args: Args) -> Result<()> {
                 stopping.cancel();
             });
         }
-        println!("{LISTENING}grpc://{}", listener.local_addr()?);
-        let worker = distributed::worker(engine, Channels::on_this_runtime(tls.clone()), tasks.clone());
+        match args.pod_ip {
+            None => println!("{LISTENING}grpc://{}", listener.local_addr()?),
+            Some(_) => tracing::info!(address = %listener.local_addr()?, "taking tasks"),
+        }
+        let worker =
+            distributed::worker(engine, Channels::on_this_runtime(tls.clone()), gauges.tasks.clone());
         process.compute.spawn(distributed::sweep(worker.clone()));
-        let service = Attended::new(worker.into_worker_server(), process.stopping.clone());
-        let (security, drained) = (tls.map_or(Security::Plain, Security::Mutual), service.drained(tasks));
+        let service = Attended::new(worker.into_worker_server(), process.stopping.clone(), gauges);
+        let (security, drained) = (tls.map_or(Security::Plain, Security::Mutual), service.drained());
         tokio::select! {
             served = process.serve_grpc(listener, security, service, Patience::WITH_OWN_PROCESSES, drained) => served,
             () = process.out_of_time(), if args.pod_ip.is_none() => Ok(()),

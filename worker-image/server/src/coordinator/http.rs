@@ -5,23 +5,27 @@ use std::time::Duration;
 
 use axum::extract::{RawQuery, Request, State};
 use axum::middleware::{Next, from_fn_with_state};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
 use futures::future::OptionFuture;
-use http::StatusCode;
-use http::header::WWW_AUTHENTICATE;
+use http::header::{HOST, WWW_AUTHENTICATE};
+use http::uri::Authority;
+use http::{HeaderMap, StatusCode};
 use querycluster_config::wire::REPORT_PATH;
 use querycluster_config::{Caller, Problem, Report};
+use tokio::runtime::Handle;
 
-use super::Coordinator;
-use crate::serving::gauges;
+use super::{AdminLogin, Coordinator, console};
+use crate::metrics::Scrape;
 
 /// The longest that a request waits for the report to change.
 const LONG_POLL: Duration = Duration::from_secs(10);
+/// The second has a browser ask for the user's name and token.
+const CHALLENGES: [&str; 2] = ["Bearer", r#"Basic realm="QueryCluster", charset="UTF-8""#];
 
-pub fn routes(coordinator: Arc<Coordinator>) -> Router {
-    Router::new()
+pub fn routes(coordinator: Arc<Coordinator>, compute: Handle) -> Router {
+    console::routes(compute)
         .route(REPORT_PATH, get(report))
         .fallback(StatusCode::NOT_FOUND)
         .layer(from_fn_with_state(Arc::clone(&coordinator), authenticate))
@@ -34,19 +38,40 @@ async fn authenticate(
     mut request: Request,
     next: Next,
 ) -> Response {
+    // Without a token, a web site could have its own name resolve to this machine, and so pass for the console.
+    if matches!(coordinator.access.borrow().admin, AdminLogin::Everybody)
+        && !names_loopback(request.headers())
+    {
+        return (StatusCode::FORBIDDEN, "without --token, this port answers only as localhost")
+            .into_response();
+    }
     match coordinator.authenticate(request.headers()) {
         Ok((login, _)) => {
             request.extensions_mut().insert(login.caller);
             next.run(request).await
         }
-        Err(why) => (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], why).into_response(),
+        Err(why) => (
+            StatusCode::UNAUTHORIZED,
+            AppendHeaders(CHALLENGES.map(|scheme| (WWW_AUTHENTICATE, scheme))),
+            why,
+        )
+            .into_response(),
     }
 }
 
-async fn metrics(State(coordinator): State<Arc<Coordinator>>) -> String {
-    let (running, queued) = coordinator.queue.counts();
-    let reserved = coordinator.services.engine.reserved_bytes();
-    gauges(&[("queries_running", running), ("queries_queued", queued), ("memory_reserved_bytes", reserved)])
+fn names_loopback(headers: &HeaderMap) -> bool {
+    let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    host.is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host.host()))
+}
+
+async fn metrics(State(coordinator): State<Arc<Coordinator>>) -> Scrape {
+    let (mut scrape, (running, queued)) =
+        (Scrape::of(&coordinator.services.engine), coordinator.queue.counts());
+    scrape.gauge("queries_running", "Queries that have their turn", running);
+    scrape.gauge("queries_queued", "Queries that wait for it", queued);
+    scrape.gauge("workers", "Workers that take tasks", coordinator.membership.borrow().members.len());
+    coordinator.queries.outcomes.add_to(&mut scrape);
+    scrape
 }
 
 async fn report(

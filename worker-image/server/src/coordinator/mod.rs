@@ -2,8 +2,10 @@
 
 mod access;
 mod configs;
+mod console;
 mod http;
 pub mod kubernetes;
+mod outcomes;
 mod peers;
 mod queries;
 mod queue;
@@ -25,7 +27,7 @@ use tower::ServiceExt;
 
 pub use self::access::{Access, AdminLogin, Login};
 use self::peers::Peers;
-pub use self::queries::{QueryLog, RunningQuery};
+pub use self::queries::{QueryLog, RunningQuery, shortened};
 pub use self::queue::{Capacity, Queue, Turn};
 use crate::distributed::{Channels, Cluster, Demand, Membership};
 use crate::flight::FlightSql;
@@ -46,6 +48,7 @@ pub struct Coordinator {
     /// By user, so that each can look into a cluster that the others have filled.
     pub system_queues: Mutex<HashMap<String, Queue>>,
     pub peers: Peers,
+    pub cluster: Cluster,
     demand: Demand,
     certificates: Certificates,
     /// Absent outside Kubernetes.
@@ -86,7 +89,7 @@ impl Coordinator {
         };
         let services = Services {
             engine: Arc::new(engine),
-            workers: Some(Arc::new(cluster)),
+            workers: Some(Arc::new(cluster.clone())),
             system: Some(Arc::new(system)),
         };
         let access = watch::Sender::new(access);
@@ -100,6 +103,7 @@ impl Coordinator {
             queue: Queue::default(),
             system_queues: Mutex::default(),
             peers,
+            cluster,
             demand,
             certificates,
             revision,
@@ -133,9 +137,12 @@ impl Coordinator {
             .map_or(Security::Plain, |own| Security::ForClients { own, internal: internal.clone() });
         if let Some(listener) = http {
             let coordinator = Arc::clone(self);
-            process.serve_http(listener, security.clone(), http::routes(Arc::clone(self)), move || {
-                coordinator.not_ready()
-            });
+            process.serve_http(
+                listener,
+                security.clone(),
+                http::routes(Arc::clone(self), process.compute.clone()),
+                move || coordinator.not_ready(),
+            );
         }
         let coordinator = Arc::clone(self);
         tokio::spawn(self.demand.clone().keep_current(move || coordinator.queue.counts().1));

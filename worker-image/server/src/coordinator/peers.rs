@@ -15,10 +15,11 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::QueryLog;
-use super::queries::QueryRow;
+use super::queries::{Details, QueryRow};
 use crate::distributed::{Channels, Member};
 
 const QUERIES_PATH: &str = "/queries";
+const DETAILS_PATH: &str = "/details";
 const CANCEL_PATH: &str = "/cancel";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -56,6 +57,11 @@ impl Peers {
     pub async fn queries(&self, user: Option<&str>) -> Result<Vec<QueryRow>> {
         let question = Question { user: user.map(str::to_owned), ..Question::default() };
         Ok(self.ask_all::<Vec<QueryRow>>(QUERIES_PATH, &question).await?.concat())
+    }
+
+    pub async fn details(&self, id: &str, user: Option<&str>) -> Result<Option<Details>> {
+        let question = Question { user: user.map(str::to_owned), id: id.to_owned() };
+        Ok(self.ask_all::<Option<Details>>(DETAILS_PATH, &question).await?.into_iter().flatten().next())
     }
 
     pub async fn cancel(&self, id: &str, user: Option<&str>) -> Result<bool> {
@@ -103,5 +109,12 @@ pub fn routes(log: Arc<QueryLog>) -> Router {
     let cancel = async |State(log): State<Arc<QueryLog>>, Json(question): Json<Question>| {
         Json(log.cancel(&question.id, question.user.as_deref()))
     };
-    Router::new().route(QUERIES_PATH, post(queries)).route(CANCEL_PATH, post(cancel)).with_state(log)
+    let details = async |State(log): State<Arc<QueryLog>>, Json(question): Json<Question>| {
+        Json(log.details(&question.id, question.user.as_deref()))
+    };
+    Router::new()
+        .route(QUERIES_PATH, post(queries))
+        .route(DETAILS_PATH, post(details))
+        .route(CANCEL_PATH, post(cancel))
+        .with_state(log)
 }

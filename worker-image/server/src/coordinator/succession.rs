@@ -12,7 +12,8 @@ use super::peers::Peer;
 const REPLACEMENT_STARTS: Duration = Duration::from_secs(60);
 /// A Service follows its pods up to a second late.
 const SERVICE_FOLLOWS: Duration = Duration::from_secs(2);
-const LAST_CALLS: Duration = Duration::from_secs(5);
+/// Kubernetes looks at a namespace again five seconds after it has deleted its pods, and then not for minutes.
+const LAST_CALLS: Duration = Duration::from_secs(2);
 
 /// What is to become of the cluster.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,6 +9,7 @@ use std::convert::Infallible;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use axum::response::IntoResponse;
 use bytes::Bytes;
 use futures::future::{self, BoxFuture};
 use futures::{FutureExt, StreamExt, TryFutureExt, stream};
@@ -21,7 +22,7 @@ use tonic::body::Body;
 use tower::Service;
 
 use super::session::BUILD;
-use super::{Channels, Member, Membership, Tasks};
+use super::{Channels, Gauges, Member, Membership, load};
 
 const PATH: &str = "/querycluster.Worker/Attend/";
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
@@ -33,16 +34,17 @@ pub struct Attended<S> {
     service: S,
     stopping: CancellationToken,
     calls: TaskTracker,
+    gauges: Gauges,
 }
 
 impl<S> Attended<S> {
-    pub fn new(service: S, stopping: CancellationToken) -> Self {
-        Self { service, stopping, calls: TaskTracker::new() }
+    pub fn new(service: S, stopping: CancellationToken, gauges: Gauges) -> Self {
+        Self { service, stopping, calls: TaskTracker::new(), gauges }
     }
 
     /// Until this returns, other workers may still connect to read a task's output.
-    pub fn drained(&self, tasks: Tasks) -> impl Future<Output = ()> + use<S> {
-        let (stopping, calls) = (self.stopping.clone(), self.calls.clone());
+    pub fn drained(&self) -> impl Future<Output = ()> + use<S> {
+        let (stopping, calls, tasks) = (self.stopping.clone(), self.calls.clone(), self.gauges.tasks.clone());
         async move {
             stopping.cancelled().await;
             while !calls.is_empty() || tasks.count() > 0 {
@@ -86,16 +88,22 @@ where
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        let counted = self.calls.token();
+        if request.uri().path() == load::PATH {
+            return future::ok(axum::Json(self.gauges.load()).into_response().map(Body::new)).boxed();
+        }
+        let (counted, gauges) = (self.calls.token(), self.gauges.clone());
         let response = match request.uri().path().strip_prefix(PATH) {
             Some(build) => future::ok(self.standing_call(build)).boxed(),
             None => self.service.call(request).boxed(),
         };
-        let while_open = move |frame| {
-            let _counted = &counted;
-            frame
+        let watch = move |body: Body| {
+            Body::new(body.map_frame(move |frame| {
+                let _while_open = &counted;
+                gauges.count_sent(frame.data_ref().map_or(0, Bytes::len));
+                frame
+            }))
         };
-        response.map_ok(|response| response.map(|body| Body::new(body.map_frame(while_open)))).boxed()
+        response.map_ok(|response| response.map(watch)).boxed()
     }
 }
 

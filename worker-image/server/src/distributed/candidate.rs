@@ -12,6 +12,7 @@ use datafusion::execution::{SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::prelude::SessionConfig;
@@ -145,6 +146,8 @@ impl<'a> Planner<'a> {
             self.task_counts.push(stage.task_count());
             self.subqueries.insert(stage.query_id(), subqueries.clone());
         }
+        // The engine's display leaves out a stage that nothing stands above.
+        let head = if head.is_network_boundary() { Arc::new(CooperativeExec::new(head)) } else { head };
         Ok(Arc::new(DistributedExec::new(head).with_metrics_collection(true)))
     }
 

@@ -8,15 +8,15 @@ use datafusion::common::{Result, plan_err};
 use datafusion::error::DataFusionError;
 use datafusion::execution::TaskContext;
 use datafusion::prelude::SessionConfig;
-use datafusion_distributed::{DistributedConfig, DistributedExt};
-use querycluster_engine::{Candidate, Query, Workers, message};
+use datafusion_distributed::{DistributedConfig, DistributedExt, RouteTasksEvent};
+use querycluster_engine::{Candidate, Query, RowFilterExec, Workers, message};
 use tokio::sync::watch;
 
 use super::candidate::Planner;
 use super::codec::Codec;
 use super::crew::Crew;
-use super::dispatch::{Dispatch, lost_member};
-use super::{Channels, Demand, Member, Membership, Plan, parse_worker_urls, render, session};
+use super::dispatch::{Dispatch, Errand, lost_member};
+use super::{Channels, Demand, Member, Membership, Plan, Trace, parse_worker_urls, render, routing, session};
 
 /// For each call. It is counted against the memory pool but never refused, so it must be small.
 const RECEIVE_BUFFER_BYTES: usize = 2 << 20;
@@ -29,11 +29,23 @@ pub struct Cluster {
     in_kubernetes: bool,
     /// The members that this query has given up on, as they display.
     pub(super) lost: Vec<String>,
+    trace: Trace,
 }
 
 impl Cluster {
     pub fn new(membership: watch::Receiver<Membership>, channels: Channels, in_kubernetes: bool) -> Self {
-        Self { membership, demand: Demand::default(), channels, in_kubernetes, lost: Vec::new() }
+        Self {
+            membership,
+            demand: Demand::default(),
+            channels,
+            in_kubernetes,
+            lost: Vec::new(),
+            trace: Trace::default(),
+        }
+    }
+
+    pub fn for_query(&self, trace: Trace) -> Self {
+        Self { trace, ..self.clone() }
     }
 
     pub(super) fn fixed(members: Vec<Member>, channels: Channels) -> Self {
@@ -70,7 +82,7 @@ impl Workers for Cluster {
             );
         }
         let members = parse_worker_urls(list).or_else(|why| plan_err!("qc.worker_urls: {why}"))?;
-        Ok(Arc::new(Self::fixed(members, self.channels.clone())))
+        Ok(Arc::new(Self::fixed(members, self.channels.clone()).for_query(self.trace.clone())))
     }
 
     fn without_lost(&self, error: &DataFusionError) -> Option<Arc<dyn Workers>> {
@@ -91,10 +103,14 @@ impl Workers for Cluster {
 
     async fn propose(&self, query: &Query) -> Result<Result<Candidate, String>> {
         let mut config = query.state.config().clone();
-        session::send(&mut config, &query.spec)?;
+        session::send(&mut config, &query.spec, &self.trace.ids)?;
         config.set_distributed_user_codec(Codec);
         let crew = Crew::new(self.clone());
         config.set_distributed_worker_resolver(crew.clone());
+        let routed_to = crew.clone();
+        config.set_distributed_route_tasks_handler(move |event: RouteTasksEvent| {
+            routing::by_files(&event, &routed_to)
+        });
         let workers = self.expected();
         let mut planner = Planner::new(query, config, workers)?;
         let plan = match planner.plan().await {
@@ -103,7 +119,10 @@ impl Workers for Cluster {
         };
         let mut config = planner.config().clone();
         crew.expect_tasks(planner.task_counts.iter().sum());
-        let dispatch = Dispatch::new(self.channels.clone()).for_query(planner.subqueries, crew.clone());
+        // What a scan counts would tell of the rows that a filter hides.
+        let may_count = !RowFilterExec::conceals_in(&query.local);
+        let errand = Errand { crew: crew.clone(), trace: self.trace.clone(), may_count };
+        let dispatch = Dispatch::new(self.channels.clone()).for_query(planner.subqueries, errand);
         config.set_distributed_channel_resolver(dispatch.clone());
         Ok(Ok(Candidate {
             crew: Box::new(crew),

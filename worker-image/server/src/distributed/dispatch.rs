@@ -26,7 +26,7 @@ use uuid::Uuid;
 
 use super::crew::Crew;
 use super::subqueries::Subqueries;
-use super::{Channels, Member, Plan};
+use super::{Channels, Member, Plan, Trace};
 
 /// Well within the ten minutes after which a worker forgets a task that nobody has asked for.
 const REMINDER_INTERVAL: Duration = Duration::from_secs(120);
@@ -38,17 +38,25 @@ pub(super) struct Dispatch {
     channels: Channels,
     subqueries: Arc<HashMap<Uuid, Subqueries>>,
     /// Absent on a worker.
-    crew: Option<Crew>,
+    errand: Option<Errand>,
     failure: watch::Sender<Option<Arc<DataFusionError>>>,
+}
+
+/// The coordinator's stake in the tasks that it sends.
+#[derive(Clone)]
+pub(super) struct Errand {
+    pub crew: Crew,
+    pub trace: Trace,
+    pub may_count: bool,
 }
 
 impl Dispatch {
     pub fn new(channels: Channels) -> Self {
-        Self { channels, subqueries: Arc::default(), crew: None, failure: watch::Sender::default() }
+        Self { channels, subqueries: Arc::default(), errand: None, failure: watch::Sender::default() }
     }
 
-    pub fn for_query(self, subqueries: HashMap<Uuid, Subqueries>, crew: Crew) -> Self {
-        Self { subqueries: Arc::new(subqueries), crew: Some(crew), ..self }
+    pub fn for_query(self, subqueries: HashMap<Uuid, Subqueries>, errand: Errand) -> Self {
+        Self { subqueries: Arc::new(subqueries), errand: Some(errand), ..self }
     }
 
     /// The plan, failing as soon as any of its tasks is lost. The engine notices only when that
@@ -167,13 +175,21 @@ impl WorkerChannel for Client {
         {
             *plan = subqueries.bind(Arc::clone(plan)).map_err(self.fail_query())?;
         }
+        let (key, errand) = (task.task_key, self.dispatch.errand.as_ref());
+        if let (MaybeEncoded::Decoded(plan), Some(errand)) = (&task.plan, errand) {
+            errand.trace.task_sent(key, plan, &self.member.name);
+        }
         let reminder = self.remind(headers.clone(), &task, Arc::clone(context));
         let opened = self.connect()?.coordinator_channel(headers, task, to_worker, metrics, context).await;
         let messages = opened.map_err(self.fail_query())?.map_err(self.fail_query());
-        self.dispatch.crew.iter().for_each(Crew::task_arrived);
+        errand.inspect(|errand| errand.crew.task_arrived());
+        let counts = errand.filter(|errand| errand.may_count).map(|errand| errand.trace.clone());
         Ok(messages
-            .inspect(move |_| {
+            .inspect(move |message| {
                 let _while_open = &reminder;
+                if let (Ok(WorkerToCoordinatorMsg::TaskMetrics(metrics)), Some(trace)) = (message, &counts) {
+                    trace.task_ended(key, &metrics.pre_order_plan_metrics);
+                }
             })
             .boxed())
     }

@@ -8,14 +8,17 @@ mod codec;
 mod crew;
 mod demand;
 mod dispatch;
+mod load;
 mod members;
 mod prepare;
 mod render;
 mod round_trip;
+mod routing;
 mod safety;
 mod scans;
 mod session;
 mod subqueries;
+mod trace;
 mod windows;
 mod worker;
 
@@ -31,7 +34,9 @@ pub use self::attendance::{Attended, IfUnreachable, attend};
 pub use self::channels::Channels;
 pub use self::cluster::Cluster;
 pub use self::demand::Demand;
+pub use self::load::{Gauges, Load};
 pub use self::members::{Member, Membership, parse_worker_urls};
+pub use self::trace::{Ids, Stage, Trace};
 pub use self::worker::{Tasks, sweep, worker};
 
 type Plan = Arc<dyn ExecutionPlan>;

@@ -9,18 +9,20 @@ use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion_distributed::{
     DesiredTaskCountEventResponse, DistributedLeafExec, ScaleUpLeafNodeEvent, ScaleUpLeafNodeEventResponse,
 };
-use querycluster_engine::{file_scan, scan_bytes};
+use querycluster_engine::file_scan;
 
 use super::Plan;
 
 pub(super) fn task_count(plan: &Plan, bytes_per_task: usize) -> Option<DesiredTaskCountEventResponse> {
     let scan = file_scan(plan.as_ref())?;
     let pieces = if can_cut(scan) { usize::MAX } else { scan.file_groups.iter().map(FileGroup::len).sum() };
+    let bytes: u64 =
+        scan.file_groups.iter().flat_map(FileGroup::iter).map(|file| file.effective_size()).sum();
     // Above a scan with one partition, DataFusion leaves out the steps that combine partitions.
     Some(match plan.output_partitioning().partition_count() {
         1 => DesiredTaskCountEventResponse::maximum(1),
         _ => DesiredTaskCountEventResponse::desired(
-            (scan_bytes(plan) as usize).div_ceil(bytes_per_task).min(pieces).max(1),
+            (bytes as usize).div_ceil(bytes_per_task).min(pieces).max(1),
         ),
     })
 }

@@ -19,6 +19,8 @@ use querycluster_config::Storage;
 use querycluster_engine::{Paths, SessionSpec};
 use serde::{Deserialize, Serialize};
 
+use super::Ids;
+
 pub(super) const BUILD: &str = env!("QC_BUILD");
 const MAX_SESSION_BYTES: usize = 64 << 10;
 /// What HTTP/2 counts for each header, besides its name and value.
@@ -30,6 +32,8 @@ extensions_options! {
         pub build: String, default = String::new()
         /// The merged session.
         pub session: String, default = String::new()
+        /// The query's ids, for the log.
+        pub ids: String, default = String::new()
     }
 }
 
@@ -50,7 +54,7 @@ struct Wire {
     paths: Option<Paths>,
 }
 
-pub(super) fn send(config: &mut SessionConfig, spec: &SessionSpec) -> Result<()> {
+pub(super) fn send(config: &mut SessionConfig, spec: &SessionSpec, ids: &Ids) -> Result<()> {
     let SessionSpec { extensions, plugins, settings, headers, storage, paths } = spec.clone();
     let passthrough = header_map(&headers)?;
     let wire = Wire { extensions, plugins, settings, headers: headers.into_keys().collect(), storage, paths };
@@ -64,7 +68,8 @@ pub(super) fn send(config: &mut SessionConfig, spec: &SessionSpec) -> Result<()>
              shorten its settings, headers or storage options"
         );
     }
-    config.set_distributed_option_extension(Carrier { build: BUILD.to_owned(), session });
+    let ids = BASE64.encode(serde_json::to_vec(ids).expect("ids are plain data"));
+    config.set_distributed_option_extension(Carrier { build: BUILD.to_owned(), session, ids });
     config.set_distributed_passthrough_headers(passthrough)
 }
 
@@ -75,7 +80,7 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
     };
     config.set_distributed_option_extension_from_headers::<Carrier>(incoming)?;
     let carrier = config.options().extensions.get::<Carrier>().filter(|carrier| !carrier.session.is_empty());
-    let Carrier { build, session } = carrier.ok_or_else(|| broken(&"it carries none"))?;
+    let Carrier { build, session, .. } = carrier.ok_or_else(|| broken(&"it carries none"))?;
     if build != BUILD {
         return exec_err!("this worker is of another build ({BUILD}) than the coordinator ({build})");
     }
@@ -89,6 +94,13 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
     let headers = headers.into_iter().map(header).collect::<Result<_>>()?;
     config.set_distributed_passthrough_headers(header_map(&headers)?)?;
     Ok(SessionSpec { extensions, plugins, settings, headers, storage, paths })
+}
+
+/// Of the query whose session has been received.
+pub(super) fn ids(config: &SessionConfig) -> Ids {
+    let json =
+        config.options().extensions.get::<Carrier>().and_then(|carrier| BASE64.decode(&carrier.ids).ok());
+    json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
 }
 
 fn header_map(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
@@ -108,7 +120,7 @@ mod tests {
 
     fn sent(spec: &SessionSpec) -> HeaderMap {
         let mut config = SessionConfig::new();
-        send(&mut config, spec).unwrap();
+        send(&mut config, spec, &Ids::default()).unwrap();
         let mut headers = header_map(&spec.headers).unwrap();
         headers
             .insert(CARRIER, config.options().extensions.get::<Carrier>().unwrap().session.parse().unwrap());

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use datafusion::common::{Result, exec_err};
+use datafusion::error::DataFusionError;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 use datafusion_distributed::{
     DistributedExt, ExecuteTaskRequest, ProducerHead, TaskKey, Worker, WorkerPlanRewriteEvent,
     WorkerPlanRewriteEventResponse, WorkerQueryContext,
 };
-use futures::{FutureExt, StreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use querycluster_engine::{Around, Engine, pace_joins, pin_files, stop_early_only_unordered};
 
 use super::codec::Codec;
 use super::dispatch::Dispatch;
-use super::{Channels, Plan, rewrite_body, session};
+use super::{Channels, Ids, Plan, rewrite_body, session};
 
 const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -38,24 +39,34 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
         config.set_distributed_user_codec(Codec);
         config.set_distributed_worker_plan_rewrite_handler(move |event: WorkerPlanRewriteEvent| {
             pin_files(&event.plan, event.session_config);
-            rewrite_body(event.plan, |body| Ok(guard(pace_joins(stop_early_only_unordered(body)?)?, &tasks)))
-                .map(WorkerPlanRewriteEventResponse::new)
+            let ids = session::ids(event.session_config);
+            tracing::info!(query_id = ids.query_id, request_id = ids.request_id, "task started");
+            rewrite_body(event.plan, |body| {
+                Ok(guard(pace_joins(stop_early_only_unordered(body)?)?, &tasks, ids))
+            })
+            .map(WorkerPlanRewriteEventResponse::new)
         });
         let state = session::receive(config, &headers).and_then(|spec| engine.session(builder, &spec));
-        tracing::debug!(micros = start.elapsed().as_micros(), "rebuilt a session");
+        tracing::debug!(micros = start.elapsed().as_micros() as u64, "rebuilt a session");
         std::future::ready(state)
     });
     worker.with_version(session::BUILD)
 }
 
 /// The engine takes a stream that panics for one that has ended.
-fn guard(body: Plan, tasks: &Tasks) -> Plan {
+fn guard(body: Plan, tasks: &Tasks, ids: Ids) -> Plan {
     let counted = Arc::downgrade(&tasks.0);
     let shows =
         Arc::clone(body.downcast_ref::<ScalarSubqueryExec>().map_or(&body, ScalarSubqueryExec::input));
     let change = move |rows| {
         let _counted = &counted;
-        StreamExt::catch_unwind(AssertUnwindSafe(rows)).map(|item| item.unwrap_or_else(as_error)).boxed()
+        let Ids { query_id, request_id } = ids.clone();
+        // The cause may quote a row, so it goes only to the query's owner.
+        let log = move |_: &DataFusionError| tracing::warn!(query_id, request_id, "task failed");
+        StreamExt::catch_unwind(AssertUnwindSafe(rows))
+            .map(|item| item.unwrap_or_else(as_error))
+            .inspect_err(log)
+            .boxed()
     };
     Arc::new(Around { runs: body, shows, change: Box::new(change) })
 }
@@ -88,7 +99,6 @@ mod tests {
     use datafusion::arrow::array::AsArray;
     use datafusion::arrow::datatypes::{DataType, Int64Type};
     use datafusion::logical_expr::{ColumnarValue, Volatility, create_udf};
-    use futures::TryStreamExt;
     use querycluster_config::{Caller, ClusterConfig, Storage};
     use querycluster_engine::{Conversation, Job, Parameters, Resources, Services, message};
     use tonic::transport::Server;
@@ -110,8 +120,7 @@ mod tests {
             Volatility::Immutable,
             Arc::new(panics_on_7),
         );
-        let resources =
-            Resources { threads: 2, memory: None, spill_dir: None, spill_bytes: None, credentials_dir: None };
+        let resources = Resources { threads: 2, ..Resources::default() };
         Arc::new(Engine::new("test", resources).unwrap().with_function(function))
     }
 

@@ -5,19 +5,22 @@ use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
 use querycluster_config::{Caller, ClusterConfig, Limits};
-use querycluster_engine::{Conversation, Job, Lane, Overrides};
+use querycluster_engine::{Conversation, Job, Lane, Overrides, Services};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::{Response, Status};
 
 use super::sealed::{HOUR, Sealed, Signet};
 use super::{headers, status};
-use crate::coordinator::{Capacity, Coordinator, Login, RunningQuery, Turn};
+use crate::coordinator::{Capacity, Coordinator, Login, RunningQuery, Turn, shortened};
+use crate::distributed::{Ids, Trace};
 
 const COOKIE: &str = "qc-session=";
 /// The cookie of a client that has set nothing. That it comes back shows that the client keeps it.
 const NOTHING_SET: &str = "new";
 /// What clients can be relied on to keep.
 const MAX_COOKIE_BYTES: usize = 4000;
+const REQUEST_ID: &str = "x-request-id";
+const MAX_REQUEST_ID_BYTES: usize = 200;
 const SYSTEM_CAPACITY: Capacity = Capacity { running: 1, waiting: 200 };
 
 impl Sealed for Overrides {
@@ -107,12 +110,22 @@ impl Call {
     }
 
     pub fn converse(&self, job: Job) -> Result<Conversation, Status> {
-        let services = self.coordinator.services.clone();
+        self.converse_traced(job, Trace::default())
+    }
+
+    pub fn converse_traced(&self, job: Job, trace: Trace) -> Result<Conversation, Status> {
+        let workers = Arc::new(self.coordinator.cluster.for_query(trace));
+        let services = Services { workers: Some(workers), ..self.coordinator.services.clone() };
         Conversation::new(services, Arc::clone(&self.config), self.login.caller.clone(), job).map_err(status)
     }
 
     pub fn start_query(&self, id: Option<String>, sql: &str) -> RunningQuery {
-        self.coordinator.queries.start(id, self.login.caller.name(), sql)
+        let request_id = self.headers.get(REQUEST_ID).and_then(|id| id.to_str().ok());
+        let ids = Ids {
+            query_id: id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
+            request_id: request_id.map(|id| shortened(id, MAX_REQUEST_ID_BYTES)),
+        };
+        self.coordinator.queries.start(ids, self.login.caller.name(), sql)
     }
 
     pub fn join_queue(&self, lane: Lane) -> Result<Option<Turn>, Status> {

@@ -1,10 +1,9 @@
 //! The calls by which a client learns about the server and its tables.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use arrow_flight::sql::metadata::{SqlInfoData, SqlInfoDataBuilder, XdbcTypeInfoDataBuilder};
-use arrow_flight::sql::{Command, SqlInfo, SqlSupportedTransaction};
+use arrow_flight::sql::Command;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::logical_expr::TableType;
@@ -12,27 +11,11 @@ use querycluster_config::{DEFAULT_CATALOG, DEFAULT_SCHEMA};
 use tonic::Status;
 
 use super::call::Call;
+use super::capabilities::{SQL_INFO, TYPES};
 use super::{results, status, unsupported};
 
 const BASE_TABLE: &str = "BASE TABLE";
 const VIEW: &str = "VIEW";
-
-static SQL_INFO: LazyLock<SqlInfoData> = LazyLock::new(|| {
-    let mut info = SqlInfoDataBuilder::new();
-    info.append(SqlInfo::FlightSqlServerName, "QueryCluster");
-    info.append(SqlInfo::FlightSqlServerVersion, env!("CARGO_PKG_VERSION"));
-    info.append(SqlInfo::FlightSqlServerArrowVersion, datafusion::arrow::ARROW_VERSION);
-    info.append(SqlInfo::FlightSqlServerReadOnly, false);
-    info.append(SqlInfo::FlightSqlServerSql, true);
-    info.append(SqlInfo::FlightSqlServerSubstrait, false);
-    info.append(SqlInfo::FlightSqlServerTransaction, SqlSupportedTransaction::None as i32);
-    info.append(SqlInfo::FlightSqlServerCancel, false);
-    info.append(SqlInfo::SqlDdlCatalog, false);
-    info.append(SqlInfo::SqlDdlSchema, false);
-    info.append(SqlInfo::SqlDdlTable, false);
-    info.append(SqlInfo::SqlIdentifierQuoteChar, "\"");
-    info.build().expect("values of the protocol's types")
-});
 
 pub(super) fn schema(command: Command) -> Result<SchemaRef, Status> {
     Ok(match command {
@@ -41,9 +24,7 @@ pub(super) fn schema(command: Command) -> Result<SchemaRef, Status> {
         Command::CommandGetTables(query) => query.into_builder().schema(),
         Command::CommandGetTableTypes(query) => query.into_builder().schema(),
         Command::CommandGetSqlInfo(query) => query.into_builder(&SQL_INFO).schema(),
-        Command::CommandGetXdbcTypeInfo(_) => {
-            XdbcTypeInfoDataBuilder::new().build().map_err(Status::from)?.schema()
-        }
+        Command::CommandGetXdbcTypeInfo(_) => TYPES.schema(),
         Command::CommandGetPrimaryKeys(_) => primary_keys(),
         Command::CommandGetExportedKeys(_)
         | Command::CommandGetImportedKeys(_)
@@ -89,6 +70,7 @@ pub(super) async fn rows(command: Command, call: &Call) -> Result<RecordBatch, S
             rows.build()?
         }
         Command::CommandGetSqlInfo(query) => query.into_builder(&SQL_INFO).build()?,
+        Command::CommandGetXdbcTypeInfo(query) => query.into_builder(&TYPES).build()?,
         // Tables over files have no keys.
         other => RecordBatch::new_empty(schema(other)?),
     })

@@ -79,11 +79,15 @@ impl Logged {
     ) -> Result<Self, Status> {
         let supervisor = Supervisor { query: call.start_query(id, sql), deadline: Deadline::of(call) };
         let start = async {
-            let mut conversation = call.converse(job)?;
+            let mut conversation = call.converse_traced(job, supervisor.query.trace.clone())?;
+            supervisor.query.runs_with(conversation.session());
             let turn = call.join_queue(conversation.lane(sql).map_err(status)?)?;
             slot(turn.as_ref()).await?;
-            supervisor.query.update(|record| record.state = "running".to_owned());
-            Ok((conversation.run(sql, parameters).await.map_err(status)?, turn))
+            supervisor.query.has_its_turn();
+            let outcome = conversation.run(sql, parameters).await;
+            // The script may have changed it.
+            supervisor.query.runs_with(conversation.session());
+            Ok((outcome.map_err(status)?, turn))
         };
         let (outcome, turn) = supervisor.watch(start).await?;
         supervisor
@@ -127,6 +131,11 @@ impl Logged {
         let sent = self.supervisor.watch(waiting).await;
         self.patience = patience.saturating_sub(began.elapsed());
         sent
+    }
+
+    /// The caller wants no more rows, which is no cancel.
+    pub fn has_given_enough(self) {
+        self.supervisor.query.succeeded();
     }
 
     pub fn fail(&self, error: Status) -> Status {

@@ -2,10 +2,13 @@
 //! are self-contained and signed, so any replica honours them.
 
 mod call;
+mod capabilities;
 mod catalog;
 mod headers;
 mod job;
 mod logged;
+mod options;
+mod preview;
 mod results;
 mod sealed;
 mod statements;
@@ -28,8 +31,9 @@ use querycluster_config::wire::RUN_JOB_ACTION;
 use tonic::{Request, Response, Status, Streaming};
 
 use self::call::Call;
+pub use self::preview::{Preview, TableOutline, preview, table_outlines};
 use self::statements::Script;
-use crate::coordinator::Coordinator;
+use crate::coordinator::{Coordinator, shortened};
 
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
 type Reply<T> = Result<Response<T>, Status>;
@@ -52,13 +56,9 @@ impl FlightSql {
     }
 }
 
-fn status(error: impl Into<DataFusionError>) -> Status {
+pub fn status(error: impl Into<DataFusionError>) -> Status {
     let error = error.into();
-    let mut message = querycluster_engine::message(&error);
-    if message.len() > MAX_MESSAGE_BYTES {
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-        message.push('…');
-    }
+    let message = shortened(&querycluster_engine::message(&error), MAX_MESSAGE_BYTES);
     match error.find_root() {
         DataFusionError::ResourcesExhausted(_) => Status::resource_exhausted(message),
         _ if querycluster_engine::is_denied(&error) => Status::permission_denied(message),
@@ -153,13 +153,16 @@ impl FlightService for FlightSql {
     }
 
     async fn do_action(&self, request: Request<Action>) -> Reply<Self::DoActionStream> {
-        let (call, action) = self.call(request)?;
+        let (mut call, action) = self.call(request)?;
         let body = match action.r#type.as_str() {
             CREATE_PREPARED => {
                 let request: ActionCreatePreparedStatementRequest = unpack(action.body)?;
                 statements::prepare(&call, request.query).await?.as_any().encode_to_vec()
             }
             CLOSE_PREPARED => return call.respond(stream::empty().boxed()),
+            options::SET => options::set(&mut call, action.body)?,
+            options::GET => options::get(&call)?,
+            options::CLOSE => options::close(&mut call)?,
             RUN_JOB_ACTION => {
                 return Ok(Response::new(one(arrow_flight::Result::new(
                     job::run(call, &action.body).await?,
@@ -174,6 +177,9 @@ impl FlightService for FlightSql {
         let actions = [
             (CREATE_PREPARED, "Prepares SQL. Has no side effects."),
             (CLOSE_PREPARED, "Does nothing: a handle holds its statement."),
+            (options::SET, "Does what SET and RESET do."),
+            (options::GET, "Gives the settings that a layer has set."),
+            (options::CLOSE, "Does what RESET ALL does."),
             (RUN_JOB_ACTION, "Runs a QueryJob's SQL."),
         ];
         let actions = stream::iter(actions.map(Ok)).map_ok(|(name, description)| ActionType {

@@ -12,7 +12,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tonic::Request;
 use tonic::transport::Channel;
 
-use crate::Target;
+use crate::target::{Direct, bearer};
 
 /// Nothing has been sent while connecting, so that much is safe to repeat.
 const CONNECT_FOR: Duration = Duration::from_secs(60);
@@ -21,7 +21,7 @@ const CONNECT_PAUSE: Duration = Duration::from_millis(250);
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    target: Direct,
     /// The file that holds the job, as JSON
     #[arg(long)]
     request: PathBuf,
@@ -55,7 +55,7 @@ async fn submit(args: &Args) -> Result<JobResult> {
     let request: JobRequest = serde_json::from_slice(&std::fs::read(&args.request)?)?;
     let request = JobRequest { query_id: args.query_id.clone(), ..request };
     let mut action = Request::new(Action::new(RUN_JOB_ACTION, serde_json::to_vec(&request)?));
-    if let Some(authorization) = args.target.authorization() {
+    if let Some(authorization) = args.target.token.as_deref().map(bearer) {
         action.metadata_mut().insert("authorization", authorization.parse()?);
     }
     let mut client = FlightServiceClient::new(connect(&args.target).await?);
@@ -67,7 +67,7 @@ async fn submit(args: &Args) -> Result<JobResult> {
     })
 }
 
-async fn connect(target: &Target) -> Result<Channel> {
+async fn connect(target: &Direct) -> Result<Channel> {
     let start = Instant::now();
     loop {
         match target.connect().await {

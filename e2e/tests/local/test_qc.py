@@ -1,0 +1,137 @@
+import json
+import os
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import pexpect
+import pytest
+
+from harness.system import PROGRAMS, until
+
+ENDLESS = "SELECT max(value % 7) AS {} FROM generate_series(1, 1000000000000)"
+PROMPT = "qc> "
+
+
+def command(client, name, *arguments):
+    return [str(PROGRAMS / "qc"), name, "--url", client.url, "--token", client.token, *map(str, arguments)]
+
+
+def qc(client, *arguments, name="sql", stdin=""):
+    return subprocess.run(command(client, name, *arguments), input=stdin, capture_output=True, text=True)
+
+
+def wait_for_state(client, alias, state):
+    sql = f"SELECT query_id FROM system.queries WHERE state = '{state}' AND sql LIKE 'SELECT max%{alias}%'"
+    return until(f"the query to be {state}", lambda: client.column(sql))[0]
+
+
+@contextmanager
+def shell(client, home):
+    program, *arguments = command(client, "sql")
+    environment = os.environ | {"HOME": str(home), "TERM": "xterm"}
+    with pexpect.spawn(program, arguments, env=environment, encoding="utf-8", timeout=60) as terminal:
+        terminal.expect_exact(PROMPT)
+        yield terminal
+
+
+def answer(terminal, keys, expected):
+    terminal.send(f"{keys}\r")
+    terminal.expect_exact(expected)
+    terminal.expect_exact(PROMPT)
+
+
+def test_each_format_and_source_prints_rows_and_nothing_else(client, tmp_path):
+    done = qc(client, "--format=csv", stdin="SELECT * FROM t WHERE id > 1 ORDER BY id")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "id,s\n2,b\n3,\n", "")
+    assert json.loads(qc(client, "--format=json", "-c", "SELECT * FROM t WHERE id = 3").stdout) == {"id": 3, "s": None}
+    assert "| acme" in qc(client, "-H", "X-QC-Profile: acme", "-c", "SELECT request_header('x-tenant')").stdout
+    (tmp_path / "saved.sql").write_bytes("\ufeff-- é\r\nSELECT 1;\r\nSELECT id FROM t WHERE id < 0;\r\n".encode())
+    assert qc(client, "--format=csv", "-f", tmp_path / "saved.sql").stdout == "id\n"
+    assert qc(client, "--format=csv", "-c", "FROM range(20000)").stdout.split() == ["value", *map(str, range(20000))]
+    assert qc(client, "-c", "FROM range(2500)").stdout.count("| value |") == 3
+    nested = "SELECT [1, 2] AS l, '2026-01-01T00:00:00Z'::TIMESTAMPTZ AS t"
+    assert qc(client, "--format=csv", "-c", nested).stdout == 'l,t\n"[1, 2]",2026-01-01T01:00:00+01:00\n'
+    assert "\x1b" not in qc(client, "-c", "SELECT chr(27) || '[2J' AS a").stdout
+
+
+@pytest.mark.parametrize(
+    ("sql", "marked"),
+    [("SELECT 1,\n  2 3", "3"), ("SELECT id,\n  Nope FROM t", "Nope"), ("SELECT 1;\nFROM reports.nope", "nope")],
+)
+def test_an_error_points_at_its_place(client, sql, marked):
+    done = qc(client, "-c", sql)
+    *_, line, caret = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (1, "")
+    assert line.startswith("   2 | ") and line[caret.index("^") :].startswith(marked)
+
+
+def test_a_failure_after_some_rows_is_a_failure(client):
+    done = qc(client, "--format=csv", "-c", "SELECT 1 / (90000 - value) FROM range(100000)")
+    assert done.returncode == 1 and "Divide by zero" in done.stderr
+    assert qc(client.with_token("wrong"), "-c", "SELECT 1").returncode == 1
+    assert qc(client, "--format=xml").returncode == 2
+
+
+@pytest.mark.parametrize("kind", ["table", "csv", "json"])
+def test_an_endless_result_streams_and_ends_quietly_with_its_reader(client, kind):
+    arguments = command(client, "sql", f"--format={kind}", "-c", "FROM range(1000000000000)")
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.read(1000)
+        process.stdout.close()
+        assert (process.wait(), process.stderr.read()) == (141, b"")
+
+
+def test_ctrl_c_cancels_the_query_on_the_cluster(client):
+    with subprocess.Popen(command(client, "sql", "-c", ENDLESS.format("interrupted"))) as process:
+        wait_for_state(client, "interrupted", "running")
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    wait_for_state(client, "interrupted", "cancelled")
+
+
+def test_a_listed_query_is_cancelled_by_its_id(client):
+    with subprocess.Popen(command(client, "sql", "-c", ENDLESS.format("listed")), stderr=subprocess.PIPE) as process:
+        query_id = wait_for_state(client, "listed", "running")
+        assert json.loads(qc(client, "--format=json", "--limit=1", name="queries").stdout)["query_id"] == query_id
+        assert query_id in qc(client, name="queries").stdout
+        assert qc(client, f"{query_id}') --", name="cancel").returncode == 1
+        assert qc(client, query_id, name="cancel").returncode == 0
+        assert process.wait() == 1 and b"cancelled by its id" in process.stderr.read()
+
+
+def test_the_shell_keeps_settings_definitions_and_history(client, tmp_path):
+    with shell(client, tmp_path) as terminal:
+        answer(terminal, "SET qc.retries = 3; CREATE VIEW big AS\rSELECT * FROM t WHERE id > 1;", "0 rows in")
+        answer(terminal, r"\format csv", "\n")
+        answer(terminal, "SELECT count(*) || ';' || setting('qc.retries')\rFROM big;", "2;3")
+        answer(terminal, "FROM nope;", "error: table 'nope' not found")
+        answer(terminal, "SELECT max(n_nationk\t) * 1000 FROM nati\t;", "24000")
+        answer(terminal, r"\d big", "Int64")
+        answer(terminal, "CREATE TABLE m (a INT); INSERT INTO m VALUES (77); SELECT a * 1000 FROM m;", "77000")
+        answer(terminal, "SET datafusion.catalog.default_schema = reports; SELECT 1;", "in an earlier definition")
+        answer(terminal, r"\reset", "\n")
+        answer(terminal, "SELECT 6 * 7000;", "42000")
+        terminal.sendeof()
+        terminal.expect(pexpect.EOF)
+    assert terminal.exitstatus == 0
+    with shell(client, tmp_path) as terminal:
+        answer(terminal, "\x1b[A", "42000")
+
+
+def test_the_shell_shows_progress_and_outlives_ctrl_c(client, tmp_path):
+    with shell(client, tmp_path) as terminal:
+        for alias in ["first_stopped", "second_stopped"]:
+            terminal.send(f"{ENDLESS.format(alias)};\r")
+            terminal.expect_exact("Ctrl-C cancels")
+            terminal.sendintr()
+            terminal.expect_exact(PROMPT)
+            wait_for_state(client, alias, "cancelled")
+        answer(terminal, "SELECT 6 * 7000;", "42000")
+
+
+def test_bash_completes_a_command():
+    script = (
+        f"source <({PROGRAMS}/qc completions bash); COMP_WORDS=(qc sta); COMP_CWORD=1; _qc qc sta qc; echo $COMPREPLY"
+    )
+    assert subprocess.check_output(["bash", "-c", script], text=True) == "status\n"

@@ -1,0 +1,5 @@
+//! Under this name, kubectl finds it as `kubectl qc`.
+
+fn main() -> std::process::ExitCode {
+    querycluster_cli::main("kubectl qc")
+}

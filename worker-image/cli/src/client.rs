@@ -1,0 +1,83 @@
+//! Flight SQL calls. The library's own client hides the cookie that keeps what `SET` has set.
+
+use anyhow::{Context, Result, anyhow};
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use arrow_flight::FlightDescriptor;
+use arrow_flight::decode::FlightRecordBatchStream;
+use arrow_flight::error::FlightError;
+use arrow_flight::flight_service_client::FlightServiceClient;
+use arrow_flight::sql::{CommandStatementQuery, ProstMessageExt};
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use prost::Message;
+use tonic::metadata::{AsciiMetadataKey, MetadataMap};
+use tonic::transport::Channel;
+use tonic::{Extensions, Request, Status};
+
+use crate::target::bearer;
+
+#[derive(Clone)]
+pub struct Client {
+    flight: FlightServiceClient<Channel>,
+    headers: MetadataMap,
+    pub keeps_cookies: bool,
+}
+
+/// Dropping it stops the query.
+pub struct Rows {
+    pub schema: SchemaRef,
+    pub batches: BoxStream<'static, Result<RecordBatch>>,
+}
+
+impl Client {
+    pub fn new(channel: Channel, token: Option<&str>) -> Result<Self> {
+        let flight = FlightServiceClient::new(channel).max_decoding_message_size(usize::MAX);
+        let mut client = Self { flight, headers: MetadataMap::new(), keeps_cookies: false };
+        token.iter().try_for_each(|token| client.set_header("authorization", &bearer(token)))?;
+        Ok(client)
+    }
+
+    pub fn set_header(&mut self, name: &str, value: &str) -> Result<()> {
+        let key: AsciiMetadataKey =
+            name.parse().with_context(|| format!("{name:?} is not a header's name"))?;
+        self.headers
+            .insert(key, value.parse().with_context(|| format!("the header {name} cannot have this value"))?);
+        Ok(())
+    }
+
+    fn request<T>(&self, body: T) -> Request<T> {
+        Request::from_parts(self.headers.clone(), Extensions::new(), body)
+    }
+
+    pub async fn query(&mut self, sql: &str) -> Result<Rows> {
+        self.fetch(CommandStatementQuery { query: sql.to_owned(), transaction_id: None }).await
+    }
+
+    pub async fn fetch(&mut self, command: impl ProstMessageExt) -> Result<Rows> {
+        let descriptor = FlightDescriptor::new_cmd(command.as_any().encode_to_vec());
+        let response = self.flight.get_flight_info(self.request(descriptor)).await.map_err(refusal)?;
+        if let Some(cookie) = response.metadata().get("set-cookie").filter(|_| self.keeps_cookies) {
+            self.headers.insert("cookie", cookie.clone());
+        }
+        let info = response.into_inner();
+        let ticket = info.endpoint.first().and_then(|endpoint| endpoint.ticket.clone());
+        let ticket = ticket.context("the server gave no ticket")?;
+        let messages = self.flight.do_get(self.request(ticket)).await.map_err(refusal)?.into_inner();
+        let batches = FlightRecordBatchStream::new_from_flight_data(messages.map_err(FlightError::from));
+        let explain = |error| match error {
+            FlightError::Tonic(status) => refusal(*status),
+            other => other.into(),
+        };
+        Ok(Rows { schema: info.try_decode_schema()?.into(), batches: batches.map_err(explain).boxed() })
+    }
+}
+
+fn refusal(status: Status) -> anyhow::Error {
+    match std::error::Error::source(&status) {
+        Some(_) => {
+            anyhow!("the connection to the cluster failed: {}", anyhow::Error::from(status).root_cause())
+        }
+        None => anyhow!("{}", status.message()),
+    }
+}

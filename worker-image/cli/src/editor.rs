@@ -1,0 +1,83 @@
+//! What the line editor asks of us: whether the input is complete, and how a name goes on.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use arrow::array::AsArray;
+use arrow::ipc::convert::try_schema_from_ipc_buffer;
+use arrow_flight::sql::CommandGetTables;
+use futures::TryStreamExt;
+use rustyline::completion::Completer;
+use rustyline::highlight::Highlighter;
+use rustyline::hint::Hinter;
+use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+use rustyline::{Context, Helper};
+
+use crate::client::Client;
+use crate::output::harmless;
+use crate::{script, shell};
+
+pub struct Assistant {
+    /// Of schemas, tables and columns.
+    pub names: BTreeSet<String>,
+}
+
+pub async fn learn_names(client: &mut Client) -> Result<BTreeSet<String>> {
+    let mut tables = client.fetch(CommandGetTables { include_schema: true, ..Default::default() }).await?;
+    let mut names = BTreeSet::new();
+    while let Some(batch) = tables.batches.try_next().await? {
+        for column in ["db_schema_name", "table_name"] {
+            names.extend(batch[column].as_string::<i32>().iter().flatten().map(harmless));
+        }
+        for schema in batch["table_schema"].as_binary::<i32>().iter().flatten() {
+            names.extend(
+                try_schema_from_ipc_buffer(schema)?.fields().iter().map(|field| harmless(field.name())),
+            );
+        }
+    }
+    Ok(names)
+}
+
+fn is_in_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+/// SQL folds a bare name to lower case.
+fn as_written(name: &str) -> String {
+    let is_bare =
+        name.chars().all(is_in_name) && name == name.to_lowercase() && !name.starts_with(char::is_numeric);
+    if is_bare { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+impl Completer for Assistant {
+    type Candidate = String;
+
+    fn complete(
+        &self,
+        line: &str,
+        cursor: usize,
+        _: &Context<'_>,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
+        let before = line[..cursor].trim_end_matches(is_in_name);
+        let typed = line[before.len()..cursor].to_lowercase();
+        let fitting = self.names.iter().filter(|name| name.to_lowercase().starts_with(&typed));
+        Ok((before.strip_suffix('"').unwrap_or(before).len(), fitting.map(|name| as_written(name)).collect()))
+    }
+}
+
+impl Validator for Assistant {
+    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
+        let input = context.input();
+        let is_complete =
+            input.trim_start().starts_with('\\') || shell::is_farewell(input) || script::is_complete(input);
+        Ok(if is_complete { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
+    }
+}
+
+impl Hinter for Assistant {
+    type Hint = String;
+}
+
+impl Highlighter for Assistant {}
+
+impl Helper for Assistant {}

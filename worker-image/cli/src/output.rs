@@ -1,0 +1,126 @@
+//! Rows and errors, as the user sees them.
+
+use std::io::{IsTerminal, Write, stderr, stdout};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use arrow::compute::BatchCoalescer;
+use arrow::util::display::array_value_to_string;
+use arrow::util::pretty::pretty_format_batches;
+use arrow::{csv, json};
+use futures::TryStreamExt;
+use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tokio::time::{Instant, interval_at};
+
+use crate::Interrupted;
+use crate::client::Rows;
+
+/// A table's columns are as wide as these many rows need. Then the next table starts.
+const ROWS_A_TABLE: usize = 1000;
+const QUIET_AT_FIRST: Duration = Duration::from_millis(500);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Csv,
+    /// One object a line
+    Json,
+}
+
+/// Prints the rows as they come, and returns their number. Ctrl-C drops the call, which stops the query.
+pub async fn show(rows: impl Future<Output = Result<Rows>>, format: Format) -> Result<u64> {
+    let style = ProgressStyle::with_template("{spinner} {elapsed}, {msg}. Ctrl-C cancels.")?;
+    let progress = ProgressBar::hidden().with_style(style).with_message("no rows yet");
+    let animate = async {
+        let mut ticks = interval_at(Instant::now() + QUIET_AT_FIRST, PROGRESS_INTERVAL);
+        ticks.tick().await;
+        progress.set_draw_target(ProgressDrawTarget::stderr());
+        loop {
+            progress.tick();
+            ticks.tick().await;
+        }
+    };
+    let outcome = tokio::select! {
+        biased;
+        _ = tokio::signal::ctrl_c() => Err(Interrupted("cancelled").into()),
+        () = animate, if stderr().is_terminal() => unreachable!("it never ends"),
+        count = async { print(rows.await?, format, &progress).await } => count,
+    };
+    progress.finish_and_clear();
+    outcome
+}
+
+async fn print(Rows { schema, mut batches }: Rows, format: Format, progress: &ProgressBar) -> Result<u64> {
+    let write = |batch: &RecordBatch, is_first: bool| -> Result<()> {
+        let text = if batch.num_columns() == 0 { Vec::new() } else { encode(batch, format, is_first)? };
+        Ok(progress.suspend(|| stdout().write_all(&text))?)
+    };
+    let (mut tables, mut count) = (BatchCoalescer::new(Arc::clone(&schema), ROWS_A_TABLE), 0);
+    while let Some(batch) = batches.try_next().await? {
+        let rows = batch.num_rows() as u64;
+        match format {
+            _ if rows == 0 => {}
+            Format::Table => tables.push_batch(batch)?,
+            _ => write(&batch, count == 0)?,
+        }
+        std::iter::from_fn(|| tables.next_completed_batch()).try_for_each(|table| write(&table, true))?;
+        count += rows;
+        progress.set_message(format!("{} rows", HumanCount(count)));
+        // The next batch may always be ready, and Ctrl-C must get its turn.
+        tokio::task::yield_now().await;
+    }
+    tables.finish_buffered_batch()?;
+    let last = tables.next_completed_batch().or((count == 0).then(|| RecordBatch::new_empty(schema)));
+    last.iter().try_for_each(|batch| write(batch, true))?;
+    Ok(count)
+}
+
+fn encode(batch: &RecordBatch, format: Format, with_header: bool) -> Result<Vec<u8>> {
+    let mut text = Vec::new();
+    match format {
+        Format::Table => {
+            writeln!(text, "{}", harmless(&pretty_format_batches(std::slice::from_ref(batch))?.to_string()))?
+        }
+        Format::Csv => {
+            csv::WriterBuilder::new().with_header(with_header).build(&mut text).write(&flat(batch)?)?
+        }
+        Format::Json => {
+            let writer = json::WriterBuilder::new().with_explicit_nulls(true);
+            writer.build::<_, json::writer::LineDelimited>(&mut text).write(batch)?;
+        }
+    }
+    Ok(text)
+}
+
+/// CSV has no lists or structs, so they become text.
+fn flat(batch: &RecordBatch) -> Result<RecordBatch> {
+    let as_text = |column: &ArrayRef| -> Result<ArrayRef> {
+        let value = |row| column.is_valid(row).then(|| array_value_to_string(column, row)).transpose();
+        Ok(Arc::new((0..column.len()).map(value).collect::<Result<StringArray, _>>()?))
+    };
+    let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, column)| {
+        Ok((field.name(), if field.data_type().is_nested() { as_text(column)? } else { Arc::clone(column) }))
+    });
+    Ok(RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>>>()?)?)
+}
+
+/// Prints rows that are already text.
+pub fn table<Name: AsRef<str>>(names: &[Name], rows: &[Vec<String>]) -> Result<()> {
+    let column =
+        |at: usize| Arc::new(StringArray::from_iter_values(rows.iter().map(|row| &row[at]))) as ArrayRef;
+    let batch = RecordBatch::try_from_iter(names.iter().enumerate().map(|(at, name)| (name, column(at))))?;
+    Ok(stdout().write_all(&encode(&batch, Format::Table, true)?)?)
+}
+
+/// A terminal would obey the control characters in a value.
+pub fn harmless(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() && !"\n\t".contains(letter), "\u{fffd}")
+}
+
+pub fn report(error: &anyhow::Error) {
+    eprintln!("error: {}", harmless(&format!("{error:#}")));
+}

@@ -1,0 +1,107 @@
+//! Which cluster is meant, and the connection to it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
+
+use crate::client::Client;
+use crate::kubernetes::{self, Place};
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The QueryCluster's name. Its port is forwarded through Kubernetes, and the token is its admin's unless one is given
+    pub cluster: Option<String>,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    direct: Direct,
+}
+
+#[derive(clap::Args)]
+pub struct Direct {
+    /// Without a name, the cluster's Flight SQL address: grpc://HOST:PORT, or grpc+tls://HOST:PORT
+    #[arg(long, env = "QC_URL")]
+    url: Option<String>,
+    /// The token; the admin's is in the Secret CLUSTER-admin
+    #[arg(long, env = "QC_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// With TLS, the certificate of the authority to trust, in PEM. Default: the cluster's, or the system's
+    #[arg(long, env = "QC_CA_CERT", value_name = "FILE")]
+    ca_cert: Option<PathBuf>,
+    /// With TLS, the name that the server's certificate must have. Default: the host of the cluster's address
+    #[arg(long, env = "QC_TLS_SERVER_NAME", value_name = "NAME")]
+    tls_server_name: Option<String>,
+}
+
+pub fn bearer(token: &str) -> String {
+    format!("Bearer {}", token.trim())
+}
+
+impl Target {
+    pub async fn connect(&self) -> Result<Client> {
+        let Some(name) = &self.cluster else {
+            return Client::new(self.direct.connect().await?, self.direct.token.as_deref());
+        };
+        if self.direct.url != std::env::var("QC_URL").ok() {
+            bail!("give a cluster's name or --url, not both");
+        }
+        let cluster = kubernetes::Cluster::find(&self.place, name).await?;
+        let token = match &self.direct.token {
+            Some(token) => token.clone(),
+            None => cluster.admin_token().await?,
+        };
+        let authority = if self.direct.ca_cert.is_none() { cluster.authority().await? } else { None };
+        let endpoint = self.direct.endpoint(&cluster.url()?, authority)?;
+        let channel =
+            endpoint.connect_with_connector(tower::service_fn(move |_| cluster.clone().forward())).await;
+        Client::new(
+            channel.map_err(cause).with_context(|| format!("cannot connect to {name}"))?,
+            Some(&token),
+        )
+    }
+}
+
+impl Direct {
+    pub async fn connect(&self) -> Result<Channel> {
+        let url = self.url.as_ref().context("give a cluster's name, or --url")?;
+        self.endpoint(url, None)?
+            .connect()
+            .await
+            .map_err(cause)
+            .with_context(|| format!("cannot connect to {url}"))
+    }
+
+    fn endpoint(&self, url: &str, authority: Option<Vec<u8>>) -> Result<Endpoint> {
+        let endpoint = match url.split_once("://") {
+            Some(("grpc+tls", address)) => {
+                Endpoint::from_shared(format!("https://{address}"))?.tls_config(self.tls(authority)?)?
+            }
+            Some(("grpc", _)) if self.ca_cert.is_some() => {
+                bail!("--ca-cert needs a URL that starts with grpc+tls://")
+            }
+            Some(("grpc", address)) => Endpoint::from_shared(format!("http://{address}"))?,
+            _ => bail!("--url must be grpc://HOST:PORT or grpc+tls://HOST:PORT"),
+        };
+        Ok(endpoint
+            .connect_timeout(Duration::from_secs(10))
+            .http2_keep_alive_interval(Duration::from_secs(10))
+            .keep_alive_timeout(Duration::from_secs(20)))
+    }
+
+    fn tls(&self, authority: Option<Vec<u8>>) -> Result<ClientTlsConfig> {
+        let config = self.tls_server_name.iter().fold(ClientTlsConfig::new(), ClientTlsConfig::domain_name);
+        let read =
+            |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+        Ok(match self.ca_cert.as_ref().map(read).transpose()?.or(authority) {
+            Some(pem) => config.ca_certificate(Certificate::from_pem(pem)),
+            None => config.with_native_roots(),
+        })
+    }
+}
+
+/// The layers above it each say only that the transport failed.
+fn cause(error: tonic::transport::Error) -> anyhow::Error {
+    anyhow::anyhow!("{}", anyhow::Error::from(error).root_cause())
+}

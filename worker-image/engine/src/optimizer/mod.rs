@@ -1,0 +1,66 @@
+//! Our own rules. They work on the physical plan, where the files' statistics are at hand, and leave alone
+//! whatever has none.
+
+mod cost;
+mod estimate;
+mod expressions;
+mod graph;
+mod narrow;
+mod order;
+mod selectivity;
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::common::config::ConfigOptions;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
+use datafusion::physical_optimizer::join_selection::JoinSelection;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_plan::ExecutionPlan;
+
+use self::cost::Costs;
+pub(crate) use self::narrow::ReadAgain;
+use crate::QcOptions;
+use crate::repairs::GuardedPushdown;
+
+type Plan = Arc<dyn ExecutionPlan>;
+
+/// DataFusion's rules, with ours among them.
+pub(crate) fn with_our_rules() -> PhysicalOptimizer {
+    let mut rules = PhysicalOptimizer::new().rules;
+    for rule in rules.iter_mut().filter(|rule| rule.name().starts_with(FilterPushdown::new().name())) {
+        *rule = Arc::new(GuardedPushdown(Arc::clone(rule)));
+    }
+    let selection = rules.iter().position(|rule| rule.name() == JoinSelection::new().name());
+    // Before any exchange is planned, and before joins make their runtime filters.
+    rules.insert(selection.expect("DataFusion selects joins") + 1, Arc::new(Joins));
+    PhysicalOptimizer::with_rules(rules)
+}
+
+#[derive(Debug)]
+struct Joins;
+
+impl PhysicalOptimizerRule for Joins {
+    fn optimize(&self, mut plan: Plan, options: &ConfigOptions) -> Result<Plan> {
+        let (qc, costs) = (QcOptions::of(options), Costs::new(options));
+        if !options.optimizer.join_reordering {
+            return Ok(plan);
+        }
+        if qc.order_joins {
+            plan = order::order_joins(plan, &costs)?;
+        }
+        if qc.narrow_by_keys {
+            plan = narrow::narrow_by_keys(plan, &costs, qc.order_joins)?;
+        }
+        Ok(plan)
+    }
+
+    fn name(&self) -> &str {
+        "qc_joins"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,140 @@
+//! What ties a query's work on other pods to it: its ids in their logs, and their tasks in its record.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use datafusion::physical_plan::metrics::{MetricValue, MetricsSet};
+use datafusion_distributed::{DistributedLeafExec, NetworkBoundaryExt, TaskKey};
+use serde::{Deserialize, Serialize};
+
+use super::Plan;
+
+/// A long script's further tasks go unrecorded.
+const MAX_TASKS: usize = 2000;
+/// They say nothing of what a stage is for.
+const PLUMBING: [&str; 7] = [
+    "Broadcast",
+    "CoalescePartitions",
+    "Cooperative",
+    "LocalLimit",
+    "Projection",
+    "Repartition",
+    "ScalarSubquery",
+];
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ids {
+    pub query_id: String,
+    /// The client's `x-request-id`.
+    pub request_id: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Trace {
+    pub ids: Ids,
+    stages: Arc<Mutex<Vec<Stage>>>,
+}
+
+/// Coordinators of different releases exchange it, so fields are only ever added.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stage {
+    /// A script or a subquery makes several plans, each with its own stage numbers.
+    plan: String,
+    number: usize,
+    inputs: Vec<usize>,
+    /// From the first that runs to the last.
+    operators: Vec<String>,
+    tasks: Vec<Task>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Task {
+    number: usize,
+    worker: String,
+    /// Absent until it has ended, and if a row filter forbids counting.
+    work: Option<Work>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Work {
+    rows: usize,
+    bytes: usize,
+    scanned_bytes: usize,
+    spilled_bytes: usize,
+    compute_ms: f64,
+}
+
+impl Trace {
+    pub fn new(ids: Ids) -> Self {
+        Self { ids, stages: Arc::default() }
+    }
+
+    pub fn stages(&self) -> Vec<Stage> {
+        self.locked().clone()
+    }
+
+    fn locked(&self) -> MutexGuard<'_, Vec<Stage>> {
+        self.stages.lock().expect("no panic while locked")
+    }
+
+    pub(super) fn task_sent(&self, key: TaskKey, plan: &Plan, worker: &str) {
+        let mut stages = self.locked();
+        if stages.iter().map(|stage| stage.tasks.len()).sum::<usize>() >= MAX_TASKS {
+            return;
+        }
+        if stage_of(&mut stages, key).is_none() {
+            let mut stage =
+                Stage { plan: key.query_id.to_string(), number: key.stage_id, ..Stage::default() };
+            stage.describe(plan);
+            stages.push(stage);
+        }
+        let task = Task { number: key.task_number, worker: worker.to_owned(), work: None };
+        stage_of(&mut stages, key).expect("it is there now").tasks.push(task);
+    }
+
+    /// `nodes` are the metrics of the task's plan, from its top.
+    pub(super) fn task_ended(&self, key: TaskKey, nodes: &[MetricsSet]) {
+        let total = |of: fn(&MetricsSet) -> Option<usize>| nodes.iter().filter_map(of).sum::<usize>();
+        let top = nodes.iter().find(|node| node.output_rows().is_some());
+        let bytes =
+            top.and_then(|top| top.sum(|metric| matches!(metric.value(), MetricValue::OutputBytes(_))));
+        let work = Work {
+            rows: top.and_then(MetricsSet::output_rows).unwrap_or_default(),
+            bytes: bytes.map_or(0, |bytes| bytes.as_usize()),
+            scanned_bytes: total(|node| Some(node.sum_by_name("bytes_scanned")?.as_usize())),
+            spilled_bytes: total(MetricsSet::spilled_bytes),
+            compute_ms: total(cpu_nanos) as f64 / 1e6,
+        };
+        let mut stages = self.locked();
+        let mut tasks = stage_of(&mut stages, key).into_iter().flat_map(|stage| &mut stage.tasks);
+        if let Some(task) = tasks.find(|task| task.number == key.task_number) {
+            task.work = Some(work);
+        }
+    }
+}
+
+/// A scan counts the time that it decodes under a name of its own.
+fn cpu_nanos(node: &MetricsSet) -> Option<usize> {
+    node.sum_by_name("time_elapsed_processing").map(|time| time.as_usize()).or(node.elapsed_compute())
+}
+
+fn stage_of(stages: &mut [Stage], key: TaskKey) -> Option<&mut Stage> {
+    let plan = key.query_id.to_string();
+    stages.iter_mut().find(|stage| stage.number == key.stage_id && stage.plan == plan)
+}
+
+impl Stage {
+    fn describe(&mut self, node: &Plan) {
+        if let Some(boundary) = node.as_network_boundary() {
+            return self.inputs.push(boundary.input_stage().num());
+        }
+        let node = node.downcast_ref::<DistributedLeafExec>().map_or(node, DistributedLeafExec::original);
+        node.children().into_iter().for_each(|child| self.describe(child));
+        let name = node.name().replace("Exec", "").replace("DataSource", "Scan");
+        if !PLUMBING.contains(&name.as_str()) {
+            self.operators.push(name);
+        }
+    }
+}

@@ -90,6 +90,14 @@ def test_ctrl_c_cancels_the_query_on_the_cluster(client):
     wait_for_state(client, "interrupted", "cancelled")
 
 
+def test_ctrl_c_works_while_the_reader_of_the_output_does_not_read(client):
+    sql = "SELECT max(repeat('x', 1000000)) AS unread"
+    with subprocess.Popen(command(client, "sql", "-c", sql), stdout=subprocess.PIPE) as process:
+        assert process.stdout.read(1)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+
+
 def test_a_listed_query_is_cancelled_by_its_id(client):
     with subprocess.Popen(command(client, "sql", "-c", ENDLESS.format("listed")), stderr=subprocess.PIPE) as process:
         query_id = wait_for_state(client, "listed", "running")

@@ -59,8 +59,7 @@ impl std::error::Error for Interrupted {}
 
 pub fn main(name: &'static str) -> ExitCode {
     let arguments = Command::command().bin_name(name).get_matches();
-    let Err(error) = perform(Command::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit()))
-    else {
+    let Err(error) = run(Command::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit())) else {
         return ExitCode::SUCCESS;
     };
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
@@ -70,8 +69,15 @@ pub fn main(name: &'static str) -> ExitCode {
     if error.is::<Interrupted>() { INTERRUPTED.into() } else { ExitCode::FAILURE }
 }
 
-/// A thread of its own keeps the connection alive while the shell waits for a line.
-#[tokio::main(worker_threads = 1)]
+fn run(command: Command) -> Result<()> {
+    // A thread of its own keeps the connection alive while the shell waits for a line.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let outcome = runtime.block_on(perform(command));
+    // After Ctrl-C, a write may still wait for its reader.
+    runtime.shutdown_background();
+    outcome
+}
+
 async fn perform(command: Command) -> Result<()> {
     match command {
         Command::Sql(args) => sql::run(args).await,

@@ -12,6 +12,7 @@ use arrow::util::pretty::pretty_format_batches;
 use arrow::{csv, json};
 use futures::TryStreamExt;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, interval_at};
 
 use crate::Interrupted;
@@ -47,7 +48,7 @@ pub async fn show(rows: impl Future<Output = Result<Rows>>, format: Format) -> R
     let outcome = tokio::select! {
         biased;
         _ = tokio::signal::ctrl_c() => Err(Interrupted("cancelled").into()),
-        () = animate, if stderr().is_terminal() => unreachable!("it never ends"),
+        () = animate, if stdout().is_terminal() && stderr().is_terminal() => unreachable!("it never ends"),
         count = async { print(rows.await?, format, &progress).await } => count,
     };
     progress.finish_and_clear();
@@ -55,9 +56,13 @@ pub async fn show(rows: impl Future<Output = Result<Rows>>, format: Format) -> R
 }
 
 async fn print(Rows { schema, mut batches }: Rows, format: Format, progress: &ProgressBar) -> Result<u64> {
-    let write = |batch: &RecordBatch, is_first: bool| -> Result<()> {
+    let write = async |batch: &RecordBatch, is_first: bool| -> Result<()> {
         let text = if batch.num_columns() == 0 { Vec::new() } else { encode(batch, format, is_first)? };
-        Ok(progress.suspend(|| stdout().write_all(&text))?)
+        if stdout().is_terminal() {
+            return Ok(progress.suspend(|| stdout().write_all(&text))?);
+        }
+        // A pager may never read on, and Ctrl-C must work all the same.
+        Ok(spawn_blocking(move || stdout().write_all(&text)).await??)
     };
     let (mut tables, mut count) = (BatchCoalescer::new(Arc::clone(&schema), ROWS_A_TABLE), 0);
     while let Some(batch) = batches.try_next().await? {
@@ -65,9 +70,11 @@ async fn print(Rows { schema, mut batches }: Rows, format: Format, progress: &Pr
         match format {
             _ if rows == 0 => {}
             Format::Table => tables.push_batch(batch)?,
-            _ => write(&batch, count == 0)?,
+            _ => write(&batch, count == 0).await?,
         }
-        std::iter::from_fn(|| tables.next_completed_batch()).try_for_each(|table| write(&table, true))?;
+        while let Some(table) = tables.next_completed_batch() {
+            write(&table, true).await?;
+        }
         count += rows;
         progress.set_message(format!("{} rows", HumanCount(count)));
         // The next batch may always be ready, and Ctrl-C must get its turn.
@@ -75,7 +82,9 @@ async fn print(Rows { schema, mut batches }: Rows, format: Format, progress: &Pr
     }
     tables.finish_buffered_batch()?;
     let last = tables.next_completed_batch().or((count == 0).then(|| RecordBatch::new_empty(schema)));
-    last.iter().try_for_each(|batch| write(batch, true))?;
+    if let Some(batch) = last {
+        write(&batch, true).await?;
+    }
     Ok(count)
 }
 

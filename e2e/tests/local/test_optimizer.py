@@ -166,3 +166,14 @@ def test_a_joins_filter_drops_no_row_that_belongs_in_the_answer(client, source, 
     client = client.with_headers({f"x-qc-set-datafusion.{key}": value for key, value in settings.items()})
     for one in [client, without(client, *RULES)]:
         assert len(one.rows(f"SELECT 1 FROM {source}")) == rows
+
+
+@pytest.mark.parametrize("kind", ["INNER", "LEFT", "RIGHT", "FULL"])
+@pytest.mark.parametrize("columns", ["s.note, s.buyer, s.id", "s.id"], ids=["reordered", "narrowed"])
+def test_a_sort_merge_joins_condition_reads_the_columns_that_it_names(client, kind, columns):
+    sql = f"SELECT {columns}, b.id AS b FROM sales s {kind} JOIN buyers b ON s.id = b.id AND s.item <= b.favourite"
+    merging = client.with_headers({"x-qc-set-datafusion.optimizer.prefer_hash_join": "false"})
+    assert "SortMergeJoin" in plan(merging, sql)
+    rows = merging.rows(sql)
+    assert sum(None not in row for row in rows) == 989
+    assert sorted(rows, key=repr) == sorted(client.rows(sql), key=repr)

@@ -14,7 +14,6 @@ use std::sync::Arc;
 use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
 use datafusion::physical_optimizer::join_selection::JoinSelection;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::ExecutionPlan;
@@ -22,16 +21,13 @@ use datafusion::physical_plan::ExecutionPlan;
 use self::cost::Costs;
 pub(crate) use self::narrow::ReadAgain;
 use crate::QcOptions;
-use crate::repairs::GuardedPushdown;
+use crate::repairs::guard_pushdown;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
 /// DataFusion's rules, with ours among them.
 pub(crate) fn with_our_rules() -> PhysicalOptimizer {
-    let mut rules = PhysicalOptimizer::new().rules;
-    for rule in rules.iter_mut().filter(|rule| rule.name().starts_with(FilterPushdown::new().name())) {
-        *rule = Arc::new(GuardedPushdown(Arc::clone(rule)));
-    }
+    let mut rules: Vec<_> = PhysicalOptimizer::new().rules.into_iter().map(guard_pushdown).collect();
     let selection = rules.iter().position(|rule| rule.name() == JoinSelection::new().name());
     // Before any exchange is planned, and before joins make their runtime filters.
     rules.insert(selection.expect("DataFusion selects joins") + 1, Arc::new(Joins));

@@ -6,4 +6,4 @@ mod pushdown;
 
 pub use self::early_stop::stop_early_only_unordered;
 pub(crate) use self::grouping_sets::{GROUPING_KEY, grouping_key, hide_grouping_keys};
-pub(crate) use self::pushdown::GuardedPushdown;
+pub(crate) use self::pushdown::guard_pushdown;

@@ -4,7 +4,9 @@
 //! - below a limit that has already moved into a scan;
 //! - from a join on floats, whose filter tells 0.0 from -0.0 where the join does not.
 //!
-//! So while its rule runs, a node that takes no filter stands in each such place.
+//! It also pushes a projection below a sort-merge join, whose condition then reads other columns.
+//!
+//! So while those rules run, a node that lets nothing past stands in each such place.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -16,20 +18,38 @@ use datafusion::common::{Result, internal_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_plan::joins::HashJoinExec;
+use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
+use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
+use datafusion::physical_plan::joins::{HashJoinExec, SortMergeJoinExec};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 
 use crate::with_children;
 
 type Plan = Arc<dyn ExecutionPlan>;
+type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
+/// Whether a node and one of its inputs need a stop between them.
+type NeedsStop = fn(&Plan, &Plan) -> bool;
+
+/// Any other rule comes back as it is.
+pub(crate) fn guard_pushdown(rule: Rule) -> Rule {
+    let needs_stop: NeedsStop = match rule.name() {
+        name if name.starts_with(FilterPushdown::new().name()) => misplaces_filters,
+        name if name == ProjectionPushdown::new().name() => |_, input| input.is::<SortMergeJoinExec>(),
+        _ => return rule,
+    };
+    Arc::new(Guarded { rule, needs_stop })
+}
 
 #[derive(Debug)]
-pub(crate) struct GuardedPushdown(pub Arc<dyn PhysicalOptimizerRule + Send + Sync>);
+struct Guarded {
+    rule: Rule,
+    needs_stop: NeedsStop,
+}
 
-impl PhysicalOptimizerRule for GuardedPushdown {
+impl PhysicalOptimizerRule for Guarded {
     fn optimize(&self, plan: Plan, options: &ConfigOptions) -> Result<Plan> {
-        let guarded = plan.transform_up(add_stops)?;
-        let pushed = self.0.optimize(guarded.data, options)?;
+        let guarded = plan.transform_up(|node| add_stops(node, self.needs_stop))?;
+        let pushed = self.rule.optimize(guarded.data, options)?;
         let remove = |node: Plan| match node.downcast_ref() {
             Some(Stop(input)) => Ok(Transformed::yes(Arc::clone(input))),
             None => Ok(Transformed::no(node)),
@@ -38,25 +58,25 @@ impl PhysicalOptimizerRule for GuardedPushdown {
     }
 
     fn name(&self) -> &str {
-        self.0.name()
+        self.rule.name()
     }
 
     fn schema_check(&self) -> bool {
-        self.0.schema_check()
+        self.rule.schema_check()
     }
 }
 
-fn add_stops(node: Plan) -> Result<Transformed<Plan>> {
+fn misplaces_filters(node: &Plan, input: &Plan) -> bool {
     let joins_floats = node.downcast_ref::<HashJoinExec>().is_some_and(|join| {
         let mut kinds = join.on().iter().flat_map(|(key, _)| key.data_type(&join.left().schema()));
         kinds.any(|kind| kind.is_floating())
     });
-    let needs_stop = |input: &Plan| {
-        let (schema, mut names) = (input.schema(), HashSet::new());
-        joins_floats
-            || input.fetch().is_some()
-            || !schema.fields().iter().all(|field| names.insert(field.name()))
-    };
+    let (schema, mut names) = (input.schema(), HashSet::new());
+    joins_floats || input.fetch().is_some() || !schema.fields().iter().all(|field| names.insert(field.name()))
+}
+
+fn add_stops(node: Plan, needs_stop: NeedsStop) -> Result<Transformed<Plan>> {
+    let needs_stop = |input: &Plan| needs_stop(&node, input);
     if !node.children().into_iter().any(needs_stop) {
         return Ok(Transformed::no(node));
     }

@@ -245,3 +245,12 @@ def test_a_faithful_copy_of_a_file_is_the_same_file(anywhere, folder):
         for file in list(folder.iterdir()):
             shutil.copy2(file, folder / ".copy").replace(file)
         assert first + sum(batch.num_rows for batch in rows) == 80_000
+
+
+def test_sparks_timestamps_keep_their_year(anywhere, folder):
+    times = [datetime.datetime(1, 1, 2), datetime.datetime(2024, 1, 1, 0, 0, 0, 1), datetime.datetime(9999, 12, 31)]
+    rows = pa.table({"at": times, "nested": [[time] for time in times]})
+    parquet.write_table(rows, folder / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    create = f"CREATE EXTERNAL TABLE x STORED AS PARQUET LOCATION '{folder.as_uri()}';"
+    assert anywhere.rows(f"{create} SELECT x.at, nested[1] FROM x ORDER BY 1") == [(time, time) for time in times]
+    assert anywhere.value(f"{create} SELECT count(*) FROM x WHERE x.at > now()") == 1

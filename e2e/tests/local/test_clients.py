@@ -59,6 +59,24 @@ def test_sqlalchemy_finds_tables_and_columns_and_sends_headers(client):
         assert connection.execute(sqlalchemy.text("SELECT request_header('x-tenant')")).scalar() == "acme"
 
 
+def test_the_manuals_sqlalchemy_engine_sends_each_querys_own_values(client):
+    address = urlsplit(client.url)
+    names = {"host": address.hostname, "port": address.port, "token": client.token}
+    exec(SNIPPETS[1], names)
+    t = sqlalchemy.Table("t", sqlalchemy.MetaData(), schema="public", autoload_with=names["engine"])
+    with names["engine"].connect() as connection:
+        assert [connection.execute(sqlalchemy.select(t.c.s).where(t.c.id == id)).scalar() for id in [1, 2]] == [
+            "a",
+            "b",
+        ]
+
+
+def test_large_strings_arrive_as_plain_ones(client):
+    sql = "SELECT arrow_cast('a', 'Dictionary(Int8, LargeUtf8)') AS s, [arrow_cast('a', 'LargeBinary')] AS b"
+    text, nested = fetch(client, flightsql_pb2.CommandStatementQuery(query=sql)).schema.types
+    assert (str(text), str(nested.value_type)) == ("string", "binary")
+
+
 def test_every_sql_info_key_has_the_type_that_jdbc_reads(client):
     rows = fetch(client, flightsql_pb2.CommandGetSqlInfo())
     values = rows["value"].combine_chunks()

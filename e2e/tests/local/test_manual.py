@@ -27,7 +27,8 @@ def test_each_link_between_pages_leads_somewhere():
                 )
 
 
-def test_the_readmes_first_steps_give_an_answer(tmp_path):
+@pytest.mark.parametrize("ending", ["", "/"])
+def test_the_readmes_first_steps_give_an_answer(tmp_path, ending):
     _, serve, ask, *_ = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     ports = {"50051": free_port(), "8080": free_port()}
     serve = serve.replace("querycluster local", "exec querycluster local --port 50051")
@@ -35,10 +36,10 @@ def test_the_readmes_first_steps_give_an_answer(tmp_path):
     files = tmp_path / "my files"
     files.mkdir()
     (files / "a.csv").write_text("name,n\na,1\nb,2\nc,3\n")
-    where = {"cwd": tmp_path, "env": {"PATH": f"{PROGRAMS}:{os.defpath}", "FILES": str(files)}, "text": True}
+    where = {"cwd": tmp_path, "env": {"PATH": f"{PROGRAMS}:{os.defpath}", "FILES": f"{files}{ending}"}, "text": True}
     with subprocess.Popen(["bash", "-ec", serve], stdout=subprocess.PIPE, **where) as server:
         try:
-            assert "serving" in server.stdout.readline()
+            assert f"the console on http://127.0.0.1:{ports['8080']}" in server.stdout.readline()
             assert "| 3 " in subprocess.check_output(["bash", "-ec", ask], **where)
             assert "<title>QueryCluster" in http_get(f"127.0.0.1:{ports['8080']}", "/")[1]
             as_another_site = HTTPConnection("127.0.0.1", ports["8080"])

@@ -57,13 +57,45 @@ def test_each_format_and_source_prints_rows_and_nothing_else(client, tmp_path):
 
 @pytest.mark.parametrize(
     ("sql", "marked"),
-    [("SELECT 1,\n  2 3", "3"), ("SELECT id,\n  Nope FROM t", "Nope"), ("SELECT 1;\nFROM reports.nope", "nope")],
+    [
+        ("SELECT 1,\n  2 3", "3"),
+        ("SELECT id,\n  Nope FROM t", "Nope"),
+        ("SELECT 1;\nFROM reports.nope", "reports.nope"),
+        ("SELECT t.id,\n  u.id FROM t", "u.id"),
+        ("SELECT 1 AS x\nFROM t WHERE x = 1", "x = 1"),
+        ('SELECT id,\n  "Order Id" FROM t', '"Order Id"'),
+        ("SELECT count(*),\n  s FROM t", "s FROM"),
+        ("SELECT 1,\n  id FROM t a, t b", "id FROM"),
+        ("SELECT 1,\n  id + s FROM t", "id + s"),
+        ("SELECT 1,\n  uper(s) FROM t", "uper"),
+    ],
 )
 def test_an_error_points_at_its_place(client, sql, marked):
     done = qc(client, "-c", sql)
     *_, line, caret = done.stderr.splitlines()
     assert (done.returncode, done.stdout) == (1, "")
     assert line.startswith("   2 | ") and line[caret.index("^") :].startswith(marked)
+
+
+def test_a_mistake_is_not_called_a_bug(client):
+    for sql in ["SELECT sum(s) FROM t", "SELECT upper([1])", "SELECT id FROM t WHERE sqrt([id]) > 1"]:
+        done = qc(client, "-c", sql)
+        assert done.returncode == 1 and "bug" not in done.stderr and "Internal" not in done.stderr
+    assert qc(client, "-c", "SELECT 1 +").stderr.endswith("   1 | SELECT 1 +\n                 ^\n")
+
+
+@pytest.mark.parametrize("kind", ["table", "csv", "json"])
+@pytest.mark.parametrize("value", ["{}", "[{}]"])
+def test_a_value_that_cannot_be_printed_is_a_failure(client, kind, value):
+    infinity = value.format("arrow_cast(2147483647::INT, 'Date32')")
+    done = qc(client, f"--format={kind}", "-c", f"SELECT {infinity} AS day")
+    assert (done.returncode, done.stdout) == (1, "")
+
+
+def test_neither_a_column_nor_a_header_is_lost_to_another_of_its_name(client):
+    assert "use AS" in qc(client, "--format=json", "-c", "SELECT a.id, b.id FROM t a, t b").stderr
+    headers = ["-H", "x-qc-extensions: spark", "-H", "x-qc-extensions: json"]
+    assert qc(client, *headers, "-c", "SELECT crc32('a')").returncode == 0
 
 
 def test_a_failure_after_some_rows_is_a_failure(client):
@@ -125,6 +157,15 @@ def test_the_shell_keeps_settings_definitions_and_history(client, tmp_path):
     assert terminal.exitstatus == 0
     with shell(client, tmp_path) as terminal:
         answer(terminal, "\x1b[A", "42000")
+
+
+def test_the_shell_runs_each_line_that_was_typed_ahead(client, tmp_path):
+    with shell(client, tmp_path) as terminal:
+        answer(terminal, "CREATE VIEW a_long_definition AS SELECT 1;\rSELECT 1;\rSELECT 7 * 7000;", "49000")
+        answer(terminal, "help", "list the tables")
+        terminal.send("EXIT\r")
+        terminal.expect(pexpect.EOF)
+    assert "… SELECT 7 * 7000" in qc(client, name="queries").stdout
 
 
 def test_the_shell_shows_progress_and_outlives_ctrl_c(client, tmp_path):

@@ -34,15 +34,19 @@ impl Client {
     pub fn new(channel: Channel, token: Option<&str>) -> Result<Self> {
         let flight = FlightServiceClient::new(channel).max_decoding_message_size(usize::MAX);
         let mut client = Self { flight, headers: MetadataMap::new(), keeps_cookies: false };
-        token.iter().try_for_each(|token| client.set_header("authorization", &bearer(token)))?;
+        token.iter().try_for_each(|token| client.add_header("authorization", &bearer(token)))?;
         Ok(client)
     }
 
-    pub fn set_header(&mut self, name: &str, value: &str) -> Result<()> {
+    pub fn add_header(&mut self, name: &str, value: &str) -> Result<()> {
         let key: AsciiMetadataKey =
             name.parse().with_context(|| format!("{name:?} is not a header's name"))?;
-        self.headers
-            .insert(key, value.parse().with_context(|| format!("the header {name} cannot have this value"))?);
+        let value = value.parse().with_context(|| format!("the header {name} cannot have this value"))?;
+        // The server joins other repeated headers, or refuses them.
+        if key == "authorization" {
+            self.headers.remove(&key);
+        }
+        self.headers.append(key, value);
         Ok(())
     }
 

@@ -58,7 +58,9 @@ impl Completer for Assistant {
         cursor: usize,
         _: &Context<'_>,
     ) -> rustyline::Result<(usize, Vec<String>)> {
-        let before = line[..cursor].trim_end_matches(is_in_name);
+        let is_quoted = line[..cursor].matches('"').count() % 2 == 1;
+        let before =
+            line[..cursor].trim_end_matches(|letter| is_in_name(letter) || (is_quoted && letter != '"'));
         let typed = line[before.len()..cursor].to_lowercase();
         let fitting = self.names.iter().filter(|name| name.to_lowercase().starts_with(&typed));
         Ok((before.strip_suffix('"').unwrap_or(before).len(), fitting.map(|name| as_written(name)).collect()))
@@ -68,8 +70,7 @@ impl Completer for Assistant {
 impl Validator for Assistant {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
         let input = context.input();
-        let is_complete =
-            input.trim_start().starts_with('\\') || shell::is_farewell(input) || script::is_complete(input);
+        let is_complete = shell::command(input).is_some() || script::is_complete(input);
         Ok(if is_complete { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
     }
 }

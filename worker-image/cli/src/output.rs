@@ -1,13 +1,15 @@
 //! Rows and errors, as the user sees them.
 
+use std::collections::HashSet;
 use std::io::{IsTerminal, Write, stderr, stdout};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use arrow::array::{ArrayRef, RecordBatch, StringArray};
 use arrow::compute::BatchCoalescer;
-use arrow::util::display::array_value_to_string;
+use arrow::datatypes::DataType;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
 use arrow::util::pretty::pretty_format_batches;
 use arrow::{csv, json};
 use futures::TryStreamExt;
@@ -92,12 +94,23 @@ fn encode(batch: &RecordBatch, format: Format, with_header: bool) -> Result<Vec<
     let mut text = Vec::new();
     match format {
         Format::Table => {
-            writeln!(text, "{}", harmless(&pretty_format_batches(std::slice::from_ref(batch))?.to_string()))?
+            writeln!(text, "{}", harmless(&pretty_format_batches(&[as_text(batch, |_| true)?])?.to_string()))?
         }
-        Format::Csv => {
-            csv::WriterBuilder::new().with_header(with_header).build(&mut text).write(&flat(batch)?)?
-        }
+        // CSV has no lists or structs.
+        Format::Csv => csv::WriterBuilder::new()
+            .with_header(with_header)
+            .build(&mut text)
+            .write(&as_text(batch, DataType::is_nested)?)?,
         Format::Json => {
+            let (fields, mut names) = (batch.schema_ref().fields(), HashSet::new());
+            if let Some(field) = fields.iter().find(|field| !names.insert(field.name())) {
+                bail!(
+                    "two columns are named {:?}, and a JSON object can hold only one; use AS",
+                    field.name()
+                );
+            }
+            // Only for its error, which the JSON writer would print as a value.
+            as_text(batch, |kind| kind.is_temporal() || kind.is_nested())?;
             let writer = json::WriterBuilder::new().with_explicit_nulls(true);
             writer.build::<_, json::writer::LineDelimited>(&mut text).write(batch)?;
         }
@@ -105,14 +118,15 @@ fn encode(batch: &RecordBatch, format: Format, with_header: bool) -> Result<Vec<
     Ok(text)
 }
 
-/// CSV has no lists or structs, so they become text.
-fn flat(batch: &RecordBatch) -> Result<RecordBatch> {
-    let as_text = |column: &ArrayRef| -> Result<ArrayRef> {
-        let value = |row| column.is_valid(row).then(|| array_value_to_string(column, row)).transpose();
+/// Arrow's own printing would put an error in the place of a value that it cannot write.
+fn as_text(batch: &RecordBatch, is_meant: fn(&DataType) -> bool) -> Result<RecordBatch> {
+    let convert = |column: &ArrayRef| -> Result<ArrayRef> {
+        let formatter = ArrayFormatter::try_new(column, &FormatOptions::new().with_display_error(false))?;
+        let value = |row| column.is_valid(row).then(|| formatter.value(row).try_to_string()).transpose();
         Ok(Arc::new((0..column.len()).map(value).collect::<Result<StringArray, _>>()?))
     };
     let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, column)| {
-        Ok((field.name(), if field.data_type().is_nested() { as_text(column)? } else { Arc::clone(column) }))
+        Ok((field.name(), if is_meant(field.data_type()) { convert(column)? } else { Arc::clone(column) }))
     });
     Ok(RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>>>()?)?)
 }

@@ -30,8 +30,10 @@ pub struct Cancel {
 pub async fn list(List { target, limit, format }: List) -> Result<()> {
     // The comment keeps this query out of its own list.
     let mark = "/* qc queries */";
-    let [sql, error] = ["sql", "error"].map(|name| match format {
-        Format::Table => format!(r"left(regexp_replace({name}, '\s+', ' ', 'g'), 50) AS {name}"),
+    // All scripts of one shell start alike.
+    let last_statement = r"regexp_replace(sql, '(?s)^.*;\n\s*(\S)', '… \1')";
+    let [sql, error] = [("sql", last_statement), ("error", "error")].map(|(name, text)| match format {
+        Format::Table => format!(r"left(regexp_replace({text}, '\s+', ' ', 'g'), 50) AS {name}"),
         _ => name.to_owned(),
     });
     let query = format!(

@@ -11,11 +11,9 @@ use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 const CONTEXT_LETTERS: usize = 60;
 const IN_EARLIER: &str = r"in an earlier definition (\reset forgets them all): ";
 
-static POSITION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r" at Line: (\d+), Column: (\d+)").expect("a pattern"));
-static UNKNOWN_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"No field named (?:\S+\.)?"?([^"\s]+?)"?\.(?:\s|$)|(?:table|Invalid function) '(?:[^']*\.)?([^']+)'"#)
-        .expect("a pattern")
+/// As the parser says it, or the planner.
+static POSITION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r" at Line: (\d+), Column: (\d+)|at line (\d+), column (\d+): ").expect("a pattern")
 });
 static STATEMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^statement (\d+) of \d+: ").expect("a pattern"));
@@ -74,31 +72,24 @@ pub fn split(sql: &str) -> Vec<Statement<'_>> {
 /// The server's message about a statement, with the line that it is about. `earlier` went before it in the request.
 pub fn with_place(message: &str, earlier: &str, sql: &str) -> String {
     let mut message = message.to_owned();
-    let mut number = STATEMENT.captures(&message).and_then(|found| found[1].parse::<usize>().ok());
     if !earlier.is_empty() {
-        let is_earlier = number.take().is_some_and(|number| number <= split(earlier).len());
+        let number = STATEMENT.captures(&message).and_then(|found| found[1].parse::<usize>().ok());
+        let is_earlier = number.is_some_and(|number| number <= split(earlier).len());
         message = STATEMENT.replace(&message, if is_earlier { IN_EARLIER } else { "" }).into_owned();
         if is_earlier {
-            return message;
+            return POSITION.replace(&message, "").into_owned();
         }
     }
     let stated = POSITION.captures(&message).and_then(|found| {
-        let line = found[1].parse::<u64>().ok()?.checked_sub(earlier.lines().count() as u64)?;
-        Some(Location { line, column: found[2].parse().ok()? })
+        let (_, [line, column]) = found.extract();
+        let line = line.parse::<u64>().ok()?.checked_sub(earlier.lines().count() as u64)?;
+        Some(Location { line, column: column.parse().ok()? })
     });
-    match stated.or_else(|| unknown_name(&message, sql, number)).and_then(|place| excerpt(sql, place)) {
+    let end = || Some(tokens(sql).filter(|_| message.contains("found: EOF"))?.last()?.span.end);
+    match stated.or_else(end).and_then(|place| excerpt(sql, place)) {
         Some(excerpt) => format!("{}\n{excerpt}", POSITION.replace(&message, "")),
         None => message,
     }
-}
-
-fn unknown_name(message: &str, sql: &str, statement: Option<usize>) -> Option<Location> {
-    let name = UNKNOWN_NAME.captures(message)?.iter().skip(1).flatten().next()?.as_str();
-    let tokens = tokens(sql)?;
-    let mut tokens = statements(&tokens).nth(statement.unwrap_or(1).checked_sub(1)?)?.iter();
-    let found = tokens
-        .find(|token| matches!(&token.token, Token::Word(word) if word.value.eq_ignore_ascii_case(name)));
-    found.map(|token| token.span.start)
 }
 
 fn excerpt(sql: &str, Location { line, column }: Location) -> Option<String> {
@@ -133,19 +124,19 @@ mod tests {
             ("found: x at Line: 2, Column: 3", "", "SELECT\n1 x y", "found: x\n   2 | 1 x y\n         ^"),
             ("found: x at Line: 3, Column: 1", earlier, "x", "found: x\n   1 | x\n       ^"),
             (
-                "statement 2 of 2: table 'w' not found",
+                "statement 2 of 2: at line 3, column 6: table 'w' not found",
                 earlier,
                 "FROM w",
                 "table 'w' not found\n   1 | FROM w\n            ^",
             ),
             (
-                "statement 1 of 2: table 'w' not found",
+                "statement 1 of 2: at line 2, column 1: table 'w' not found",
                 earlier,
                 "FROM w",
                 &format!("{IN_EARLIER}table 'w' not found"),
             ),
             (
-                "statement 2 of 2: No field named t.a.",
+                "statement 2 of 2: at line 2, column 1: No field named t.a.",
                 "",
                 "f(a);\nt.A",
                 "statement 2 of 2: No field named t.a.\n   2 | t.A\n         ^",

@@ -57,7 +57,7 @@ pub async fn run(mut client: Client, name: &str, format: Format) -> Result<()> {
             eprintln!("The history is not saved: {error}");
             history = None;
         }
-        if is_farewell(&input) {
+        if command(&input) == Some("q") {
             return Ok(());
         }
         shell.obey(&input).await.unwrap_or_else(|error| output::report(&error));
@@ -70,13 +70,19 @@ fn history_file() -> Option<PathBuf> {
         .or_else(|| Some(std::env::home_dir()?.join(".qc_history")))
 }
 
-pub fn is_farewell(input: &str) -> bool {
-    matches!(input.trim().trim_end_matches(';'), r"\q" | "exit" | "quit")
+/// What follows the backslash, if the input is for the shell and not SQL.
+pub fn command(input: &str) -> Option<&str> {
+    let input = input.trim().trim_end_matches(';');
+    match input.to_lowercase().as_str() {
+        "exit" | "quit" => Some("q"),
+        "help" => Some("?"),
+        _ => input.strip_prefix('\\'),
+    }
 }
 
 impl Shell {
     async fn obey(&mut self, input: &str) -> Result<()> {
-        let Some(command) = input.trim().trim_end_matches(';').strip_prefix('\\') else {
+        let Some(command) = command(input) else {
             return self.run_each(input).await;
         };
         match command.split_once(' ').map_or((command, ""), |(name, rest)| (name, rest.trim())) {

@@ -37,7 +37,7 @@ pub async fn run(args: Args) -> Result<()> {
     let mut client = args.target.connect().await?;
     for header in &args.headers {
         let (name, value) = header.split_once(':').context("a header is written NAME: VALUE")?;
-        client.set_header(name.trim(), value.trim())?;
+        client.add_header(name.trim(), value.trim())?;
     }
     match sql {
         Some(sql) => {

@@ -36,6 +36,9 @@ pub trait Workers: Send + Sync {
     /// A validated plan for the workers, or why there is none. Calls no worker.
     async fn propose(&self, query: &Query) -> Result<Result<Candidate, String>>;
 
+    /// Notes a plan that runs without them. Its figures are taken when the result is dropped.
+    fn note_local(&self, plan: &Arc<dyn ExecutionPlan>) -> Box<dyn Send>;
+
     /// The stages of a candidate's plan; with `metrics`, of one that has run.
     async fn render(&self, plan: Arc<dyn ExecutionPlan>, metrics: bool) -> Result<String>;
 }

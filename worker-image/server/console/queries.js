@@ -14,6 +14,12 @@ const milliseconds = ({ secs, nanos }) => secs * 1000 + nanos / 1e6;
 /** @type {(query: api.Query) => string} */
 const started = (query) => new Date(milliseconds(query.started_at)).toLocaleString("sv");
 
+/**
+ * All scripts of one shell start alike.
+ * @type {(sql: string) => string}
+ */
+const lastStatement = (sql) => sql.trim().replace(/^.*;\n\s*/s, "… ");
+
 /** @type {(query: api.Query) => HTMLElement} */
 const state = (query) => html("span", { class: query.state }, query.state);
 
@@ -30,7 +36,7 @@ export const list = (queries) => {
   const rows = queries.map((query) => {
     const link = { href: `#queries/${encodeURIComponent(query.id)}`, id: `open-${query.id}`, class: "clipped code" };
     const cause = query.error ? [html("span", { class: "clipped failed" }, query.error)] : [];
-    const sql = html("div", {}, html("a", link, query.sql.trim() || "(empty)"), ...cause);
+    const sql = html("div", {}, html("a", link, lastStatement(query.sql) || "(empty)"), ...cause);
     const figures = [time(milliseconds(query.elapsed)), count(query.rows)];
     return [state(query), started(query), query.user, sql, ...figures, cancelButton(query)];
   });
@@ -93,7 +99,7 @@ export const one = ({ query, request_id, session: entries, stages: unordered }) 
     html("p", { class: "error" }, query.error ?? ""),
     html("pre", { tabindex: 0, id: "text" }, query.sql),
     html("h2", {}, "Stages"),
-    ...(stages.length ? [graph(stages), html("h2", {}, "Tasks"), tasks(stages)] : [quiet("No task has gone to a worker.")]),
+    ...(stages.length ? [graph(stages), html("h2", {}, "Tasks"), tasks(stages)] : [quiet("No task has started.")]),
     html("h2", {}, "Session"),
     session(entries),
   ];

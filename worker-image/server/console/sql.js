@@ -31,6 +31,16 @@ const result = ({ query_id, columns, rows, is_whole }, took) => {
 };
 
 /**
+ * A disabled button would drop the keyboard's focus.
+ * @type {(from: HTMLButtonElement, to: HTMLButtonElement) => void}
+ */
+const swap = (from, to) => {
+  to.disabled = false;
+  if (document.activeElement === from) to.focus();
+  from.disabled = true;
+};
+
+/**
  * It is made once, so that it keeps its text and its result while another page shows.
  * @type {() => {page: HTMLElement, listTables: () => Promise<void>}}
  */
@@ -41,14 +51,14 @@ export const workbench = () => {
   run.onclick = async () => {
     const [running, start] = [new AbortController(), performance.now()];
     stop.onclick = () => running.abort(new Error("Stopped."));
-    [run.disabled, stop.disabled] = [true, false];
+    swap(run, stop);
     output.replaceChildren(html("p", { role: "status" }, quiet("Running…")));
     try {
       output.replaceChildren(...result(await api.run(editor.value, running.signal), performance.now() - start));
     } catch (error) {
       output.replaceChildren(html("p", { class: "error", role: "alert" }, messageOf(error)));
     }
-    [run.disabled, stop.disabled] = [false, true];
+    swap(stop, run);
   };
   editor.onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run.click();

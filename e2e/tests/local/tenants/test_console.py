@@ -1,12 +1,15 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.client import HTTPConnection
 
 import pytest
+from adbc_driver_manager import Error
 from playwright.sync_api import expect
+from pyarrow import ArrowException
 
 from harness import browser, local
-from harness.system import http_get
+from harness.system import http_get, until
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
@@ -55,6 +58,52 @@ def test_a_query_shows_its_stages_with_each_workers_share(page, root):
     expect(page.locator("svg .stage").last).to_contain_text("2 rows")
     expect(page.get_by_role("table", name="Tasks")).to_contain_text("worker-")
     expect(page.get_by_role("table", name="Session").get_by_role("row").last).to_contain_text("qc.distributionalways")
+
+
+@pytest.mark.parametrize("distribution", ["off", "always"])
+@pytest.mark.parametrize("ending", ["succeeded", "failed", "cancelled"])
+def test_a_query_has_its_figures_however_it_ends(admin, http_address, root, distribution, ending):
+    name = f"{distribution}_{ending}"
+    (root / f"{name}.csv").write_text("n\n1\n2\n")
+    last, divisor = (9, 9) if ending == "succeeded" else (10**12, "(value - 50000)" if ending == "failed" else 9)
+    sql = (
+        f"SET qc.distribution = {distribution}; "
+        f"CREATE EXTERNAL TABLE {name} STORED AS CSV LOCATION '{root.as_uri()}/{name}.csv'; "
+        f"SELECT n / {divisor} FROM {name}, generate_series(1, {last})"
+    )
+    with suppress(Error, ArrowException), admin.stream(sql) as reader:
+        reader.read_next_batch() if ending == "cancelled" else reader.read_all()
+    find = f"SELECT query_id FROM system.queries WHERE sql LIKE 'SET%{name}%' AND state = '{ending}'"
+    [query_id] = until(f"the query to have {ending}", lambda: admin.column(find))
+
+    def scanned():
+        details = json.loads(http_get(http_address, f"/api/v1/queries/{query_id}", local.TOKEN)[1])
+        return any(
+            task["work"]["scanned_bytes"] for stage in details["stages"] for task in stage["tasks"] if task["work"]
+        )
+
+    until("the scan's figures", scanned)
+
+
+@pytest.mark.parametrize("way", ["statement", "header"])
+def test_a_refused_query_shows_the_locks(acme, http_address, way):
+    if way == "header":
+        acme = acme.with_headers({"x-qc-set-qc.nope": "1"})
+    with pytest.raises(Error, match="unknown setting"):
+        acme.rows(f"SET qc.nope = 1; SELECT 'by {way}'")
+    [query, *_] = json.loads(http_get(http_address, "/api/v1/queries", "acme-token")[1])
+    details = json.loads(http_get(http_address, f"/api/v1/queries/{query['id']}", "acme-token")[1])
+    assert f"by {way}" in query["sql"]
+    assert "x-tenant" in [entry["name"] for entry in details["session"] if entry["locked"]]
+
+
+def test_the_run_button_keeps_the_keyboards_focus(page):
+    run(page, "SELECT 1")
+    expect(page.get_by_role("table", name="Result")).to_be_visible()
+    page.get_by_role("textbox").fill("SELECT 'again'")
+    page.get_by_role("button", name="Run").press("Enter")
+    expect(page.get_by_role("table", name="Result")).to_contain_text("again")
+    expect(page.get_by_role("button", name="Run")).to_be_focused()
 
 
 def test_sql_names_values_and_errors_stay_text(page):

@@ -21,6 +21,7 @@ use querycluster_config::{
 use super::{
     Catalog, Definition, FileSpec, INFORMATION_SCHEMA, SYSTEM_SCHEMA, SystemTables, files, system, table_name,
 };
+use crate::error::place_of;
 use crate::row_filter::{FilteredTable, Policy, conceal};
 use crate::{Engine, sql};
 
@@ -130,17 +131,22 @@ impl Loader<'_> {
             }
             sql::check_expansion(&statement, &views)?;
             state.statement_to_plan(statement).await.map_err(|error| {
-                let is_meant = |name: &&TableName| {
-                    let full_name =
-                        format!("table '{DEFAULT_CATALOG}.{}.{}' not found", name.schema, name.table);
-                    error.message().contains(&full_name)
-                };
-                let Some(name) = missing.iter().find(is_meant) else { return error };
-                let nearest = did_you_mean(&name.to_string(), self.names().map(|name| name.to_string()));
-                plan_datafusion_err!("table '{name}' not found{nearest}")
+                // A declared view's text is not the caller's.
+                let place = place_of(&error).filter(|_| author == Author::Caller);
+                place.into_iter().fold(self.with_nearest_table(error, &missing), DataFusionError::context)
             })
         }
         .boxed()
+    }
+
+    fn with_nearest_table(&self, error: DataFusionError, missing: &[TableName]) -> DataFusionError {
+        let is_meant = |name: &&TableName| {
+            let full_name = format!("table '{DEFAULT_CATALOG}.{}.{}' not found", name.schema, name.table);
+            error.message().contains(&full_name)
+        };
+        let Some(name) = missing.iter().find(is_meant) else { return error };
+        let nearest = did_you_mean(&name.to_string(), self.names().map(|name| name.to_string()));
+        plan_datafusion_err!("table '{name}' not found{nearest}")
     }
 
     fn exists(&self, name: &TableName) -> bool {

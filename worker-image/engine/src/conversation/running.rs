@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, future, stream};
 
 use super::{Conversation, Outcome};
 use crate::query::{Placed, Purpose};
-use crate::{QcOptions, Query, Workers, pace_joins, pin_files};
+use crate::{Placement, QcOptions, Query, Workers, pace_joins, pin_files};
 
 impl Conversation {
     pub(super) async fn plan_query(&self, plan: LogicalPlan, purpose: Purpose) -> Result<Query> {
@@ -59,11 +59,17 @@ impl Conversation {
         loop {
             let Placed { placement, plan, context, .. } =
                 self.admit_on(logical.clone(), purpose, workers.as_deref()).await?;
+            let is_local = matches!(placement, Placement::Local(_));
+            let note = workers.as_ref().filter(|_| is_local).map(|workers| workers.note_local(&plan));
             let rows = execute_stream(plan, context)?;
+            let schema = rows.schema();
+            let rows = rows.inspect(move |_| {
+                let _while_open = &note;
+            });
             if retries == 0 {
+                let rows = Box::pin(RecordBatchStreamAdapter::new(schema, rows));
                 return Ok(Outcome { rows, written: None, placement: Some(placement) });
             }
-            let schema = rows.schema();
             let mut rows = rows.try_filter(|batch| future::ready(batch.num_rows() > 0)).fuse();
             match rows.try_next().await {
                 Ok(first) => {

@@ -9,6 +9,7 @@ use datafusion::common::Result;
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::error::DataFusionError;
 use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::physical_plan::metrics::Count;
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
@@ -31,11 +32,16 @@ pub(crate) struct TextFile {
     bucket: ObjectStoreUrl,
     store: Arc<dyn ObjectStore>,
     meta: ObjectMeta,
+    bytes_read: Count,
 }
 
 impl TextFile {
     pub fn new(bucket: ObjectStoreUrl, store: Arc<dyn ObjectStore>, meta: ObjectMeta) -> Self {
-        Self { bucket, store, meta }
+        Self { bucket, store, meta, bytes_read: Count::new() }
+    }
+
+    pub(super) fn counted_in(self, bytes_read: Count) -> Self {
+        Self { bytes_read, ..self }
     }
 
     pub(super) fn kind(&self) -> FileKind {
@@ -125,6 +131,7 @@ impl BufRead for Chunks {
             let next = self.range.start..self.range.end.min(self.range.start + self.next_size);
             let get = self.file.store.get_range(&self.file.meta.location, next.clone());
             self.chunk = Handle::current().block_on(get).map_err(io::Error::other)?;
+            self.file.bytes_read.add(self.chunk.len());
             self.range.start = next.end;
             self.next_size = MAX_CHUNK_BYTES.min(self.next_size * 4);
         }

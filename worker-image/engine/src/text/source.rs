@@ -20,7 +20,7 @@ use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::projection::ProjectionExprs;
-use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
+use datafusion::physical_plan::metrics::{Count, ExecutionPlanMetricsSet, MetricBuilder};
 use datafusion::physical_plan::{ExecutionPlan, apply_expression_roots};
 use futures::{FutureExt, StreamExt, stream};
 use object_store::{ObjectMeta, ObjectStore};
@@ -138,12 +138,19 @@ impl FileSource for TextSource {
         &self,
         store: Arc<dyn ObjectStore>,
         scan: &FileScanConfig,
-        _: usize,
+        partition: usize,
     ) -> Result<Arc<dyn FileOpener>> {
         let options =
             Arc::new(Options::parse(self.spec.format, &self.spec.options, self.spec.columns_are_declared)?);
-        let opener =
-            Opener { source: Arc::new(self.clone()), options, bucket: scan.object_store_url.clone(), store };
+        // As a Parquet scan names it.
+        let bytes_read = MetricBuilder::new(&self.metrics).counter("bytes_scanned", partition);
+        let opener = Opener {
+            source: Arc::new(self.clone()),
+            options,
+            bucket: scan.object_store_url.clone(),
+            store,
+            bytes_read,
+        };
         ProjectionOpener::try_new(self.projection.clone(), Arc::new(opener), self.table.file_schema())
     }
 
@@ -196,12 +203,14 @@ struct Opener {
     options: Arc<Options>,
     bucket: ObjectStoreUrl,
     store: Arc<dyn ObjectStore>,
+    bytes_read: Count,
 }
 
 impl FileOpener for Opener {
     fn open(&self, part: PartitionedFile) -> Result<FileOpenFuture> {
         let (start, end) = part.range();
-        let file = TextFile::new(self.bucket.clone(), Arc::clone(&self.store), part.object_meta);
+        let file = TextFile::new(self.bucket.clone(), Arc::clone(&self.store), part.object_meta)
+            .counted_in(self.bytes_read.clone());
         let (source, options) = (Arc::clone(&self.source), Arc::clone(&self.options));
         let open = async move {
             let batches = file.blocking(move |file| source.read(file, start..end, &options)).await?;

@@ -113,7 +113,15 @@ pub fn run(args: Args) -> Result<()> {
             Some(port) => Some(serving::listen(Ipv4Addr::LOCALHOST.into(), port).await?),
             None => None,
         };
-        println!("serving Flight SQL on {scheme}://{} with {requested} workers", flight.local_addr()?);
+        let web_scheme = if scheme == "grpc" { "http" } else { "https" };
+        let console = match &http {
+            Some(http) => format!(", and the console on {web_scheme}://{}", http.local_addr()?),
+            None => String::new(),
+        };
+        println!(
+            "serving Flight SQL on {scheme}://{} with {requested} workers{console}",
+            flight.local_addr()?
+        );
         let served = tokio::select! {
             served = coordinator.serve(&process, flight, http, process.stopping.cancelled()) => served,
             () = process.out_of_time() => Ok(()),

@@ -133,6 +133,10 @@ impl Workers for Cluster {
         }))
     }
 
+    fn note_local(&self, plan: &Plan) -> Box<dyn Send> {
+        Box::new(self.trace.runs_here(plan))
+    }
+
     async fn render(&self, plan: Plan, metrics: bool) -> Result<String> {
         render::render(plan, metrics).await
     }

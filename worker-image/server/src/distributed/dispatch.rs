@@ -16,10 +16,11 @@ use datafusion_distributed::{
     MaybeEncoded, ProducerHead, SetPlanRequest, WorkerChannel, WorkerToCoordinatorMsg,
 };
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use http::HeaderMap;
 use querycluster_engine::Around;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
+use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 use uuid::Uuid;
@@ -30,6 +31,7 @@ use super::{Channels, Member, Plan, Trace};
 
 /// Well within the ten minutes after which a worker forgets a task that nobody has asked for.
 const REMINDER_INTERVAL: Duration = Duration::from_secs(120);
+const WAIT_FOR_FIGURES: Duration = Duration::from_secs(1);
 const ON_WORKER: &str = "on worker ";
 const LOST: &str = " cannot be reached, or stopped answering";
 
@@ -154,6 +156,23 @@ impl Client {
     }
 }
 
+/// The engine stops listening to a query that fails or is cancelled, just before its tasks send their figures.
+fn heard_out<T: Send + 'static>(mut messages: BoxStream<'static, T>) -> UnboundedReceiverStream<T> {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        let forward = async {
+            while let Some(message) = messages.next().await {
+                let _unheard = sender.send(message);
+            }
+        };
+        tokio::select! {
+            () = forward => {}
+            () = sender.closed().then(|()| tokio::time::sleep(WAIT_FOR_FIGURES)) => {}
+        }
+    });
+    receiver.into()
+}
+
 fn root_cause(error: &(dyn Error + 'static)) -> String {
     let root = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
     root.downcast_ref::<tonic::Status>()
@@ -184,12 +203,14 @@ impl WorkerChannel for Client {
         let messages = opened.map_err(self.fail_query())?.map_err(self.fail_query());
         errand.inspect(|errand| errand.crew.task_arrived());
         let counts = errand.filter(|errand| errand.may_count).map(|errand| errand.trace.clone());
-        Ok(messages
-            .inspect(move |message| {
+        let messages = messages.inspect(move |message| {
+            if let (Ok(WorkerToCoordinatorMsg::TaskMetrics(metrics)), Some(trace)) = (message, &counts) {
+                trace.task_ended(key, &metrics.pre_order_plan_metrics);
+            }
+        });
+        Ok(heard_out(messages.boxed())
+            .inspect(move |_| {
                 let _while_open = &reminder;
-                if let (Ok(WorkerToCoordinatorMsg::TaskMetrics(metrics)), Some(trace)) = (message, &counts) {
-                    trace.task_ended(key, &metrics.pre_order_plan_metrics);
-                }
             })
             .boxed())
     }

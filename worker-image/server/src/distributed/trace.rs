@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use datafusion::physical_plan::metrics::{MetricValue, MetricsSet};
 use datafusion_distributed::{DistributedLeafExec, NetworkBoundaryExt, TaskKey};
+use querycluster_engine::RowFilterExec;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::Plan;
 
@@ -94,6 +96,16 @@ impl Trace {
         stage_of(&mut stages, key).expect("it is there now").tasks.push(task);
     }
 
+    pub(super) fn runs_here(&self, plan: &Plan) -> Option<LocalTask> {
+        let key = TaskKey { query_id: Uuid::new_v4(), stage_id: 1, task_number: 0 };
+        self.task_sent(key, plan, "coordinator");
+        (!RowFilterExec::conceals_in(plan)).then(|| LocalTask {
+            trace: self.clone(),
+            key,
+            plan: Arc::clone(plan),
+        })
+    }
+
     /// `nodes` are the metrics of the task's plan, from its top.
     pub(super) fn task_ended(&self, key: TaskKey, nodes: &[MetricsSet]) {
         let total = |of: fn(&MetricsSet) -> Option<usize>| nodes.iter().filter_map(of).sum::<usize>();
@@ -112,6 +124,24 @@ impl Trace {
         if let Some(task) = tasks.find(|task| task.number == key.task_number) {
             task.work = Some(work);
         }
+    }
+}
+
+/// A whole plan on the coordinator. It ends when this is dropped.
+pub(super) struct LocalTask {
+    trace: Trace,
+    key: TaskKey,
+    plan: Plan,
+}
+
+impl Drop for LocalTask {
+    fn drop(&mut self) {
+        let (mut nodes, mut rest) = (Vec::new(), vec![&self.plan]);
+        while let Some(node) = rest.pop() {
+            nodes.extend(node.metrics());
+            rest.extend(node.children());
+        }
+        self.trace.task_ended(self.key, &nodes);
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
-use querycluster_config::{Caller, ClusterConfig, Limits};
+use querycluster_config::{Caller, ClusterConfig, Limits, Session};
 use querycluster_engine::{Conversation, Job, Lane, Overrides, Services};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::{Response, Status};
@@ -107,6 +107,12 @@ impl Call {
             layer: layer.map_err(Status::invalid_argument)?,
             overrides: self.cookie.clone().unwrap_or_default(),
         })
+    }
+
+    /// The layers below the request's own, whose locks may be why that one is refused.
+    pub fn inherited_session(&self) -> Session {
+        let session = self.job().ok().and_then(|job| self.config.session_for(job.profile.as_deref()).ok());
+        session.unwrap_or_default()
     }
 
     pub fn converse(&self, job: Job) -> Result<Conversation, Status> {

@@ -79,7 +79,9 @@ impl Logged {
     ) -> Result<Self, Status> {
         let supervisor = Supervisor { query: call.start_query(id, sql), deadline: Deadline::of(call) };
         let start = async {
-            let mut conversation = call.converse_traced(job, supervisor.query.trace.clone())?;
+            let mut conversation = call
+                .converse_traced(job, supervisor.query.trace.clone())
+                .inspect_err(|_| supervisor.query.runs_with(&call.inherited_session()))?;
             supervisor.query.runs_with(conversation.session());
             let turn = call.join_queue(conversation.lane(sql).map_err(status)?)?;
             slot(turn.as_ref()).await?;

@@ -99,8 +99,10 @@ pub async fn preview(
 fn as_text(batch: &RecordBatch) -> Result<Vec<Vec<Option<String>>>> {
     let mut rows = vec![Vec::new(); batch.num_rows()];
     for column in batch.columns() {
-        let (formatter, nulls) =
-            (ArrayFormatter::try_new(column, &FormatOptions::new())?, column.logical_nulls());
+        let (formatter, nulls) = (
+            ArrayFormatter::try_new(column, &FormatOptions::new().with_display_error(false))?,
+            column.logical_nulls(),
+        );
         for (at, row) in rows.iter_mut().enumerate() {
             let is_valid = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(at));
             let text = is_valid.then(|| formatter.value(at).try_to_string()).transpose()?;

@@ -23,7 +23,7 @@ const MAX_MESSAGE_BYTES: usize = 3 << 20;
 const MESSAGES_AHEAD: usize = 2;
 
 /// Every column is nullable, since the optimizer may change its mind about that after the client
-/// has the schema. Views and dictionaries become the plain types that every driver knows.
+/// has the schema. Views, large strings and dictionaries become the plain types that every driver knows.
 pub(super) fn for_clients(schema: &Schema) -> SchemaRef {
     Arc::new(Schema::new(schema.fields().iter().map(plain_field).collect::<Vec<_>>()))
 }
@@ -34,8 +34,8 @@ fn plain_field(field: &FieldRef) -> FieldRef {
 
 fn plain_type(data_type: &DataType) -> DataType {
     match data_type {
-        DataType::Utf8View => DataType::Utf8,
-        DataType::BinaryView => DataType::Binary,
+        DataType::Utf8View | DataType::LargeUtf8 => DataType::Utf8,
+        DataType::BinaryView | DataType::LargeBinary => DataType::Binary,
         DataType::Dictionary(_, values) => plain_type(values),
         DataType::RunEndEncoded(_, values) => plain_type(values.data_type()),
         DataType::List(item) | DataType::ListView(item) => DataType::List(plain_field(item)),

@@ -17,6 +17,7 @@ use datafusion::arrow::ipc::writer::StreamWriter;
 use datafusion::common::{ScalarValue, plan_err};
 use futures::{TryStreamExt, stream};
 use prost::Message;
+use querycluster_config::Session;
 use querycluster_engine::{Conversation, Description, Job, Parameters};
 use serde::{Deserialize, Serialize};
 use tonic::{Status, Streaming};
@@ -93,16 +94,20 @@ impl Script {
 
     /// SQL that is refused here shows in `system.queries` all the same.
     async fn describe(&self, call: &Call, bound: bool) -> Result<(Description, Conversation), Status> {
-        let describe = async {
-            let mut conversation = call.converse(call.job()?)?;
-            let parameters = bound.then(|| self.parameters()).transpose()?;
-            let description = conversation.describe(&self.sql, parameters.as_ref()).await.map_err(status)?;
-            Ok((description, conversation))
+        let refuse = |session: &Session, error: &Status| {
+            let query = call.start_query(None, &self.sql);
+            query.runs_with(session);
+            query.failed(error.message());
         };
-        Deadline::of(call)
-            .bound(describe)
-            .await
-            .inspect_err(|error: &Status| call.start_query(None, &self.sql).failed(error.message()))
+        let conversation = call.job().and_then(|job| call.converse(job));
+        let mut conversation = conversation.inspect_err(|error| refuse(&call.inherited_session(), error))?;
+        let describe = async {
+            let parameters = bound.then(|| self.parameters()).transpose()?;
+            conversation.describe(&self.sql, parameters.as_ref()).await.map_err(status)
+        };
+        let description = Deadline::of(call).bound(describe).await;
+        let description = description.inspect_err(|error| refuse(conversation.session(), error))?;
+        Ok((description, conversation))
     }
 
     async fn run(&self, call: &Call, job: Job) -> Result<Logged, Status> {

@@ -136,7 +136,7 @@ mod tests {
                 &format!("{IN_EARLIER}table 'w' not found"),
             ),
             (
-                "statement 2 of 2: at line 2, column 1: No field named t.a.",
+                "statement 2 of 2: at line 2, column 3: No field named t.a.",
                 "",
                 "f(a);\nt.A",
                 "statement 2 of 2: No field named t.a.\n   2 | t.A\n         ^",

@@ -47,10 +47,12 @@ def test_removing_a_pool_and_suspending_let_queries_end(k, start):
         until("the pool's worker to be stopping", lambda: terminating(k))
         seen.goes_on()
     k.settled("c")
+    [coordinator] = k.pods("coordinator")
     with long_query(client):
         k.patch("qc/c", spec={"suspend": True})
         k.condition("qc/c", "Ready", "False", "Suspended")
-        k.kubectl("wait", "--for=condition=Ready=False", "pod", *until("the coordinator", lambda: terminating(k)))
+        until("the coordinator to be stopping", lambda: coordinator in terminating(k))
+        k.kubectl("wait", "--for=condition=Ready=False", "pod", coordinator)
     k.condition("qc/c", "Progressing", "False", "Suspended")
 
     asleep = {"replicas": None, "autoscaling": {"max": 1}}

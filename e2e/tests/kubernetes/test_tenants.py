@@ -111,7 +111,9 @@ def test_secrets_rotate_and_go_without_a_restart_while_an_edit_is_refused(shared
     assert why.startswith('spec.users[0].auth.token: the user "acme" cannot connect')
 
     shared.apply(secret("tokens", {"acme": tenants.acme.token}), secret("tls", keys | {"tls.key": "marker-broken"}))
-    assert "spec.tls.secretName: tls.key" in shared.condition(CLUSTER, "ConfigValid", "False", "InvalidSpec")["message"]
+    # Until its volumes are rewritten, the coordinator still misses the storage's key.
+    invalid = partial(shared.condition, CLUSTER, "ConfigValid", "False", "InvalidSpec")
+    soon("the broken key to be named", lambda: "spec.tls.secretName: tls.key" in invalid()["message"])
     soon("the last good certificate", lambda: tenants.acme.value(OWN_ROWS) == 5)
     shared.kubectl("delete", "secret/tls")
     shared.condition(CLUSTER, "CoordinatorReady", "False", "MissingReference")

@@ -1,17 +1,13 @@
-"""`make differential`: random queries over random layouts, on 1 to 4 workers and in one process.
+"""Queries over files of every format give on 1 to 4 workers what they give in one process.
 
 The one process has DataFusion's optimizer alone, and the workers have our rules too.
-`python -m differential COUNT [FIRST]` runs the cases with those numbers. A case's number is its seed.
 """
 
 import re
-import sys
 import tempfile
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -26,37 +22,17 @@ from harness.local import Manifest
 from harness.random_queries import Queries
 from harness.sql import Client, Row, rows_of
 
+from .switches import AS_IF_LARGE, RULES, drawn, without
+from .verdict import Verdict
+
 CASES_PER_SERVER = 100
 TABLES_PER_SERVER = 12
-RULES = ["order_joins", "narrow_by_keys"]
 # The reference does without them, since DataFusion itself misplaces some.
 RUNTIME_FILTERS = "datafusion.optimizer.enable_dynamic_filter_pushdown"
-SETTINGS = {
-    "execution.target_partitions": ["2", "3", "4"],
-    "execution.batch_size": ["7", "8192"],
-    "execution.parquet.pushdown_filters": ["false", "true"],
-    "optimizer.hash_join_single_partition_threshold": ["0", "1048576"],
-    "optimizer.hash_join_single_partition_threshold_rows": ["0", "131072"],
-    "optimizer.prefer_existing_sort": ["false", "true"],
-    "optimizer.prefer_hash_join": ["true", "true", "false"],
-    "optimizer.repartition_file_min_size": ["1", "1", "1048576"],
-}
-
-
-@dataclass(frozen=True)
-class Verdict:
-    kind: str
-    difference: str | None = None
-    # Those that changed the plan.
-    rules: tuple[str, ...] = ()
 
 
 def has_many_joins(number: int) -> bool:
     return number % 5 == 2
-
-
-def without(client: Client, *rules: str) -> Client:
-    return client.with_headers({f"x-qc-set-qc.{rule}": "false" for rule in rules})
 
 
 def cause_of(message: str) -> str:
@@ -81,7 +57,7 @@ def judge(client: Client, urls: list[str], tables: list[tuple[Manifest, int]], n
     usable = [(table, rows) for table, rows in tables if table["format"] == "parquet" or not has_many_joins(number)]
     queries = Queries(random, {table["name"]: rows for table, rows in usable})
     sql, ordered = queries.many_joins() if has_many_joins(number) else queries.query()
-    settings = {f"datafusion.{key}": random.choice(values) for key, values in SETTINGS.items()}
+    settings = drawn(random)
     workers = random.randint(1, 4)
     alone = client.with_headers({f"x-qc-set-{key}": value for key, value in settings.items()})
     spread = alone.with_headers(
@@ -90,16 +66,17 @@ def judge(client: Client, urls: list[str], tables: list[tuple[Manifest, int]], n
     plain = without(alone, *RULES).with_headers({f"x-qc-set-{RUNTIME_FILTERS}": "false"})
     expected, got = answer(plain, sql, ordered), answer(spread, sql, ordered)
     if expected != got:
-        case = f"case {number}, {workers} workers, {settings}\n{sql}"
+        case = f"placement {number}: {workers} workers, {settings}\n{sql}"
         return Verdict("different", f"{case}\none process: {str(expected)[:600]}\nworkers: {str(got)[:600]}")
     if isinstance(expected, str):
         return Verdict(f"the same error in both: {expected[:70]}")
     placement, *plan = spread.column(f"EXPLAIN {sql}")
-    rules = tuple(rule for rule in RULES if without(spread, rule).column(f"EXPLAIN {sql}")[1:] != plan)
+    rules = [rule for rule in RULES if without(spread, rule).column(f"EXPLAIN {sql}")[1:] != plan]
+    notes = tuple(f"planned differently by qc.{rule}" for rule in rules)
     if distributed := re.fullmatch(r"distributed: \d+ stages on (\d+) workers", placement):
         spread_out = "one worker" if distributed[1] == "1" else "several workers"
-        return Verdict(f"distributed: {spread_out} of {'one' if workers == 1 else 'several'}", rules=rules)
-    return Verdict(re.sub(r" \(.*", "", placement), rules=rules)
+        return Verdict(f"distributed: {spread_out} of {'one' if workers == 1 else 'several'}", notes=notes)
+    return Verdict(re.sub(r" \(.*", "", placement), notes=notes)
 
 
 def verdicts(cases: Iterable[int]) -> Iterator[Verdict]:
@@ -114,24 +91,7 @@ def verdicts(cases: Iterable[int]) -> Iterator[Verdict]:
                 "random",
                 storage=[{"name": "here", "url": folder.as_uri()}],
                 tables=[table for table, _ in tables],
-                session={
-                    "settings": {"distributed.file_scan_config_bytes_per_partition": 1, "qc.optimize_from_rows": 0}
-                },
+                session={"settings": AS_IF_LARGE},
             )
             with local.serve(cluster) as client:
                 yield from pool.map(partial(judge, client, urls, tables), numbers)
-
-
-def main(count: int = 10_000, first: int = 0) -> bool:
-    kinds: Counter[str] = Counter()
-    for verdict in verdicts(range(first, first + count)):
-        kinds.update([verdict.kind, *(f"planned differently by qc.{rule}" for rule in verdict.rules)])
-        if verdict.difference:
-            print(verdict.difference, end="\n\n", flush=True)
-    for kind, cases in kinds.most_common():
-        print(f"{cases:6} {cases / count:6.1%}  {kind}")
-    return "different" in kinds
-
-
-if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))

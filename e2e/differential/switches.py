@@ -1,0 +1,60 @@
+"""Settings that change how a query runs, and must not change its rows."""
+
+from random import Random
+
+from harness.sql import Client
+
+RULES = ["order_joins", "narrow_by_keys"]
+SETTINGS = {
+    "execution.target_partitions": ["2", "3", "4"],
+    "execution.batch_size": ["7", "8192"],
+    "execution.parquet.pushdown_filters": ["false", "true"],
+    "optimizer.hash_join_single_partition_threshold": ["0", "1048576"],
+    "optimizer.hash_join_single_partition_threshold_rows": ["0", "131072"],
+    "optimizer.prefer_existing_sort": ["false", "true"],
+    "optimizer.prefer_hash_join": ["true", "true", "false"],
+    "optimizer.repartition_file_min_size": ["1", "1", "1048576"],
+}
+# With these, even tiny tables are distributed, and planned by our rules.
+AS_IF_LARGE = {"distributed.file_scan_config_bytes_per_partition": 1, "qc.optimize_from_rows": 0}
+OPTIONAL = [
+    *(f"qc.{rule}" for rule in RULES),
+    "datafusion.execution.collect_statistics",
+    *(
+        f"datafusion.execution.parquet.{name}"
+        for name in [
+            "pruning",
+            "enable_page_index",
+            "bloom_filter_on_read",
+            "pushdown_filters",
+            "schema_force_view_types",
+        ]
+    ),
+    *(
+        f"datafusion.optimizer.{name}"
+        for name in [
+            "enable_distinct_aggregation_soft_limit",
+            "enable_dynamic_filter_pushdown",
+            "enable_leaf_expression_pushdown",
+            "enable_round_robin_repartition",
+            "enable_sort_pushdown",
+            "enable_topk_aggregation",
+            "enable_topk_repartition",
+            "enable_window_limits",
+            "join_reordering",
+            "repartition_aggregations",
+            "repartition_file_scans",
+            "repartition_joins",
+            "repartition_sorts",
+            "repartition_windows",
+        ]
+    ),
+]
+
+
+def drawn(random: Random) -> dict[str, str]:
+    return {f"datafusion.{key}": random.choice(values) for key, values in SETTINGS.items()}
+
+
+def without(client: Client, *rules: str) -> Client:
+    return client.with_headers({f"x-qc-set-qc.{rule}": "false" for rule in rules})

@@ -1,5 +1,6 @@
 """Random expressions of a given type, over the columns in scope."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
@@ -50,7 +51,7 @@ class Scope:
         return Scope(self.columns)
 
 
-class Expressions:
+class Expressions(ABC):
     def __init__(self, random: Random) -> None:
         self.random = random
         # One query has few types, so that its values meet.
@@ -70,8 +71,8 @@ class Expressions:
     def any_type(self) -> Type:
         return self.random.choice(self.theme if self.theme and self.chance(0.6) else self.types)
 
-    def subquery(self, type: Type, scope: Scope) -> Sql:
-        raise NotImplementedError
+    @abstractmethod
+    def subquery(self, type: Type, scope: Scope) -> Sql: ...
 
     def expression(self, type: Type, scope: Scope, depth: int) -> Sql:
         if scope.nesting and self.chance(0.3 if type == "bool" else 0.06):

@@ -19,7 +19,7 @@ use crate::extensions::Extensions;
 use crate::memory::{Memory, SessionPool};
 use crate::plugins::{PluginFiles, PluginTrial};
 use crate::storage::{Connections, DeclaredStores, Paths, Reach, RecentListings, Traffic};
-use crate::{functions, settings};
+use crate::{functions, repairs, settings};
 
 /// Not every allocation goes through the pool, so it gets only part of the memory limit.
 const POOL_SHARE: f64 = 0.6;
@@ -171,13 +171,15 @@ impl Engine {
         let options = config.options_mut();
         settings::install(options, &extensions);
         settings::apply(options, &spec.settings, installed)?;
+        repairs::fix_settings(options);
+        repairs::add_rules(&mut builder);
         for extension in &extensions {
             builder.expr_planners().get_or_insert_default().splice(..0, extension.planners());
         }
         builder.scalar_functions().get_or_insert_default().extend(self.functions.iter().cloned());
         *builder.physical_optimizers() = Some(crate::optimizer::with_our_rules());
         let mut state = builder.with_runtime_env(self.session_runtime(spec, stores)?).build();
-        crate::time_zones::label_timestamps(&mut state)?;
+        repairs::add_functions(&mut state)?;
         crate::extensions::install(&mut state, &extensions, spec)?;
         apply_settings_to_functions(&mut state)?;
         functions::install(&mut state, &self.node_name, spec)?;

@@ -13,11 +13,13 @@ use datafusion::logical_expr::{
 };
 use querycluster_config::did_you_mean;
 
-use crate::repairs::{GROUPING_KEY, grouping_key};
+use crate::repairs::is_repair;
 use crate::{SessionSpec, settings};
 
 /// No extension may take these names.
-pub(crate) const OWN_FUNCTIONS: [&str; 4] = ["node_name", "request_header", "setting", GROUPING_KEY];
+pub(crate) fn is_own_function(name: &str) -> bool {
+    ["node_name", "request_header", "setting"].contains(&name) || is_repair(name)
+}
 
 pub(crate) fn install(state: &mut SessionState, node_name: &str, spec: &SessionSpec) -> Result<()> {
     // Volatile keeps the optimizer from working them out on the coordinator.
@@ -29,7 +31,7 @@ pub(crate) fn install(state: &mut SessionState, node_name: &str, spec: &SessionS
     ] {
         state.register_udf(Arc::new(ScalarUDF::from(SessionFunction { name, signature, source })))?;
     }
-    state.register_udf(Arc::new(grouping_key())).map(drop)
+    Ok(())
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]

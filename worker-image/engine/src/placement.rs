@@ -37,7 +37,7 @@ pub trait Workers: Send + Sync {
     async fn propose(&self, query: &Query) -> Result<Result<Candidate, String>>;
 
     /// Notes a plan that runs without them. Its figures are taken when the result is dropped.
-    fn note_local(&self, plan: &Arc<dyn ExecutionPlan>) -> Box<dyn Send>;
+    fn note_local(&self, plan: &Arc<dyn ExecutionPlan>, may_count: bool) -> Box<dyn Send>;
 
     /// The stages of a candidate's plan; with `metrics`, of one that has run.
     async fn render(&self, plan: Arc<dyn ExecutionPlan>, metrics: bool) -> Result<String>;

@@ -13,7 +13,8 @@ use crate::extensions::{misresolved_function, name_shadowed_functions};
 use crate::optimizer::ReadAgain;
 use crate::placement::{Facts, decide};
 use crate::plugins::apply_rules;
-use crate::repairs::{hide_grouping_keys, stop_early_only_unordered};
+use crate::repairs::{after_optimizer, stop_early_only_unordered, without_internal_zone};
+use crate::row_filter::hides_rows;
 use crate::storage::{Paths, Reach};
 use crate::{Crew, Placement, QcOptions, SessionSpec, Workers};
 
@@ -26,14 +27,18 @@ pub struct Query {
     pub logical: LogicalPlan,
     pub optimized: LogicalPlan,
     pub local: Arc<dyn ExecutionPlan>,
+    /// False if it reads a table of which its user may not see every row: what a scan counts would tell of them.
+    pub may_count: bool,
 }
 
 /// What a query's rows are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Result,
-    /// Those of `COPY` and `CREATE TABLE`.
-    Stored,
+    /// Those of `COPY`.
+    Files,
+    /// Those of `CREATE TABLE`, which later statements read.
+    Table,
 }
 
 /// The plan that runs, and where.
@@ -42,6 +47,7 @@ pub(crate) struct Placed {
     pub crew: Option<Box<dyn Crew>>,
     pub plan: Arc<dyn ExecutionPlan>,
     pub context: Arc<TaskContext>,
+    pub may_count: bool,
 }
 
 impl Query {
@@ -57,12 +63,14 @@ impl Query {
             // Under a LIMIT, a scan keeps whichever files' statistics arrive first.
             execution.collect_statistics = false;
         }
-        let optimized = name_shadowed_functions(state.optimize(&logical)?, &state)?;
-        let optimized = hide_grouping_keys(optimized, &state)?;
+        let analyzed = analyze(logical.clone(), &state, purpose)?;
+        let optimized = state.optimizer().optimize(analyzed, &state, |_, _| {})?;
+        let optimized = name_shadowed_functions(optimized, &state)?;
+        let optimized = after_optimizer(optimized, &state)?;
         let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
         let local = stop_early_only_unordered(apply_rules(local, &state, purpose)?)?;
         let spec = SessionSpec { paths: Reach::of(&state).paths().map(Paths::for_workers), ..spec.clone() };
-        Ok(Self { state, spec, logical, optimized, local })
+        Ok(Self { state, spec, may_count: !hides_rows(&logical)?, logical, optimized, local })
     }
 
     pub(crate) async fn place(&self, workers: Option<&dyn Workers>) -> Result<Placed> {
@@ -88,14 +96,27 @@ impl Query {
                         crew: Some(crew),
                         plan,
                         context,
+                        may_count: self.may_count,
                     });
                 }
                 Err(obstacle) => facts.obstacle = Some(obstacle),
             }
         }
         let placement = Placement::Local(decide(&facts)?.expect("something kept the query local"));
-        Ok(Placed { placement, crew: None, plan: Arc::clone(&self.local), context: self.state.task_ctx() })
+        Ok(Placed {
+            placement,
+            crew: None,
+            plan: Arc::clone(&self.local),
+            context: self.state.task_ctx(),
+            may_count: self.may_count,
+        })
     }
+}
+
+/// The plan with the types that its rows will have.
+pub(crate) fn analyze(plan: LogicalPlan, state: &SessionState, purpose: Purpose) -> Result<LogicalPlan> {
+    let analyzed = state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {})?;
+    if purpose == Purpose::Table { Ok(analyzed) } else { without_internal_zone(analyzed) }
 }
 
 pub fn file_scan(plan: &dyn ExecutionPlan) -> Option<&FileScanConfig> {

@@ -73,6 +73,7 @@ pub(crate) fn install(options: &mut ConfigOptions, extensions: &[Arc<dyn Extensi
     // In nanoseconds, Spark's 9999-12-31 would wrap round to 1816.
     options.execution.parquet.coerce_int96 = Some("us".to_owned());
     options.sql_parser.collect_spans = true;
+    crate::repairs::fix_settings(options);
     // Sending a side of this size to every task costs less than shuffling the larger side.
     options.optimizer.hash_join_single_partition_threshold = 32 << 20;
     options.optimizer.hash_join_single_partition_threshold_rows = 1 << 20;

@@ -24,6 +24,7 @@ use url::Url;
 use super::SchemaCache;
 use super::layout::{self, extension_of, format_named};
 use super::schema::check_spelling;
+use crate::repairs::CheckedParquet;
 use crate::storage::{Paths, Place, Reach, locate};
 use crate::text::{Options, TextFormat, TextSpec};
 use crate::{Engine, sql};
@@ -104,7 +105,7 @@ impl FileSpec {
                 }
                 false => schemas.parquet(place, files, reader.as_ref(), state).await?,
             };
-            return Ok((reader, schema));
+            return Ok((Arc::new(CheckedParquet(reader)), schema));
         }
         if format == Format::Csv {
             let session = &state.config_options().catalog;

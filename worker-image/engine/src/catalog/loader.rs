@@ -23,7 +23,7 @@ use super::{
 };
 use crate::error::place_of;
 use crate::row_filter::{FilteredTable, Policy, conceal};
-use crate::{Engine, sql};
+use crate::{Engine, repairs, sql};
 
 const MAX_VIEW_DEPTH: usize = 64;
 
@@ -105,7 +105,7 @@ impl Loader<'_> {
         &'a self,
         state: &'a SessionState,
         author: Author,
-        statement: Statement,
+        mut statement: Statement,
         within: &'a [TableName],
     ) -> BoxFuture<'a, Result<LogicalPlan>> {
         async move {
@@ -130,6 +130,7 @@ impl Loader<'_> {
                 self.unload_forbidden()?;
             }
             sql::check_expansion(&statement, &views)?;
+            repairs::repair_statement(&mut statement, state)?;
             state.statement_to_plan(statement).await.map_err(|error| {
                 // A declared view's text is not the caller's.
                 let place = place_of(&error).filter(|_| author == Author::Caller);
@@ -223,6 +224,7 @@ impl Loader<'_> {
                 let mut state = self.state.clone();
                 let options = state.config_mut().options_mut();
                 options.sql_parser = Default::default();
+                repairs::fix_settings(options);
                 options.catalog.default_schema = DEFAULT_SCHEMA.to_owned();
                 let plan = match <[Statement; 1]>::try_from(sql::parse(sql, &state)?) {
                     Ok([statement]) if is_query(&statement) => {

@@ -78,7 +78,7 @@ impl Conversation {
 
     async fn fill(&self, create: CreateMemoryTable, mode: &mut Mode<'_>) -> Result<Definition> {
         let plan = mode.bind(Arc::unwrap_or_clone(create.input))?;
-        let mut rows = self.query(plan, Purpose::Stored, mode).await?.rows;
+        let mut rows = self.query(plan, Purpose::Table, mode).await?.rows;
         // Counted against the pool while it fills, so that too large a table fails alone.
         let pool = &self.built.state.runtime_env().memory_pool;
         let reservation =

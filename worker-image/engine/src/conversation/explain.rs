@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
-use datafusion::common::Result;
+use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::display::DisplayableExecutionPlan;
 use datafusion::physical_plan::execute_stream;
@@ -11,8 +11,9 @@ use futures::TryStreamExt;
 
 use super::statement::Mode;
 use super::{Conversation, Outcome};
+use crate::Placement;
 use crate::query::{Placed, Purpose};
-use crate::{Placement, RowFilterExec};
+use crate::repairs::changes_rows;
 
 impl Conversation {
     pub(super) async fn explain(&self, plan: LogicalPlan, verbose: bool, mode: &Mode<'_>) -> Result<Outcome> {
@@ -20,7 +21,9 @@ impl Conversation {
             return lines("");
         }
         let (plan, purpose) = match plan {
-            LogicalPlan::Copy(copy) => (Arc::unwrap_or_clone(copy.input), Purpose::Stored),
+            LogicalPlan::Copy(copy) => (Arc::unwrap_or_clone(copy.input), Purpose::Files),
+            // Planning it changes the table.
+            change if changes_rows(&change) => return plan_err!("a DELETE or an UPDATE cannot be explained"),
             query => (query, Purpose::Result),
         };
         let query = self.plan_query(plan, purpose).await?;
@@ -41,11 +44,13 @@ impl Conversation {
         lines(&self.render(placed, true).await?)
     }
 
-    async fn render(&self, Placed { placement, plan, .. }: Placed, metrics: bool) -> Result<String> {
-        // What a scan counts would tell of the rows that a filter hides.
-        let conceals = RowFilterExec::conceals_in(&plan);
-        let note = if conceals && metrics { "no metrics: a table has a rowFilter\n" } else { "" };
-        let metrics = metrics && !conceals;
+    async fn render(
+        &self,
+        Placed { placement, plan, may_count, .. }: Placed,
+        metrics: bool,
+    ) -> Result<String> {
+        let note = if metrics && !may_count { "no metrics: a table has a rowFilter\n" } else { "" };
+        let metrics = metrics && may_count;
         let plan = match (&placement, &self.built.workers) {
             (Placement::Distributed { .. }, Some(workers)) => workers.render(plan, metrics).await?,
             _ if metrics => DisplayableExecutionPlan::with_metrics(plan.as_ref()).indent(false).to_string(),

@@ -57,10 +57,11 @@ impl Conversation {
         let mut retries = QcOptions::of(self.built.state.config_options()).retries;
         let mut workers = self.built.workers.clone();
         loop {
-            let Placed { placement, plan, context, .. } =
+            let Placed { placement, plan, context, may_count, .. } =
                 self.admit_on(logical.clone(), purpose, workers.as_deref()).await?;
             let is_local = matches!(placement, Placement::Local(_));
-            let note = workers.as_ref().filter(|_| is_local).map(|workers| workers.note_local(&plan));
+            let note =
+                workers.as_ref().filter(|_| is_local).map(|workers| workers.note_local(&plan, may_count));
             let rows = execute_stream(plan, context)?;
             let schema = rows.schema();
             let rows = rows.inspect(move |_| {

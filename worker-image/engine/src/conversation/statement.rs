@@ -16,10 +16,10 @@ use futures::stream;
 
 use super::variables::Variable;
 use super::{Conversation, Outcome, calls};
-use crate::query::{Placed, Purpose};
+use crate::query::{Placed, Purpose, analyze};
 use crate::storage::{Pins, Reach};
 use crate::write::Write;
-use crate::{Parameters, sql};
+use crate::{Parameters, output_schema, sql};
 
 pub(super) enum Mode<'a> {
     Run(&'a Parameters),
@@ -129,16 +129,15 @@ impl Conversation {
         mode: &Mode<'_>,
     ) -> Result<Outcome> {
         if !mode.runs() {
-            return Ok(Outcome::without_rows(self.schema_of(plan, mode)?));
+            return Ok(Outcome::without_rows(self.schema_of(plan, purpose, mode)?));
         }
         self.read(plan, purpose).await
     }
 
-    fn schema_of(&self, plan: LogicalPlan, mode: &Mode<'_>) -> Result<SchemaRef> {
-        let state = &self.built.state;
-        let unsettled = Arc::clone(plan.schema().inner());
+    fn schema_of(&self, plan: LogicalPlan, purpose: Purpose, mode: &Mode<'_>) -> Result<SchemaRef> {
+        let unsettled = Arc::new(output_schema(plan.schema().as_arrow()));
         let has_open_types = mode.parameters().is_none() && !plan.get_parameter_names()?.is_empty();
-        match state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {}) {
+        match analyze(plan, &self.built.state, purpose) {
             Ok(analyzed) => Ok(Arc::clone(analyzed.schema().inner())),
             Err(_) if has_open_types => Ok(unsettled),
             Err(error) => Err(error),
@@ -164,7 +163,7 @@ impl Conversation {
         let write =
             Write::new(&target, &copy, plan.schema().as_arrow(), &self.config.storage, &self.built.state)?;
         write.check_target().await?;
-        let Placed { placement, plan, context, .. } = self.admit(plan, Purpose::Stored).await?;
+        let Placed { placement, plan, context, .. } = self.admit(plan, Purpose::Files).await?;
         let count = write.run(plan, context, &self.built.state).await?;
         self.services.engine.listings.forget();
         Ok(Outcome { written: Some(count), placement: Some(placement), ..counted(count)? })

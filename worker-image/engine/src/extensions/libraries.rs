@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use datafusion::common::Result;
-use datafusion::execution::SessionState;
+use datafusion::execution::{FunctionRegistry, SessionState};
 use datafusion::logical_expr::planner::ExprPlanner;
 use datafusion_spark::planner::SparkFunctionPlanner;
 
 use super::Extension;
 use crate::SessionSpec;
+use crate::repairs::spark_to_char;
 
 pub(super) struct Json;
 
@@ -42,6 +43,7 @@ impl Extension for Spark {
     }
 
     fn install(&self, state: &mut SessionState, _: &SessionSpec) -> Result<()> {
-        datafusion_spark::register_all(state)
+        datafusion_spark::register_all(state)?;
+        state.register_udf(spark_to_char()).map(drop)
     }
 }

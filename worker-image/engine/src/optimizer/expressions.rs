@@ -12,6 +12,8 @@ use datafusion::physical_expr::expressions::{
 };
 use datafusion::physical_plan::joins::HashJoinExec;
 
+use crate::repairs::compared_float;
+
 pub(super) type Expr = Arc<dyn PhysicalExpr>;
 
 pub(super) fn position(expr: &Expr) -> Option<usize> {
@@ -49,6 +51,7 @@ pub(super) fn cannot_fail(expr: &Expr, schema: &Schema) -> bool {
         like.pattern().is::<Literal>()
     } else {
         expr.is::<Column>()
+            || compared_float(expr).is_some()
             || expr.is::<Literal>()
             || expr.is::<InListExpr>()
             || expr.is::<IsNullExpr>()

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::ensure_requirements::EnsureRequirements;
 use datafusion::physical_optimizer::join_selection::JoinSelection;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::ExecutionPlan;
@@ -21,7 +22,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use self::cost::Costs;
 pub(crate) use self::narrow::ReadAgain;
 use crate::QcOptions;
-use crate::repairs::guard_pushdown;
+use crate::repairs::{HidePaddedConstants, PruneByFloats, guard_pushdown};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -31,6 +32,9 @@ pub(crate) fn with_our_rules() -> PhysicalOptimizer {
     let selection = rules.iter().position(|rule| rule.name() == JoinSelection::new().name());
     // Before any exchange is planned, and before joins make their runtime filters.
     rules.insert(selection.expect("DataFusion selects joins") + 1, Arc::new(Joins));
+    let requirements = rules.iter().position(|rule| rule.name() == EnsureRequirements::new().name());
+    rules.insert(requirements.expect("DataFusion plans sorts"), Arc::new(HidePaddedConstants));
+    rules.push(Arc::new(PruneByFloats));
     PhysicalOptimizer::with_rules(rules)
 }
 

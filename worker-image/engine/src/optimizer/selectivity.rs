@@ -10,6 +10,7 @@ use datafusion::physical_expr::split_conjunction;
 
 use super::estimate::{Values, number};
 use super::expressions::{Expr, position};
+use crate::repairs::compared_float;
 
 /// An equality, a pattern or a test for NULL, where nothing is known of the column.
 const ONE_VALUE: f64 = 0.1;
@@ -43,7 +44,7 @@ fn bound(test: &Expr) -> Option<(usize, (f64, f64))> {
         Operator::Gt | Operator::GtEq => (limit, f64::INFINITY),
         _ => return None,
     };
-    Some((position(test.left())?, interval))
+    Some((position(compared_float(test.left()).unwrap_or(test.left()))?, interval))
 }
 
 fn within((from, to): (f64, f64), column: &Values) -> f64 {

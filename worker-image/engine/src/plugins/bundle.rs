@@ -12,7 +12,7 @@ use super::files::Plugin;
 use super::{PluginOptions, rules};
 use crate::SessionSpec;
 use crate::extensions::Extension;
-use crate::functions::OWN_FUNCTIONS;
+use crate::functions::is_own_function;
 
 #[derive(Clone)]
 pub(super) struct Bundle {
@@ -73,10 +73,8 @@ impl Extension for Bundle {
         let parts = self.plugin.library.make_parts(self.position, options, spec.headers.clone(), config);
         let parts = parts.map_err(refuse)?;
         for function in parts.scalar {
-            let takes = |name: &&str| {
-                *name == function.name() || function.aliases().iter().any(|alias| alias == name)
-            };
-            if let Some(name) = OWN_FUNCTIONS.into_iter().find(takes) {
+            let names = function.aliases().iter().map(String::as_str).chain([function.name()]);
+            if let Some(name) = names.into_iter().find(|name| is_own_function(name)) {
                 return Err(refuse(format!(
                     "its scalar function {name} has a name that is QueryCluster's own"
                 )));

@@ -1,9 +1,107 @@
-//! Plans that DataFusion gets wrong, in one process as on workers.
+//! What DataFusion gets wrong, in one process as on workers. `docs/repairs.md` lists each fault with its report, and
+//! `e2e/tests/local/test_repairs.py` fails once DataFusion has mended it.
 
+mod aggregates;
+mod ast;
+mod coercion;
 mod early_stop;
+mod expressions;
+mod functions;
 mod grouping_sets;
+mod null_keys;
+mod ordered;
+mod padded_constants;
+mod patterns;
 mod pushdown;
+mod relations;
+mod row_changes;
+mod set_operations;
+mod statistics;
+mod subqueries;
+mod syntax;
+mod to_timestamp;
+mod totals;
+mod unique_keys;
 
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::common::config::ConfigOptions;
+use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
+use datafusion::optimizer::{Analyzer, AnalyzerRule, Optimizer, OptimizerRule};
+
+pub use self::coercion::output_schema;
+pub(crate) use self::coercion::{coerce_expression, without_internal_zone};
 pub use self::early_stop::stop_early_only_unordered;
-pub(crate) use self::grouping_sets::{GROUPING_KEY, grouping_key, hide_grouping_keys};
+pub(crate) use self::padded_constants::HidePaddedConstants;
+pub(crate) use self::patterns::spark_to_char;
 pub(crate) use self::pushdown::guard_pushdown;
+pub(crate) use self::row_changes::changes_rows;
+pub(crate) use self::statistics::{CheckedParquet, PruneByFloats, compared_float};
+pub(crate) use self::syntax::{repair_expression, repair_statement};
+
+/// Whether a repair puts a function of this name into plans. None depends on its session.
+pub(crate) fn is_repair(function: &str) -> bool {
+    [grouping_sets::GROUPING_KEY, functions::opaque::UNKNOWN].contains(&function)
+        || functions::ALL.iter().any(|own| own.name == function)
+}
+
+/// These give wrong results when they are on, so they stay off whatever a layer sets.
+pub(crate) fn fix_settings(options: &mut ConfigOptions) {
+    options.sql_parser.enable_subquery_sort_elimination = false;
+    // It skips rows for a `min` or `max` that the aggregates beside it need.
+    options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+    // It mistakes a column that is computed under its input's name for that input.
+    options.optimizer.enable_leaf_expression_pushdown = false;
+}
+
+pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
+    let has_zone = builder.config().get_or_insert_default().options().execution.time_zone.is_some();
+    *builder.type_planner() = Some(Arc::new(coercion::SqlTypes { has_zone }));
+    builder.relation_planners().get_or_insert_default().extend(relations::planners());
+
+    let rules = &mut builder.analyzer().get_or_insert_with(Analyzer::new).rules;
+    let coercion = rules.iter().position(|rule| rule.name() == TypeCoercion::new().name());
+    rules.insert(coercion.expect("DataFusion coerces types"), Arc::new(Analysis));
+
+    let ours: [Arc<dyn OptimizerRule + Send + Sync>; 2] =
+        [Arc::new(null_keys::EqualKeys), Arc::new(totals::FiltersStayAboveTotals)];
+    let rules = &mut builder.optimizer().get_or_insert_with(Optimizer::new).rules;
+    for rule in ours {
+        let position = rules.iter().position(|original| original.name() == rule.name());
+        rules[position.expect("it stands in for one of DataFusion's")] = rule;
+    }
+}
+
+/// Goes before the extensions' functions, which may shadow these.
+pub(crate) fn add_functions(state: &mut SessionState) -> Result<()> {
+    to_timestamp::install(state)?;
+    patterns::install(state)?;
+    aggregates::install(state)?;
+    let others = [grouping_sets::grouping_key(), functions::opaque::unknown()];
+    let mut all = functions::ALL.iter().map(|function| function.udf()).chain(others);
+    all.try_for_each(|function| state.register_udf(Arc::new(function)).map(drop))
+}
+
+/// A view is analyzed on its own and again within each query, so a second run must change no result.
+#[derive(Debug)]
+struct Analysis;
+
+impl AnalyzerRule for Analysis {
+    fn name(&self) -> &str {
+        "analysis"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, options: &ConfigOptions) -> Result<LogicalPlan> {
+        let plan = ordered::keep_order(coercion::coerce_plan(plan, options)?)?;
+        let plan = subqueries::unnest_subqueries(set_operations::count_copies(plan)?)?;
+        unique_keys::hide_keys_from_unnest(plan)
+    }
+}
+
+pub(crate) fn after_optimizer(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
+    let plan = null_keys::add_null_keys(row_changes::check_row_changes(plan)?, state)?;
+    grouping_sets::hide_grouping_keys(plan, state)
+}

@@ -41,12 +41,6 @@ impl RowFilterExec {
         );
         Self { input, table, conceals_errors, properties: Arc::new(properties) }
     }
-
-    /// Whether the plan reads a table of which its user may not see everything.
-    pub fn conceals_in(plan: &Plan) -> bool {
-        plan.downcast_ref::<Self>().is_some_and(|node| node.conceals_errors)
-            || plan.children().into_iter().any(Self::conceals_in)
-    }
 }
 
 impl ExecutionPlan for RowFilterExec {

@@ -16,7 +16,7 @@ use querycluster_config::{Level, Session, did_you_mean};
 
 use crate::error::denied;
 use crate::extensions::name_in;
-use crate::{SessionSpec, settings, sql};
+use crate::{SessionSpec, repairs, settings, sql};
 
 #[derive(Clone, Copy)]
 pub(crate) struct SessionView<'a> {
@@ -39,7 +39,9 @@ impl Policy<'_> {
         let (mut state, schema) = (self.owners.state.clone(), Arc::new(DFSchema::try_from(schema)?));
         state.mark_start_execution();
         state.config_mut().options_mut().sql_parser = Default::default();
-        let written = state.create_logical_expr_from_sql_expr(sql::expression(text)?, &schema)?;
+        let mut parsed = sql::expression(text)?;
+        repairs::repair_expression(&mut parsed.expr, &state)?;
+        let written = state.create_logical_expr_from_sql_expr(parsed, &schema)?;
         let context = SimplifyContext::builder()
             .with_schema(Arc::clone(&schema))
             .with_config_options(Arc::clone(state.config_options()))
@@ -49,6 +51,7 @@ impl Policy<'_> {
         self.fill_in(written.clone(), |_| Ok(String::new()))?;
         let for_session = || {
             let filled = self.fill_in(written, |name| self.header(name))?;
+            let filled = repairs::coerce_expression(filled, &schema, state.config_options())?;
             let condition = simplifier.simplify(simplifier.coerce(filled, &schema)?)?;
             self.with_names_that_workers_know(condition, &schema)
         };
@@ -106,7 +109,7 @@ impl Policy<'_> {
             };
             let mut types = args.iter().chain([&expr]).map(|part| part.get_type(schema));
             let has_time = types.any(|data_type| data_type.is_ok_and(|data_type| data_type.is_temporal()));
-            match name_in(state, func).filter(|_| same_zone || !has_time) {
+            match name_in(state, func).filter(|_| same_zone || !has_time || repairs::is_repair(func.name())) {
                 Some(func) => {
                     Ok(Transformed::yes(Expr::ScalarFunction(ScalarFunction { func, args: args.clone() })))
                 }

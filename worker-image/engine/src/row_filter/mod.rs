@@ -9,7 +9,7 @@ use datafusion::error::DataFusionError;
 
 pub use self::barrier::RowFilterExec;
 pub(crate) use self::condition::{Policy, SessionView};
-pub(crate) use self::table::FilteredTable;
+pub(crate) use self::table::{FilteredTable, hides_rows};
 use crate::error::{has_cause, is_denied};
 
 /// The error as a user of the table may see it: a reader quotes the value that it stumbles over.

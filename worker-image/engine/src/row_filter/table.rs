@@ -4,10 +4,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DFSchema, Result};
+use datafusion::datasource::source_as_provider;
 use datafusion::error::DataFusionError;
 use datafusion::logical_expr::utils::split_conjunction;
-use datafusion::logical_expr::{BinaryExpr, Expr, Operator, TableProviderFilterPushDown, TableType};
+use datafusion::logical_expr::{
+    BinaryExpr, Expr, LogicalPlan, Operator, TableProviderFilterPushDown, TableType,
+};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::filter::FilterExecBuilder;
 
@@ -21,6 +25,24 @@ pub(crate) struct FilteredTable {
     /// An error refuses only a query that reads the table; the table is listed all the same.
     pub condition: Result<Expr, Arc<DataFusionError>>,
     pub conceals_errors: bool,
+}
+
+/// Whether the statement reads a table of which its user may not see every row. The plan that runs need not show
+/// that: its rules may have merged the filter into another node, or left the table out.
+pub(crate) fn hides_rows(plan: &LogicalPlan) -> Result<bool> {
+    let mut hides = false;
+    plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::TableScan(scan) = node {
+            hides |= match scan.source.get_logical_plan() {
+                Some(view) => hides_rows(&view)?,
+                None => source_as_provider(&scan.source)?
+                    .downcast_ref()
+                    .is_some_and(|table: &FilteredTable| table.conceals_errors),
+            };
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(hides)
 }
 
 impl FilteredTable {

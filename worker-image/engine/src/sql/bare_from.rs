@@ -3,18 +3,13 @@
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 
-use datafusion::sql::parser::{CopyToSource, CopyToStatement, Statement};
-use datafusion::sql::sqlparser::ast::{Select, SelectFlavor, SelectItem, VisitMut, VisitorMut};
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast::{Select, SelectFlavor, SelectItem, VisitorMut};
+
+use super::visit_statement;
 
 pub(super) fn select_all(statement: &mut Statement) {
-    let ControlFlow::Continue(()) = match statement {
-        Statement::Statement(statement) => statement.visit(&mut Wildcards),
-        Statement::CopyTo(CopyToStatement { source: CopyToSource::Query(query), .. }) => {
-            query.visit(&mut Wildcards)
-        }
-        Statement::Explain(explain) => return select_all(&mut explain.statement),
-        _ => return,
-    };
+    let ControlFlow::Continue(()) = visit_statement(statement, &mut Wildcards);
 }
 
 struct Wildcards;

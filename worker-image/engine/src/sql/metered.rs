@@ -7,7 +7,7 @@ use std::iter::Peekable;
 use std::str::Chars;
 
 use datafusion::sql::sqlparser::ast::{ColumnOption, Expr, GranteesType, Ident, ObjectNamePart, Statement};
-use datafusion::sql::sqlparser::dialect::{Dialect, Precedence};
+use datafusion::sql::sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 
@@ -53,10 +53,39 @@ impl Dialect for Metered {
         }
     }
 
+    /// The parser would read `a IS DISTINCT FROM b OR c` as `a IS DISTINCT FROM (b OR c)`.
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &Expr,
+        precedence: u8,
+    ) -> Option<Result<Expr, ParserError>> {
+        use Keyword::{DISTINCT, FROM, IS, NOT};
+        let test = if parser.parse_keywords(&[IS, DISTINCT, FROM]) {
+            Expr::IsDistinctFrom
+        } else if parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]) {
+            Expr::IsNotDistinctFrom
+        } else {
+            return self.inner.parse_infix(parser, left, precedence);
+        };
+        Some(parser.parse_subexpr(precedence).map(|right| test(Box::new(left.clone()), Box::new(right))))
+    }
+
+    /// In PostgreSQL and DuckDB, the operators on bits go from left to right.
+    fn get_next_precedence_default(&self, parser: &Parser) -> Result<u8, ParserError> {
+        let next = self.inner.get_next_precedence_default(parser)?;
+        let is_on_bits =
+            [Precedence::Ampersand, Precedence::Caret].map(|rank| self.prec_value(rank)).contains(&next);
+        Ok(if is_on_bits && self.dialect() == TypeId::of::<GenericDialect>() {
+            self.prec_value(Precedence::Pipe)
+        } else {
+            next
+        })
+    }
+
     forward! {
         dialect() -> TypeId;
         get_next_precedence(parser: &Parser) -> Option<Result<u8, ParserError>>;
-        get_next_precedence_default(parser: &Parser) -> Result<u8, ParserError>;
         get_reserved_grantees_types() -> &[GranteesType];
         get_reserved_keywords_for_select_item_operator() -> &[Keyword];
         identifier_quote_style(identifier: &str) -> Option<char>;
@@ -72,12 +101,11 @@ impl Dialect for Metered {
         is_table_alias(word: &Keyword, parser: &mut Parser) -> bool;
         is_table_factor(word: &Keyword, parser: &mut Parser) -> bool;
         is_table_factor_alias(explicit: bool, word: &Keyword, parser: &mut Parser) -> bool;
+        prec_value(precedence: Precedence) -> u8;
         parse_column_option(parser: &mut Parser) -> Result<Option<Result<Option<ColumnOption>, ParserError>>, ParserError>;
-        parse_infix(parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>>;
         parse_statement(parser: &mut Parser) -> Option<Result<Statement, ParserError>>;
         peek_nested_delimited_identifier_quotes(letters: Peekable<Chars<'_>>) -> Option<(char, Option<char>)>;
         prec_unknown() -> u8;
-        prec_value(precedence: Precedence) -> u8;
     }
 
     forward! {

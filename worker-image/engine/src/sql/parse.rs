@@ -9,6 +9,7 @@ use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::bare_from::select_all;
+use super::far_timestamps::allow_far_timestamps;
 use super::limits::check_depth;
 use super::metered::Metered;
 use crate::message;
@@ -29,6 +30,7 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
         Tokenizer::new(dialect.as_ref(), sql).tokenize_with_location().map_err(ParserError::from)?;
     check_depth(&tokens)?;
     number_placeholders(&mut tokens)?;
+    check_numbers(&tokens)?;
     let dialect = Metered::new(
         dialect,
         tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count(),
@@ -48,6 +50,7 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
         return plan_err!("the SQL has {} statements; the limit is {MAX_STATEMENTS}", statements.len());
     }
     statements.iter_mut().for_each(select_all);
+    allow_far_timestamps(statements.make_contiguous());
     Ok(statements.into())
 }
 
@@ -55,10 +58,28 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
 pub(crate) fn expression(text: &str) -> Result<ExprWithAlias> {
     let tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(ParserError::from)?;
     check_depth(&tokens)?;
-    let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(tokens);
+    check_numbers(&tokens)?;
+    let dialect = Metered::new(Box::new(GenericDialect), tokens.len());
+    let mut parser = Parser::new(&dialect).with_tokens_with_locations(tokens);
     let expr = parser.parse_expr()?;
     parser.expect_token(&Token::EOF)?;
     Ok(ExprWithAlias { expr, alias: None })
+}
+
+/// `1_000` would be 1 under the name `_000`.
+fn check_numbers(tokens: &[TokenWithSpan]) -> Result<()> {
+    for pair in tokens.windows(2) {
+        if let (Token::Number(digits, _), Token::Word(word)) = (&pair[0].token, &pair[1].token)
+            && word.quote_style.is_none()
+            && word
+                .value
+                .strip_prefix('_')
+                .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
+        {
+            return plan_err!("write the number {digits}{word} without underscores");
+        }
+    }
+    Ok(())
 }
 
 fn number_placeholders(tokens: &mut [TokenWithSpan]) -> Result<()> {

@@ -9,7 +9,7 @@ use datafusion::error::DataFusionError;
 use datafusion::execution::TaskContext;
 use datafusion::prelude::SessionConfig;
 use datafusion_distributed::{DistributedConfig, DistributedExt, RouteTasksEvent};
-use querycluster_engine::{Candidate, Query, RowFilterExec, Workers, message};
+use querycluster_engine::{Candidate, Query, Workers, message};
 use tokio::sync::watch;
 
 use super::candidate::Planner;
@@ -119,9 +119,7 @@ impl Workers for Cluster {
         };
         let mut config = planner.config().clone();
         crew.expect_tasks(planner.task_counts.iter().sum());
-        // What a scan counts would tell of the rows that a filter hides.
-        let may_count = !RowFilterExec::conceals_in(&query.local);
-        let errand = Errand { crew: crew.clone(), trace: self.trace.clone(), may_count };
+        let errand = Errand { crew: crew.clone(), trace: self.trace.clone(), may_count: query.may_count };
         let dispatch = Dispatch::new(self.channels.clone()).for_query(planner.subqueries, errand);
         config.set_distributed_channel_resolver(dispatch.clone());
         Ok(Ok(Candidate {
@@ -133,8 +131,8 @@ impl Workers for Cluster {
         }))
     }
 
-    fn note_local(&self, plan: &Plan) -> Box<dyn Send> {
-        Box::new(self.trace.runs_here(plan))
+    fn note_local(&self, plan: &Plan, may_count: bool) -> Box<dyn Send> {
+        Box::new(self.trace.runs_here(plan, may_count))
     }
 
     async fn render(&self, plan: Plan, metrics: bool) -> Result<String> {

@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use datafusion::physical_plan::metrics::{MetricValue, MetricsSet};
 use datafusion_distributed::{DistributedLeafExec, NetworkBoundaryExt, TaskKey};
-use querycluster_engine::RowFilterExec;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -96,14 +95,10 @@ impl Trace {
         stage_of(&mut stages, key).expect("it is there now").tasks.push(task);
     }
 
-    pub(super) fn runs_here(&self, plan: &Plan) -> Option<LocalTask> {
+    pub(super) fn runs_here(&self, plan: &Plan, may_count: bool) -> Option<LocalTask> {
         let key = TaskKey { query_id: Uuid::new_v4(), stage_id: 1, task_number: 0 };
         self.task_sent(key, plan, "coordinator");
-        (!RowFilterExec::conceals_in(plan)).then(|| LocalTask {
-            trace: self.clone(),
-            key,
-            plan: Arc::clone(plan),
-        })
+        may_count.then(|| LocalTask { trace: self.clone(), key, plan: Arc::clone(plan) })
     }
 
     /// `nodes` are the metrics of the task's plan, from its top.

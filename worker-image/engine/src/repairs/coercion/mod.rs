@@ -1,0 +1,305 @@
+//! Gives each expression its types before DataFusion's own rule does, and with them what depends on types:
+//! which casts are made, and which operators become functions of ours.
+
+mod casts;
+mod common_type;
+mod operators;
+mod output;
+mod zones;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, FieldRef};
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Column, DFSchema, DFSchemaRef, Result, plan_err};
+use datafusion::logical_expr::expr::WindowFunction;
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{
+    Aggregate, Distinct, Expr, ExprSchemable, Join, LogicalPlan, Union, Values, WindowFrameBound,
+    WindowFrameUnits, WriteOp,
+};
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
+
+use self::common_type::Use;
+pub use self::output::output_schema;
+pub(crate) use self::output::without_internal_zone;
+pub(super) use self::zones::SqlTypes;
+use self::zones::Zones;
+use super::expressions::{columns, is_constant, named_as, project, rewrite_expressions};
+
+pub(super) fn coerce_plan(plan: LogicalPlan, options: &ConfigOptions) -> Result<LogicalPlan> {
+    let (zones, mut unsigned_columns) = (&Zones::of(&plan, options)?, BTreeSet::new());
+    plan.apply_with_subqueries(|node| {
+        if node.inputs().is_empty() {
+            unsigned_columns.extend(unsigned_names(node.schema()));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Coercer { schema: &DFSchema::empty(), outer: &[], zones, unsigned_columns: &unsigned_columns }.plan(plan)
+}
+
+/// For an expression that is part of no plan.
+pub(crate) fn coerce_expression(expr: Expr, schema: &DFSchema, options: &ConfigOptions) -> Result<Expr> {
+    Coercer {
+        schema,
+        outer: &[],
+        zones: &Zones::new(options),
+        unsigned_columns: &unsigned_names(schema).collect(),
+    }
+    .expression(expr)
+}
+
+fn unsigned_names(schema: &DFSchema) -> impl Iterator<Item = String> {
+    schema
+        .fields()
+        .iter()
+        .filter(|field| *field.data_type() == DataType::UInt64)
+        .map(|field| field.name().clone())
+}
+
+#[derive(Clone, Copy)]
+struct Coercer<'a> {
+    schema: &'a DFSchema,
+    /// What the queries around this one read, the nearest last.
+    outer: &'a [DFSchemaRef],
+    zones: &'a Zones,
+    /// The names of the tables' own unsigned 64-bit columns.
+    unsigned_columns: &'a BTreeSet<String>,
+}
+
+impl Coercer<'_> {
+    #[recursive::recursive]
+    fn plan(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        let planned: Vec<_> = plan.inputs().into_iter().map(|input| Arc::clone(input.schema())).collect();
+        let (is_join, mut scopes) = (matches!(plan, LogicalPlan::Join(_)), self.outer.to_vec());
+        let plan = plan.map_children(|input| {
+            let is_lateral = is_join && super::subqueries::is_lateral(&input);
+            let input =
+                Coercer { outer: if is_lateral { &scopes } else { self.outer }, ..*self }.plan(input)?;
+            scopes.push(Arc::clone(input.schema()));
+            Ok(Transformed::yes(input))
+        })?;
+        let schema = Arc::new(match &plan.data {
+            LogicalPlan::TableScan(scan) if !scan.filters.is_empty() => {
+                DFSchema::try_from_qualified_schema(scan.table_name.clone(), &scan.source.schema())?
+            }
+            other => merge_schema(&other.inputs()),
+        });
+        let plan = plan.data.map_subqueries(|subquery| {
+            Coercer { outer: &[self.outer, &[Arc::clone(&schema)]].concat(), ..*self }
+                .plan(subquery)
+                .map(Transformed::yes)
+        })?;
+        Coercer { schema: &schema, ..*self }.node(plan.data, &planned)
+    }
+
+    fn type_of(&self, expr: &Expr) -> Result<DataType> {
+        expr.get_type(self.schema)
+    }
+
+    /// `planned` are the schemas that the node's inputs had before.
+    fn node(&self, node: LogicalPlan, planned: &[DFSchemaRef]) -> Result<LogicalPlan> {
+        let node = match node {
+            LogicalPlan::Values(values) => return self.values(values),
+            LogicalPlan::Union(union) => return self.union(union),
+            LogicalPlan::Dml(ref dml) if matches!(dml.op, WriteOp::Insert(_) | WriteOp::Update) => {
+                return self.with_planned_types(node, planned);
+            }
+            LogicalPlan::RecursiveQuery(_) => return self.with_planned_types(node, planned),
+            LogicalPlan::Distinct(Distinct::All(input)) => return self.distinct(input),
+            node => rewrite_expressions(node, |expr| self.expression(expr))?,
+        };
+        let node = match node {
+            LogicalPlan::Join(join) => LogicalPlan::Join(self.join_keys(join)?),
+            LogicalPlan::Sort(mut sort) => {
+                sort.expr.iter_mut().try_for_each(|key| self.make_comparable(&mut key.expr))?;
+                LogicalPlan::Sort(sort)
+            }
+            LogicalPlan::Distinct(Distinct::On(mut on)) => {
+                let sorted = on.sort_expr.iter_mut().flatten().map(|key| &mut key.expr);
+                on.on_expr.iter_mut().chain(sorted).try_for_each(|key| self.make_comparable(key))?;
+                LogicalPlan::Distinct(Distinct::On(on))
+            }
+            LogicalPlan::Aggregate(aggregate) => return self.group_keys(aggregate),
+            other => other,
+        };
+        TypeCoercionRewriter::new(self.schema).coerce_plan(node)?.recompute_schema()
+    }
+
+    /// Floats that are equal, but not in their bits, as one value.
+    fn plain(&self, mut expr: Expr) -> Result<Expr> {
+        if self.type_of(&expr)?.is_floating() {
+            self.make_comparable(&mut expr)?;
+        }
+        Ok(expr)
+    }
+
+    fn group_keys(&self, mut aggregate: Aggregate) -> Result<LogicalPlan> {
+        let aggregates = std::mem::take(&mut aggregate.aggr_expr);
+        let only_keys = LogicalPlan::Aggregate(aggregate);
+        let LogicalPlan::Aggregate(keyed) = rewrite_expressions(only_keys, |key| self.plain(key))? else {
+            unreachable!("it stays an aggregate")
+        };
+        Aggregate::try_new(keyed.input, keyed.group_expr, aggregates).map(LogicalPlan::Aggregate)
+    }
+
+    fn distinct(&self, input: Arc<LogicalPlan>) -> Result<LogicalPlan> {
+        let plain = columns(self.schema).into_iter().map(|column| self.plain(column));
+        let plain = plain.collect::<Result<_>>()?;
+        Ok(LogicalPlan::Distinct(Distinct::All(with_columns(input, plain)?)))
+    }
+
+    fn join_keys(&self, mut join: Join) -> Result<Join> {
+        for (left, right) in &mut join.on {
+            self.compare(&mut [left, right])?;
+        }
+        Ok(join)
+    }
+
+    /// The planner has cast each cell to a type that it chose by its own rules.
+    fn values(&self, mut values: Values) -> Result<LogicalPlan> {
+        let mut fields: Vec<_> =
+            values.schema.iter().map(|(table, field)| (table.cloned(), Arc::clone(field))).collect();
+        for (position, (_, field)) in fields.iter_mut().enumerate() {
+            let mut cells: Vec<_> = values.values.iter_mut().map(|row| &mut row[position]).collect();
+            for cell in &mut cells {
+                **cell = self.expression(std::mem::take(*cell))?;
+            }
+            if field.data_type().is_temporal() {
+                self.unify(&mut cells, Use::Merged)?;
+                *field = Arc::new(field.as_ref().clone().with_data_type(self.type_of(cells[0])?));
+            }
+        }
+        values.schema = Arc::new(DFSchema::new_with_metadata(fields, values.schema.metadata().clone())?);
+        Ok(LogicalPlan::Values(values))
+    }
+
+    fn union(&self, union: Union) -> Result<LogicalPlan> {
+        // What a projection computes says more than its column does: it may be a constant.
+        let sources = |input: &Arc<LogicalPlan>| -> Vec<Expr> {
+            let exprs = if let LogicalPlan::Projection(projection) = input.as_ref() {
+                &projection.expr[..]
+            } else {
+                &[]
+            };
+            let source = |(position, field): (usize, &_)| match exprs.get(position) {
+                Some(expr) if is_constant(expr) => expr.clone().unalias(),
+                _ => stand_in(field, position),
+            };
+            input.schema().fields().iter().enumerate().map(source).collect()
+        };
+        let mut rows: Vec<_> = union.inputs.iter().map(sources).collect();
+        let mut fields: Vec<_> =
+            union.schema.iter().map(|(table, field)| (table.cloned(), Arc::clone(field))).collect();
+        for (position, (_, field)) in fields.iter_mut().enumerate() {
+            let mut cells: Vec<_> = rows.iter_mut().filter_map(|row| row.get_mut(position)).collect();
+            self.unify(&mut cells, Use::Merged)?;
+            *field = Arc::new(field.as_ref().clone().with_data_type(self.type_of(cells[0])?));
+        }
+        let rebuild = |(input, (row, before)): (Arc<LogicalPlan>, (Vec<Expr>, Vec<Expr>))| {
+            let own = columns(input.schema());
+            let cell = |((cell, before), own): ((Expr, Expr), &Expr)| match cell == before {
+                true => Ok(own.clone()),
+                false => for_stand_in(cell, own),
+            };
+            let cells = row.into_iter().zip(before).zip(&own).map(cell).collect::<Result<_>>()?;
+            with_columns(input, cells)
+        };
+        let before: Vec<_> = union.inputs.iter().map(sources).collect();
+        let inputs =
+            union.inputs.into_iter().zip(rows.into_iter().zip(before)).map(rebuild).collect::<Result<_>>()?;
+        let schema = Arc::new(DFSchema::new_with_metadata(fields, union.schema.metadata().clone())?);
+        let LogicalPlan::Union(mut union) = TypeCoercionRewriter::coerce_union(Union { inputs, schema })?
+        else {
+            unreachable!("it stays a union")
+        };
+        for input in &mut union.inputs {
+            if let LogicalPlan::Projection(_) = input.as_ref() {
+                let schema = merge_schema(&input.inputs());
+                let coercer = Coercer { schema: &schema, ..*self };
+                let repair = |expr: Expr| {
+                    expr.transform_up(|part| coercer.repair_cast(part).map(Transformed::yes)).data()
+                };
+                *input = Arc::new(rewrite_expressions(input.as_ref().clone(), repair)?);
+            }
+        }
+        Ok(LogicalPlan::Union(union))
+    }
+
+    /// A table, or a recursive query's, has the types that the planner saw.
+    fn with_planned_types(&self, node: LogicalPlan, planned: &[DFSchemaRef]) -> Result<LogicalPlan> {
+        let (is_recursive, mut planned) =
+            (matches!(node, LogicalPlan::RecursiveQuery(_)), planned.iter().cycle());
+        let first = planned.clone().next().expect("it has an input");
+        let node = node.map_children(|input| {
+            let wanted = if is_recursive { first } else { planned.next().expect("they never end") };
+            let coercer = Coercer { schema: input.schema(), ..*self };
+            let cast = |(column, field): (Expr, &FieldRef)| {
+                let (from, to) = (coercer.type_of(&column)?, field.data_type());
+                let loses = (matches!(from, DataType::Timestamp(..)) && *to == DataType::Date32)
+                    || (from.is_floating() && to.is_integer());
+                if is_recursive && loses {
+                    return plan_err!(
+                        "the recursive column {column} starts as {to} and goes on as {from}; cast its start"
+                    );
+                }
+                coercer.cast(column, to)
+            };
+            let cells =
+                columns(input.schema()).into_iter().zip(wanted.fields()).map(cast).collect::<Result<_>>()?;
+            Ok(Transformed::yes(Arc::unwrap_or_clone(with_columns(Arc::new(input), cells)?)))
+        })?;
+        node.data.recompute_schema()
+    }
+
+    /// Compares `operand` with the one column of `subquery`.
+    fn compare_with_rows(&self, operand: &mut Expr, subquery: &mut Arc<LogicalPlan>) -> Result<()> {
+        let [field] = &subquery.schema().fields()[..] else {
+            return plan_err!("a subquery that is compared with a value must have one column");
+        };
+        let mut item = stand_in(field, 0);
+        self.compare(&mut [operand, &mut item])?;
+        let item = for_stand_in(item, &columns(subquery.schema())[0])?;
+        *subquery = with_columns(Arc::clone(subquery), vec![item])?;
+        Ok(())
+    }
+
+    fn window_keys(&self, window: &mut WindowFunction) -> Result<()> {
+        let params = &mut window.params;
+        let bounds = [&params.window_frame.start_bound, &params.window_frame.end_bound];
+        // The distance in a frame of intervals is one too.
+        let measures = params.window_frame.units == WindowFrameUnits::Range
+            && bounds.iter().any(|bound| !bound.is_unbounded() && **bound != WindowFrameBound::CurrentRow);
+        for key in &mut params.order_by {
+            match measures {
+                true => key.expr = self.plain(std::mem::take(&mut key.expr))?,
+                false => self.make_comparable(&mut key.expr)?,
+            }
+        }
+        params.partition_by.iter_mut().try_for_each(|key| self.make_comparable(key))
+    }
+}
+
+/// A column of another plan, as an expression that knows its own type.
+fn stand_in(field: &FieldRef, position: usize) -> Expr {
+    Expr::OuterReferenceColumn(Arc::clone(field), Column::new_unqualified(position.to_string()))
+}
+
+fn for_stand_in(expr: Expr, column: &Expr) -> Result<Expr> {
+    expr.transform_up(|part| match part {
+        Expr::OuterReferenceColumn(..) => Ok(Transformed::yes(column.clone())),
+        other => Ok(Transformed::no(other)),
+    })
+    .data()
+}
+
+/// The plan with these values in its columns.
+fn with_columns(plan: Arc<LogicalPlan>, values: Vec<Expr>) -> Result<Arc<LogicalPlan>> {
+    if values == columns(plan.schema()) {
+        return Ok(plan);
+    }
+    let values = named_as(values, plan.schema());
+    project(plan, values).map(Arc::new)
+}

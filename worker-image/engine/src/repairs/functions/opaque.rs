@@ -1,0 +1,23 @@
+//! Hiding a value from the optimizer, where it would conclude too much.
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{ColumnarValue, ScalarUDF, Volatility, create_udf};
+
+use super::Function;
+
+pub(in crate::repairs) const UNKNOWN: &str = "qc_unknown";
+
+/// Returns its first argument. Others keep two calls apart.
+pub(in crate::repairs) static OPAQUE: Function = Function {
+    name: "qc_opaque",
+    returns: |types, _| types.first().copied().cloned(),
+    invoke: |mut call| Ok(call.args.swap_remove(0)),
+    preimage: None,
+};
+
+/// Any function of constants counts as constant, unless it has no arguments.
+pub(in crate::repairs) fn unknown() -> ScalarUDF {
+    let anything = |_: &[ColumnarValue]| Ok(ScalarValue::Boolean(Some(true)).into());
+    create_udf(UNKNOWN, Vec::new(), DataType::Boolean, Volatility::Volatile, std::sync::Arc::new(anything))
+}

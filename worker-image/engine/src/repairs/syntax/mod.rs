@@ -1,0 +1,84 @@
+//! Syntax that the parser accepts and DataFusion's planner ignores or misreads. It is rewritten to what the
+//! planner gets right, or else refused.
+
+mod expressions;
+mod ignored;
+mod queries;
+mod windows;
+
+use std::ops::ControlFlow;
+
+use datafusion::common::{DataFusionError, Result};
+use datafusion::execution::SessionState;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::planner::IdentNormalizer;
+use datafusion::sql::sqlparser::ast::{self, Expr, Query, Select, TableFactor, VisitMut, VisitorMut};
+
+use super::relations::using;
+use crate::sql::visit_statement;
+
+pub(crate) fn repair_statement(statement: &mut Statement, state: &SessionState) -> Result<()> {
+    into_result(visit_statement(statement, &mut Repairs::new(state)))
+}
+
+pub(crate) fn repair_expression(expr: &mut Expr, state: &SessionState) -> Result<()> {
+    into_result(expr.visit(&mut Repairs::new(state)))
+}
+
+fn into_result(flow: ControlFlow<DataFusionError>) -> Result<()> {
+    flow.break_value().map_or(Ok(()), Err)
+}
+
+fn into_flow(result: Result<()>) -> ControlFlow<DataFusionError> {
+    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+}
+
+struct Repairs<'a> {
+    state: &'a SessionState,
+    names: IdentNormalizer,
+}
+
+impl<'a> Repairs<'a> {
+    fn new(state: &'a SessionState) -> Self {
+        Self {
+            state,
+            names: IdentNormalizer::new(state.config_options().sql_parser.enable_ident_normalization),
+        }
+    }
+}
+
+impl VisitorMut for Repairs<'_> {
+    type Break = DataFusionError;
+
+    fn pre_visit_statement(&mut self, statement: &mut ast::Statement) -> ControlFlow<DataFusionError> {
+        queries::keep_types_of_inner_values(statement);
+        into_flow(ignored::in_statement(statement))
+    }
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<DataFusionError> {
+        into_flow(ignored::in_query(query, &self.names))
+    }
+
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<DataFusionError> {
+        queries::unwrap_positions(query);
+        into_flow(windows::inline_in_order_by(query, &self.names).and_then(|()| using::mark(query)))
+    }
+
+    fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<DataFusionError> {
+        let repaired = ignored::in_select(select).and_then(|()| queries::repair_select(select, &self.names));
+        into_flow(repaired.and_then(|()| windows::inline(select, &self.names)))
+    }
+
+    fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<DataFusionError> {
+        into_flow(ignored::in_table(table))
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
+        expressions::compare_rows_by_column(expr);
+        into_flow(ignored::in_expression(expr, self.state, &self.names))
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
+        into_flow(expressions::repair(expr))
+    }
+}

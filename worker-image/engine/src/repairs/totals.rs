@@ -1,0 +1,40 @@
+//! An aggregate without groups has its row even if its input has none, and so has a grand total. DataFusion
+//! moves a filter that names no column below either, where it cannot remove that row.
+
+use datafusion::common::Result;
+use datafusion::common::tree_node::Transformed;
+use datafusion::logical_expr::utils::split_conjunction;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::optimizer::push_down_filter::PushDownFilter;
+use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+
+/// Stands in for DataFusion's rule.
+#[derive(Debug)]
+pub(super) struct FiltersStayAboveTotals;
+
+impl OptimizerRule for FiltersStayAboveTotals {
+    fn name(&self) -> &str {
+        "push_down_filter"
+    }
+
+    fn apply_order(&self) -> Option<ApplyOrder> {
+        Some(ApplyOrder::TopDown)
+    }
+
+    fn rewrite(&self, node: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        let (mut below, mut names_no_column) = (&node, false);
+        while let LogicalPlan::Filter(filter) = below {
+            names_no_column |=
+                split_conjunction(&filter.predicate).iter().any(|part| !part.any_column_refs());
+            below = &filter.input;
+        }
+        match below {
+            LogicalPlan::Aggregate(aggregate)
+                if names_no_column && matches!(aggregate.group_expr[..], [] | [Expr::GroupingSet(_)]) =>
+            {
+                Ok(Transformed::no(node))
+            }
+            _ => PushDownFilter::new().rewrite(node, config),
+        }
+    }
+}

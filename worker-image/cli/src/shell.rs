@@ -34,6 +34,7 @@ struct Shell {
 
 pub async fn run(mut client: Client, name: &str, format: Format) -> Result<()> {
     client.keeps_cookies = true;
+    client.add_header("qc-resends-definitions", "true")?;
     // This also finds a wrong token before the first prompt.
     let assistant = Assistant { names: learn_names(&mut client).await? };
     let config = Config::builder().completion_type(CompletionType::List).history_ignore_space(true);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{Result, TableReference, plan_datafusion_err, plan_err};
 use datafusion::datasource::file_format::FileFormat;
@@ -22,12 +22,13 @@ use querycluster_config::{Column, Format, Storage, Table, normalise_option_name}
 use url::Url;
 
 use super::SchemaCache;
+use super::empty_partitions::EmptyPartitions;
 use super::layout::{self, extension_of, format_named};
-use super::schema::check_spelling;
+use super::schema::{TextColumns, check_spelling};
 use crate::repairs::CheckedParquet;
 use crate::storage::{Paths, Place, Reach, locate};
 use crate::text::{Options, TextFormat, TextSpec};
-use crate::{Engine, sql};
+use crate::{Engine, QcOptions, sql};
 
 /// A table's definition, from a manifest or from `CREATE EXTERNAL TABLE`.
 #[derive(Clone, Debug)]
@@ -85,6 +86,7 @@ impl FileSpec {
         files: &[ObjectMeta],
         state: &SessionState,
         schemas: &SchemaCache,
+        is_text: IsText<'_>,
     ) -> Result<(Arc<dyn FileFormat>, SchemaRef)> {
         let columns_are_declared = !self.columns.is_empty();
         let declared = Arc::new(Schema::new(self.columns.clone()));
@@ -96,16 +98,23 @@ impl FileSpec {
                 factory.create(state, &options.collect()).map_err(|error| error.context("in its options"))?;
             let schema = match columns_are_declared {
                 true => {
-                    let newest = &files[files.len().saturating_sub(1)..];
-                    check_spelling(
-                        &declared,
-                        &*schemas.parquet(place, newest, reader.as_ref(), state).await?,
-                    )?;
+                    // Otherwise each file is checked when a scan gathers its statistics.
+                    let options = state.config_options();
+                    let checks_later = options.execution.collect_statistics
+                        && !QcOptions::of(options).preserve_insertion_order;
+                    for file in files.iter().rev().take(if checks_later { 1 } else { files.len() }) {
+                        check_spelling(
+                            &declared,
+                            &*schemas
+                                .parquet(place, std::slice::from_ref(file), reader.as_ref(), state)
+                                .await?,
+                        )?;
+                    }
                     declared
                 }
                 false => schemas.parquet(place, files, reader.as_ref(), state).await?,
             };
-            return Ok((Arc::new(CheckedParquet(reader)), schema));
+            return Ok((Arc::new(CheckedParquet { format: reader, check_columns: check_spelling }), schema));
         }
         if format == Format::Csv {
             let session = &state.config_options().catalog;
@@ -117,14 +126,31 @@ impl FileSpec {
             }
         }
         let parsed = Options::parse(format, &options, columns_are_declared)?;
-        let (inferred, splittable) = schemas.text(place, files, parsed).await?;
+        let TextColumns { schema, dates, splittable, surveys } = schemas.text(place, files, parsed).await?;
         if format == Format::Json {
-            check_spelling(&declared, &inferred)?;
+            surveys.iter().try_for_each(|survey| check_spelling(&declared, &survey.schema))?;
         }
-        let reader = TextFormat(TextSpec { format, options, columns_are_declared, splittable });
+        let mut date_columns = BTreeMap::new();
+        let settle = |field: &FieldRef| {
+            let text = Field::new(field.name(), DataType::Utf8, true);
+            match dates.get(field.name()).map(|dates| (dates, dates.format())) {
+                Some((dates, Ok(format))) if !is_text(field.name()) => {
+                    date_columns.insert(field.name().clone(), format.unwrap_or_default().to_owned());
+                    text.with_data_type(dates.data_type.clone())
+                }
+                Some((dates, _)) => dates.mark(&text),
+                None if field.data_type().is_null() => text,
+                None => Field::clone(field),
+            }
+        };
+        let inferred = Arc::new(Schema::new(schema.fields().iter().map(settle).collect::<Vec<_>>()));
+        let reader = TextFormat(TextSpec { format, options, columns_are_declared, date_columns, splittable });
         Ok((Arc::new(reader), if columns_are_declared { declared } else { inferred }))
     }
 }
+
+/// Whether the request uses the column of this name as text.
+pub(super) type IsText<'a> = &'a (dyn Fn(&str) -> bool + Sync);
 
 fn reader_options<'a>(
     options: impl IntoIterator<Item = (&'a String, &'a String)>,
@@ -140,6 +166,7 @@ pub(super) async fn open(
     paths: Option<Paths>,
     state: &SessionState,
     engine: &Engine,
+    is_text: IsText<'_>,
 ) -> Result<FileTable> {
     let (url, holder) = locate(&spec.location, storage, paths.as_ref())?;
     let opens = paths.is_none().then(|| url.clone());
@@ -155,15 +182,17 @@ pub(super) async fn open(
     let paths: Vec<&str> = listing.files.iter().map(|file| file.location.as_ref()).collect();
     let relative: Vec<&str> = paths.iter().map(|path| path[root.len()..].trim_start_matches('/')).collect();
     let explain = |why| plan_datafusion_err!("in {}, {why}", spec.location);
-    let named = layout::common_format(&paths).map_err(explain)?;
+    let named = layout::common_format(&paths, spec.format.is_some()).map_err(explain)?;
     let Some(format) = spec.format.or(named) else {
         return plan_err!("the names of its files do not tell their format; set `format`");
     };
     let declared: Vec<&str> = spec.partition_by.iter().map(|field| field.name().as_str()).collect();
     let partitions = layout::partitions(&relative, &declared).map_err(explain)?;
 
-    let (reader, in_files) = spec.reader(format, &place, &listing.files, state, &engine.schemas).await?;
-    let (file_schema, partitions) = separate_partitions(spec, &in_files, &partitions);
+    let (reader, in_files) =
+        spec.reader(format, &place, &listing.files, state, &engine.schemas, is_text).await?;
+    let (file_schema, mut partitions) = separate_partitions(spec, &in_files, &partitions);
+    let empty = EmptyPartitions::take_from(&mut partitions, &relative);
     let options = ListingOptions::new(reader).with_file_extension("").with_table_partition_cols(partitions);
     // The name keeps two buckets' equal paths apart in DataFusion's caches.
     let url = listing.url.clone().with_table_ref(TableReference::bare(listing.url.as_str()));
@@ -171,7 +200,14 @@ pub(super) async fn open(
     let config = ListingTableConfig::new(url).with_listing_options(options).with_schema(file_schema);
     let statistics = state.runtime_env().cache_manager.get_file_statistic_cache();
     let table = ListingTable::try_new(config)?.with_cache(statistics);
-    Ok(FileTable { table, key, files: listing.files.into(), opens })
+    Ok(FileTable {
+        schema: empty.schema(table.schema()),
+        table,
+        empty,
+        key,
+        files: listing.files.into(),
+        opens,
+    })
 }
 
 /// Some writers keep a partition column in the files too; a table can have it only once.
@@ -193,6 +229,8 @@ fn separate_partitions(
 #[derive(Debug)]
 pub(super) struct FileTable {
     table: ListingTable,
+    schema: SchemaRef,
+    empty: EmptyPartitions,
     key: TableScopedPath,
     files: CachedFileList,
     opens: Option<Url>,
@@ -207,7 +245,7 @@ impl FileTable {
 #[async_trait]
 impl TableProvider for FileTable {
     fn schema(&self) -> SchemaRef {
-        self.table.schema()
+        Arc::clone(&self.schema)
     }
 
     fn table_type(&self) -> TableType {
@@ -229,8 +267,9 @@ impl TableProvider for FileTable {
         let listings = state.runtime_env().cache_manager.get_list_files_cache();
         listings.expect("each session has its own").put(&self.key, self.files.clone());
         // Given `m = 1`, DataFusion would look in `m=1/` alone, and miss `m=01/`.
-        let filters: Vec<_> = filters.iter().cloned().map(Expr::is_true).collect();
-        self.table.scan(state, projection, &filters, limit).await
+        let filters = filters.iter().map(|filter| self.empty.over_text(filter.clone().is_true()));
+        let scan = self.table.scan(state, projection, &filters.collect::<Result<Vec<_>>>()?, limit).await?;
+        self.empty.cast(scan, state)
     }
 
     async fn insert_into(

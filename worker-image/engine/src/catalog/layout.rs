@@ -18,6 +18,7 @@ const COMPRESSIONS: [(&str, &str); 5] =
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FileKind {
     pub format: Option<Format>,
+    pub has_extension: bool,
     pub tab_separated: bool,
     pub compression: Option<&'static str>,
 }
@@ -39,14 +40,19 @@ impl FileKind {
         let extension = extensions.pop().unwrap_or_default();
         Self {
             format: format_named(extension),
+            has_extension: !extension.is_empty(),
             tab_separated: extension == "tsv",
             compression: compression.map(|(_, name)| *name),
         }
     }
 }
 
-/// The format that the names of all the files tell.
-pub(super) fn common_format(paths: &[&str]) -> Result<Option<Format>, String> {
+/// The format that the names of all the files tell. Athena's have no extension: such a file is taken to be like the
+/// others if the table states its `format`, or if they are Parquet, which no other file can be mistaken for.
+pub(super) fn common_format(paths: &[&str], is_stated: bool) -> Result<Option<Format>, String> {
+    let is_parquet = paths.iter().any(|path| FileKind::of(path).format == Some(Format::Parquet));
+    let paths: Vec<_> =
+        paths.iter().filter(|path| FileKind::of(path).has_extension || !(is_stated || is_parquet)).collect();
     let Some(first) = paths.first() else { return Ok(None) };
     let format = FileKind::of(first).format;
     match paths.iter().find(|path| FileKind::of(path).format != format) {
@@ -92,9 +98,13 @@ mod tests {
             ("a.csv/000000_0", None, None),
             ("csv", None, None),
         ] {
-            assert_eq!(FileKind::of(path), FileKind { format, compression, tab_separated: false }, "{path}");
+            assert_eq!(
+                FileKind::of(path),
+                FileKind { has_extension: format.is_some(), format, compression, tab_separated: false },
+                "{path}"
+            );
         }
-        assert!(common_format(&["a.csv", "README.md"]).unwrap_err().contains("README.md"));
+        assert!(common_format(&["a.csv", "README.md"], false).unwrap_err().contains("README.md"));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //! its readers. To a user, one that they may not read does not exist.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use datafusion::catalog::{CatalogProvider, MemorySchemaProvider, SchemaProvider, TableProvider};
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -23,6 +23,7 @@ use super::{
 };
 use crate::error::place_of;
 use crate::row_filter::{FilteredTable, Policy, conceal};
+use crate::sql::TextUses;
 use crate::{Engine, repairs, sql};
 
 const MAX_VIEW_DEPTH: usize = 64;
@@ -39,6 +40,8 @@ pub(crate) struct Loader<'a> {
     pub grants: Option<&'a Grants>,
     pub policy: Policy<'a>,
     pub system: Option<&'a dyn SystemTables>,
+    /// Of the conversation's own statements.
+    pub text_uses: &'a TextUses,
 }
 
 /// Who wrote a statement.
@@ -209,12 +212,14 @@ impl Loader<'_> {
         match definition {
             Definition::DeclaredTable(table) => self.open_declared(table).await,
             Definition::Files(spec) => {
+                let is_text = self.is_text();
                 let table = files::open(
                     spec,
                     &self.config.storage,
                     self.policy.jobs.spec.paths.clone(),
                     self.state,
                     self.engine,
+                    &is_text,
                 );
                 Ok(Arc::new(table.await?))
             }
@@ -263,8 +268,15 @@ impl Loader<'_> {
 
     async fn open_declared(&self, table: &Table) -> Result<Arc<dyn TableProvider>> {
         let open = async |state: &SessionState| {
-            files::open(&FileSpec::declared(table, state)?, &self.config.storage, None, state, self.engine)
-                .await
+            files::open(
+                &FileSpec::declared(table, state)?,
+                &self.config.storage,
+                None,
+                state,
+                self.engine,
+                &self.is_text(),
+            )
+            .await
         };
         let Some(filter) = &table.row_filter else { return Ok(Arc::new(open(self.state).await?)) };
         let (name, conceals_errors) = (table.name.clone(), !self.policy.is_admin);
@@ -282,6 +294,33 @@ impl Loader<'_> {
             files: Arc::new(files),
             conceals_errors,
         }))
+    }
+
+    /// Declared views and row filters use columns too. Few tables ask, so those are parsed only then.
+    fn is_text(&self) -> impl Fn(&str) -> bool + Sync {
+        let all = OnceLock::new();
+        let gather = || {
+            let (mut uses, mut unread) = (self.text_uses.clone(), Vec::from_iter(&self.catalog.definitions));
+            while let Some(position) = unread.iter().position(|(name, _)| uses.reads(&name.table)) {
+                // What cannot be parsed fails when it is loaded.
+                match unread.swap_remove(position).1 {
+                    Definition::DeclaredView(text) => {
+                        sql::parse(text, self.policy.owners.state)
+                            .iter_mut()
+                            .flatten()
+                            .for_each(|statement| uses.add_statement(statement));
+                    }
+                    Definition::DeclaredTable(Table { row_filter: Some(text), .. }) => {
+                        sql::expression(text)
+                            .iter_mut()
+                            .for_each(|condition| uses.add_expression(&mut condition.expr));
+                    }
+                    _ => {}
+                }
+            }
+            uses
+        };
+        move |column| all.get_or_init(gather).includes(column)
     }
 
     fn loaded(&self) -> Arc<dyn CatalogProvider> {

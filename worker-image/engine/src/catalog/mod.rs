@@ -1,5 +1,7 @@
 //! The tables and views that a conversation can name.
 
+mod append;
+mod empty_partitions;
 mod files;
 mod layout;
 mod loader;
@@ -15,6 +17,7 @@ use datafusion::execution::SessionState;
 use datafusion::sql::parser::Statement;
 use querycluster_config::{ClusterConfig, DEFAULT_CATALOG, Table, TableName};
 
+pub(crate) use self::append::Append;
 pub(crate) use self::files::FileSpec;
 pub(crate) use self::layout::{FileKind, extension_of, format_named};
 pub(crate) use self::loader::Loader;

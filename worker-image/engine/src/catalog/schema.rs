@@ -1,10 +1,10 @@
 //! The columns of a table that declares none: those of all its files, by name.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
-use datafusion::arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::file_format::FileFormat;
 use datafusion::error::DataFusionError;
@@ -15,7 +15,7 @@ use object_store::ObjectMeta;
 use querycluster_config::Format;
 
 use crate::storage::Place;
-use crate::text::{self, Options, Survey, TextFile};
+use crate::text::{self, Dates, Options, Survey, TextFile};
 
 const FILES_AT_ONCE: usize = 16;
 /// What opening a file costs, in bytes that could have been read instead.
@@ -27,6 +27,17 @@ const ASSUMED_COMPRESSION: u64 = 4;
 pub(crate) struct SchemaCache {
     parquet_tables: Memo<SchemaRef>,
     text_files: Memo<Arc<Survey>>,
+}
+
+/// What a sample of a table's text files shows.
+pub(super) struct TextColumns {
+    /// A column that had no value has the type `Null`.
+    pub schema: SchemaRef,
+    /// The columns of text that holds dates.
+    pub dates: BTreeMap<String, Dates>,
+    /// Whether the files may be shared out by lines.
+    pub splittable: bool,
+    pub surveys: Vec<Arc<Survey>>,
 }
 
 impl SchemaCache {
@@ -46,24 +57,20 @@ impl SchemaCache {
             };
             let schemas: Vec<_> =
                 stream::iter(0..files.len()).map(read).buffered(FILES_AT_ONCE).try_collect().await?;
-            let stored = |a: &DataType, b: &DataType| {
-                let wide = type_union_resolution(&[a.clone(), b.clone()]);
-                let wide = wide.map(|wide| if wide.is_floating() { DataType::Float64 } else { wide });
-                wide.filter(|_| a.is_numeric() == b.is_numeric())
-            };
             let fields = files.iter().zip(schemas.iter().map(|schema| schema.fields()));
-            Ok(Arc::new(Schema::new(of_all_files(fields, &stored)?)))
+            Ok(Arc::new(Schema::new(
+                of_all_files(fields, &stored)?.iter().map(with_wide_keys).collect::<Fields>(),
+            )))
         };
         self.parquet_tables.get_or(key(reader, files), infer).await
     }
 
-    /// Also tells whether the files may be shared out by lines.
     pub(super) async fn text(
         &self,
         place: &Place,
         files: &[ObjectMeta],
         options: Options,
-    ) -> Result<(SchemaRef, bool)> {
+    ) -> Result<TextColumns> {
         let options = Arc::new(options);
         let open = |meta: &ObjectMeta| {
             TextFile::new(place.url.object_store(), Arc::clone(&place.store), meta.clone())
@@ -79,21 +86,25 @@ impl SchemaCache {
             stream::iter(sampled.clone()).map(survey).buffered(FILES_AT_ONCE).try_collect().await?;
 
         let fields = sampled.iter().zip(&surveys).map(|(at, survey)| (&files[*at], survey.schema.fields()));
-        // Declared columns leave nothing to merge. One file's names serve to check their spelling.
-        let fields =
-            fields.skip(if options.columns_are_declared { surveys.len().saturating_sub(1) } else { 0 });
+        // Declared columns leave nothing to merge.
+        let fields = fields.filter(|_| !options.columns_are_declared);
         let fields = of_all_files(fields, &|a, b| Some(text::common_type(a, b)))?;
-        let fields = fields.iter().map(|field| match field.data_type() {
-            DataType::Null => Field::new(field.name(), DataType::Utf8, true),
-            _ => Field::clone(field),
-        });
+        let dates_in = |field: &FieldRef| {
+            let mut found = surveys.iter().filter_map(|survey| survey.dates.get(field.name()));
+            let first = found.next()?.clone();
+            let dates = found.fold(first, Dates::merge);
+            let may_be_dates = *field.data_type() == DataType::Utf8 || options.date_format.is_some();
+            (may_be_dates && !field.data_type().is_temporal() && dates.are_there())
+                .then(|| (field.name().clone(), dates))
+        };
+        let dates = fields.iter().filter_map(dates_in).collect();
         let all_seen = sampled.len() == files.len() && surveys.iter().all(|survey| survey.reached_end);
         let rows_are_lines =
             options.format == Format::Json || !options.newlines_in_values.unwrap_or(!all_seen);
         let splittable = rows_are_lines
             && !surveys.iter().any(|survey| survey.has_newline_in_value)
             && !files.iter().any(is_compressed);
-        Ok((Arc::new(Schema::new(fields.collect::<Vec<_>>())), splittable))
+        Ok(TextColumns { schema: Arc::new(Schema::new(fields)), dates, splittable, surveys })
     }
 }
 
@@ -115,6 +126,29 @@ fn sample(costs: &[u64], mut budget: u64) -> Vec<usize> {
 /// The type for values of two types that are not nested, if there is one.
 type Widen<'a> = &'a dyn Fn(&DataType, &DataType) -> Option<DataType>;
 
+fn stored(a: &DataType, b: &DataType) -> Option<DataType> {
+    let wide = type_union_resolution(&[a.clone(), b.clone()]);
+    let wide = wide.map(|wide| if wide.is_floating() { DataType::Float64 } else { wide });
+    wide.filter(|_| a.is_numeric() == b.is_numeric())
+}
+
+pub(super) fn merge_stored(earlier: &Fields, later: &Fields) -> Result<Fields, String> {
+    check_kinship(earlier, later).and_then(|()| merge(earlier, later, &stored))
+}
+
+/// pandas gives a categorical the narrowest keys that one file needs, and several files together need more.
+fn with_wide_keys(field: &FieldRef) -> FieldRef {
+    match field.data_type() {
+        DataType::Dictionary(keys, values) if keys.primitive_width() < DataType::Int32.primitive_width() => {
+            Arc::new(
+                Field::clone(field)
+                    .with_data_type(DataType::Dictionary(Box::new(DataType::Int32), values.clone())),
+            )
+        }
+        _ => Arc::clone(field),
+    }
+}
+
 fn of_all_files<'a>(
     mut files: impl Iterator<Item = (&'a ObjectMeta, &'a Fields)>,
     widen: Widen,
@@ -128,7 +162,7 @@ fn of_all_files<'a>(
 }
 
 /// A file may add columns. One that renames them would only add NULLs.
-fn check_kinship(earlier: &Fields, later: &Fields) -> Result<(), String> {
+pub(super) fn check_kinship(earlier: &Fields, later: &Fields) -> Result<(), String> {
     if let Some((name, other)) = respelt(earlier, later) {
         return Err(format!("the column {name:?} of earlier files is spelt {other:?}"));
     }
@@ -177,7 +211,7 @@ fn merge_field(earlier: &Field, later: &Field, widen: Widen) -> Result<Field, St
         (a, b) if a == b => Some(a.clone()),
         (DataType::Null, other) | (other, DataType::Null) => Some(other.clone()),
         (DataType::Struct(a), DataType::Struct(b)) => Some(DataType::Struct(merge(a, b, widen)?)),
-        (DataType::List(a), DataType::List(b)) => {
+        (DataType::List(a) | DataType::LargeList(a), DataType::List(b) | DataType::LargeList(b)) => {
             merge_field(a, b, widen).ok().map(|item| DataType::List(item.into()))
         }
         (a, b) if a.is_nested() || b.is_nested() => None,

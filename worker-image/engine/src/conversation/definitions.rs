@@ -6,6 +6,7 @@ use datafusion::catalog::MemTable;
 use datafusion::common::{Result, TableReference, plan_err};
 use datafusion::logical_expr::{CreateMemoryTable, DdlStatement};
 use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
 use futures::TryStreamExt;
 use querycluster_config::TableName;
 
@@ -13,6 +14,17 @@ use super::Conversation;
 use super::statement::Mode;
 use crate::catalog::{Definition, FileSpec, table_name};
 use crate::query::Purpose;
+
+pub(super) fn is_definition(statement: &Statement) -> bool {
+    use ast::Statement::{CreateTable, CreateView, Prepare, Query};
+    match statement {
+        Statement::Statement(statement) => match &**statement {
+            Query(query) => query.body.as_select().is_some_and(|select| select.into.is_some()),
+            other => matches!(other, CreateTable(_) | CreateView(_) | Prepare { .. }),
+        },
+        other => matches!(other, Statement::CreateExternalTable(_)),
+    }
+}
 
 impl Conversation {
     pub(super) async fn define(

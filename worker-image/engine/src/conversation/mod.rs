@@ -57,6 +57,8 @@ pub struct Description {
     pub writes: bool,
     /// Whether it ends with `SET` or `RESET`, which is of use only to a later request.
     pub ends_with_variable: bool,
+    /// Whether it ends by making a table, a view or a prepared statement, which end with the conversation.
+    pub ends_with_definition: bool,
 }
 
 /// The result of a statement.
@@ -79,6 +81,7 @@ pub struct Conversation {
     catalog: Catalog,
     /// `PREPARE` statements by name. Each `EXECUTE` plans again, so they outlast a change of session.
     prepared: HashMap<String, Statement>,
+    text_uses: sql::TextUses,
 }
 
 impl Conversation {
@@ -92,7 +95,17 @@ impl Conversation {
             .then(|| build(&Job { profile: job.profile.clone(), ..Job::default() }))
             .transpose()?;
         let catalog = Catalog::declared(&config)?;
-        Ok(Self { services, config, caller, job, built, owners, catalog, prepared: HashMap::new() })
+        Ok(Self {
+            services,
+            config,
+            caller,
+            job,
+            built,
+            owners,
+            catalog,
+            prepared: HashMap::new(),
+            text_uses: Default::default(),
+        })
     }
 
     pub fn session(&self) -> &Session {
@@ -118,8 +131,14 @@ impl Conversation {
         Ok(Outcome { rows: Box::pin(rows), ..outcome })
     }
 
-    async fn run_statements(&mut self, sql: &str, parameters: &Parameters) -> Result<Outcome> {
+    fn parse(&mut self, sql: &str) -> Result<Vec<Statement>> {
         let mut statements = sql::parse(sql, &self.built.state)?;
+        statements.iter_mut().for_each(|statement| self.text_uses.add_statement(statement));
+        Ok(statements)
+    }
+
+    async fn run_statements(&mut self, sql: &str, parameters: &Parameters) -> Result<Outcome> {
+        let mut statements = self.parse(sql)?;
         let last = statements.pop().expect("a script has a statement");
         let count = statements.len() + 1;
         let locate = |position| move |error| in_statement(error, position, count);
@@ -142,10 +161,11 @@ impl Conversation {
 
     /// Without `parameters`, those that the script needs are found.
     pub async fn describe(&mut self, sql: &str, parameters: Option<&Parameters>) -> Result<Description> {
-        let statements = sql::parse(sql, &self.built.state)?;
+        let statements = self.parse(sql)?;
         let count = statements.len();
         let first_write = statements.iter().position(statement::is_write);
         let ends_with_variable = statements.last().is_some_and(variables::is_assignment);
+        let ends_with_definition = statements.last().is_some_and(definitions::is_definition);
         let mut mode = Mode::Describe { parameters, plans: Vec::new() };
         let mut schema = Arc::new(Schema::empty());
         for (index, statement) in statements.into_iter().enumerate() {
@@ -159,8 +179,14 @@ impl Conversation {
             }
         }
         let Mode::Describe { plans, .. } = mode else { unreachable!("the mode stays") };
-        let parameters = sql::positional_fields(&plans)?;
-        Ok(Description { schema, parameters, writes: first_write.is_some(), ends_with_variable })
+        let parameters = sql::positional_fields(&plans, &self.built.state)?;
+        Ok(Description {
+            schema,
+            parameters,
+            writes: first_write.is_some(),
+            ends_with_variable,
+            ends_with_definition,
+        })
     }
 
     pub async fn tables(&self) -> Result<Vec<(TableName, Arc<dyn TableProvider>)>> {
@@ -182,6 +208,7 @@ impl Conversation {
                 is_admin: self.caller == Caller::Admin,
             },
             system: self.services.system.as_deref(),
+            text_uses: &self.text_uses,
         }
     }
 }

@@ -164,7 +164,7 @@ impl Conversation {
             Write::new(&target, &copy, plan.schema().as_arrow(), &self.config.storage, &self.built.state)?;
         write.check_target().await?;
         let Placed { placement, plan, context, .. } = self.admit(plan, Purpose::Files).await?;
-        let count = write.run(plan, context, &self.built.state).await?;
+        let count = write.run(plan, context, &self.built.state, &self.services.engine.schemas).await?;
         self.services.engine.listings.forget();
         Ok(Outcome { written: Some(count), placement: Some(placement), ..counted(count)? })
     }

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, DFSchema, Result, ScalarValue};
+use datafusion::functions_window::expr_fn;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::simplify::SimplifyContext;
-use datafusion::logical_expr::{Expr, LogicalPlan, Projection, Subquery};
+use datafusion::logical_expr::{
+    Expr, ExprFunctionExt, LogicalPlan, Projection, SortExpr, Subquery, WindowFrame,
+};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 
 pub(super) fn any_part(expr: &Expr, mut test: impl FnMut(&Expr) -> bool) -> bool {
@@ -60,6 +63,11 @@ pub(super) fn columns(schema: &DFSchema) -> Vec<Expr> {
 /// Without the builder's search for each column, which fails on some schemas that are valid.
 pub(super) fn project(input: impl Into<Arc<LogicalPlan>>, exprs: Vec<Expr>) -> Result<LogicalPlan> {
     Projection::try_new(exprs, input.into()).map(LogicalPlan::Projection)
+}
+
+pub(super) fn row_number(groups: Vec<Expr>, order: Vec<SortExpr>) -> Result<Expr> {
+    let rows_so_far = WindowFrame::new(Some(true));
+    expr_fn::row_number().partition_by(groups).order_by(order).window_frame(rows_so_far).build()
 }
 
 pub(super) fn named(expr: Expr, column: &Column) -> Expr {

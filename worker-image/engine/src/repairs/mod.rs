@@ -3,6 +3,7 @@
 
 mod aggregates;
 mod ast;
+mod coalesce;
 mod coercion;
 mod early_stop;
 mod expressions;
@@ -78,6 +79,7 @@ pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
 /// Goes before the extensions' functions, which may shadow these.
 pub(crate) fn add_functions(state: &mut SessionState) -> Result<()> {
     to_timestamp::install(state)?;
+    coalesce::install(state)?;
     patterns::install(state)?;
     aggregates::install(state)?;
     let others = [grouping_sets::grouping_key(), functions::opaque::unknown()];

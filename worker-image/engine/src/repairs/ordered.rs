@@ -6,14 +6,13 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, Result, ScalarValue};
-use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::{
-    Distinct, Expr, ExprFunctionExt, Limit, LogicalPlan, LogicalPlanBuilder, Sort, SortExpr, Window,
-    WindowFrameUnits, WindowFunctionDefinition, lit,
+    Distinct, Expr, Limit, LogicalPlan, LogicalPlanBuilder, Sort, SortExpr, Window, WindowFrameUnits,
+    WindowFunctionDefinition, lit,
 };
 
 use super::expressions::{
-    any_part, columns, has_subquery, project, rewrite_expressions, value_of, with_inputs,
+    any_part, columns, has_subquery, project, rewrite_expressions, row_number, value_of, with_inputs,
 };
 
 const AGGREGATES: [&str; 5] = ["array_agg", "first_value", "last_value", "nth_value", "string_agg"];
@@ -123,7 +122,7 @@ fn skip_by_number(limit: Limit) -> Result<LogicalPlan> {
     };
     let last = fetch.map(|fetch| skip.saturating_add(fetch).min(i64::MAX as u64) as usize);
     let input = if last.is_some() { LogicalPlanBuilder::from(input).limit(0, last)?.build()? } else { input };
-    let number = row_number().order_by(order).build()?.alias("__number");
+    let number = row_number(Vec::new(), order)?.alias("__number");
     let numbered = LogicalPlan::Window(Window::try_new(vec![number], Arc::new(input))?);
     let number = Expr::from(Column::new_unqualified("__number"));
     let kept = LogicalPlanBuilder::from(numbered)

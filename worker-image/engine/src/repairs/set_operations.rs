@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult};
 use datafusion::common::{Column, JoinType, NullEquality, Result};
-use datafusion::functions_window::expr_fn::row_number;
-use datafusion::logical_expr::{Distinct, Expr, ExprFunctionExt, Join, LogicalPlan, Window};
+use datafusion::logical_expr::{Distinct, Expr, Join, LogicalPlan, Window};
 
-use super::expressions::{columns, project};
+use super::expressions::{columns, project, row_number};
 
 const COPY_NUMBERS: [&str; 2] = ["__left_copy", "__right_copy"];
 
@@ -34,7 +33,7 @@ fn by_copy(mut join: Join) -> Result<LogicalPlan> {
     for ((side, keys), name) in
         [(&mut join.left, left_keys), (&mut join.right, right_keys)].into_iter().zip(COPY_NUMBERS)
     {
-        let number = row_number().partition_by(keys).build()?.alias(name);
+        let number = row_number(keys, Vec::new())?.alias(name);
         *side = Arc::new(LogicalPlan::Window(Window::try_new(vec![number], Arc::clone(side))?));
     }
     join.on.push(COPY_NUMBERS.map(|name| Expr::from(Column::new_unqualified(name))).into());

@@ -30,20 +30,24 @@ use crate::file_scan;
 
 /// DataFusion's Parquet format, with only those bounds that hold for every value.
 #[derive(Debug)]
-pub(crate) struct CheckedParquet(pub Arc<dyn FileFormat>);
+pub(crate) struct CheckedParquet {
+    pub format: Arc<dyn FileFormat>,
+    /// Takes the table's columns and a file's.
+    pub check_columns: fn(&Schema, &Schema) -> Result<()>,
+}
 
 #[async_trait]
 impl FileFormat for CheckedParquet {
     fn get_ext(&self) -> String {
-        self.0.get_ext()
+        self.format.get_ext()
     }
 
     fn get_ext_with_compression(&self, compression: &FileCompressionType) -> Result<String> {
-        self.0.get_ext_with_compression(compression)
+        self.format.get_ext_with_compression(compression)
     }
 
     fn compression_type(&self) -> Option<FileCompressionType> {
-        self.0.compression_type()
+        self.format.compression_type()
     }
 
     async fn infer_schema(
@@ -52,7 +56,7 @@ impl FileFormat for CheckedParquet {
         store: &Arc<dyn ObjectStore>,
         files: &[ObjectMeta],
     ) -> Result<SchemaRef> {
-        self.0.infer_schema(state, store, files).await
+        self.format.infer_schema(state, store, files).await
     }
 
     async fn infer_stats(
@@ -72,13 +76,19 @@ impl FileFormat for CheckedParquet {
         schema: SchemaRef,
         file: &ObjectMeta,
     ) -> Result<FileMeta> {
-        let mut found = self.0.infer_stats_and_ordering(state, store, Arc::clone(&schema), file).await?;
+        let mut found = self.format.infer_stats_and_ordering(state, store, Arc::clone(&schema), file).await?;
         let cache = state.runtime_env().cache_manager.get_file_metadata_cache();
         let footer = DFParquetMetadata::new(store, file)
             .with_file_metadata_cache(Some(cache))
             .fetch_metadata()
             .await?;
-        check_bounds(&mut found.statistics.column_statistics, &schema, &footer)?;
+        let stored = parquet_to_arrow_schema(
+            footer.file_metadata().schema_descr(),
+            footer.file_metadata().key_value_metadata(),
+        )?;
+        (self.check_columns)(&schema, &stored)
+            .map_err(|error| error.context(format!("in {}", file.location)))?;
+        check_bounds(&mut found.statistics.column_statistics, &schema, &stored, &footer);
         Ok(found)
     }
 
@@ -87,19 +97,18 @@ impl FileFormat for CheckedParquet {
         state: &dyn Session,
         scan: FileScanConfig,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        self.0.create_physical_plan(state, scan).await
+        self.format.create_physical_plan(state, scan).await
     }
 
     fn file_source(&self, schema: TableSchema) -> Arc<dyn FileSource> {
-        self.0.file_source(schema)
+        self.format.file_source(schema)
     }
 }
 
-fn check_bounds(columns: &mut [ColumnStatistics], table: &Schema, footer: &ParquetMetaData) -> Result<()> {
+fn check_bounds(columns: &mut [ColumnStatistics], table: &Schema, stored: &Schema, footer: &ParquetMetaData) {
     let descriptor = footer.file_metadata().schema_descr();
-    let stored = parquet_to_arrow_schema(descriptor, footer.file_metadata().key_value_metadata())?;
     for (column, field) in columns.iter_mut().zip(table.fields()) {
-        let Some((position, in_file)) = parquet_column(descriptor, &stored, field.name()) else {
+        let Some((position, in_file)) = parquet_column(descriptor, stored, field.name()) else {
             // Of a nested column, DataFusion counts no NULL.
             if stored.field_with_name(field.name()).is_ok() {
                 *column = ColumnStatistics::new_unknown().with_byte_size(column.byte_size);
@@ -115,7 +124,6 @@ fn check_bounds(columns: &mut [ColumnStatistics], table: &Schema, footer: &Parqu
             column.max_value = column.max_value.clone().to_inexact();
         }
     }
-    Ok(())
 }
 
 /// Writers leave them out for long text.

@@ -7,10 +7,12 @@ mod limits;
 mod metered;
 mod parameters;
 mod parse;
+mod text_uses;
 mod visit;
 
 pub(crate) use self::expansion::{check_expansion, count_references};
 pub use self::parameters::Parameters;
 pub(crate) use self::parameters::positional_fields;
 pub(crate) use self::parse::{data_type, expression, parse};
+pub(crate) use self::text_uses::TextUses;
 pub(crate) use self::visit::visit_statement;

@@ -2,13 +2,20 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use datafusion::arrow::datatypes::{DataType, Field};
+use chrono::Utc;
+use datafusion::arrow::compute::kernels::cast_utils::string_to_datetime;
+use datafusion::arrow::datatypes::{DataType, Field, Schema, TimeUnit};
 use datafusion::common::metadata::ScalarAndMetadata;
-use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{ParamValues, Result, ScalarValue, plan_datafusion_err, plan_err};
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{Cast, Expr, LogicalPlan, TryCast};
+use datafusion::optimizer::AnalyzerRule;
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use querycluster_config::did_you_mean;
+
+use crate::output_schema;
 
 /// Values by name, without the `$`. Positional ones are named `1`, `2`, ….
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,6 +68,18 @@ impl Parameters {
 /// the cast: `id > ?` with 1.5 must not become `id > 1`.
 fn convert(value: &ScalarValue, expected: Option<&DataType>) -> Result<ScalarValue> {
     let Some(expected) = expected else { return Ok(value.clone()) };
+    if let DataType::Timestamp(_, zone) = expected {
+        // As a literal would be, it is then read in the session's zone, and may lie in any year.
+        let time = value.try_as_str().flatten().and_then(|text| string_to_datetime(&Utc, text).ok());
+        let is_zoneless = matches!(value.data_type(), DataType::Timestamp(_, None) | DataType::Date32);
+        let is_far = time.is_some_and(|time| time.timestamp_nanos_opt().is_none());
+        if is_far
+            || (zone.is_some() && (is_zoneless || time.is_some()))
+            || (zone.is_none() && matches!(value.data_type(), DataType::Timestamp(_, Some(_))))
+        {
+            return Ok(value.clone());
+        }
+    }
     if value.is_null() || value.try_as_str().is_some() {
         return value.cast_to(expected);
     }
@@ -72,7 +91,7 @@ fn expected_types(plan: &LogicalPlan) -> Result<HashMap<String, Option<DataType>
     let mut types: HashMap<String, Option<DataType>> = HashMap::new();
     plan.apply_with_subqueries(|node| {
         node.apply_expressions(|expr| {
-            datafusion::common::tree_node::TreeNode::apply(expr, |expr| {
+            expr.apply(|expr| {
                 if let Expr::Placeholder(placeholder) = expr {
                     let inferred = match node {
                         LogicalPlan::Limit(_) => Some(DataType::Int64),
@@ -92,10 +111,12 @@ fn expected_types(plan: &LogicalPlan) -> Result<HashMap<String, Option<DataType>
 }
 
 /// The `$n` parameters of the plans, in order. One whose type is open is offered as text.
-pub(crate) fn positional_fields(plans: &[LogicalPlan]) -> Result<Vec<Field>> {
+pub(crate) fn positional_fields(plans: &[LogicalPlan], state: &SessionState) -> Result<Vec<Field>> {
     let mut types = BTreeMap::new();
     for plan in plans {
+        let coerced = coerced_types(plan, state)?;
         for (name, expected) in expected_types(plan)? {
+            let expected = expected.or_else(|| coerced.get(&name).cloned());
             let position: u16 = name.parse().or_else(|_| {
                 plan_err!("the parameter ${name} has no value; Flight SQL binds ? or $1, $2, … by position")
             })?;
@@ -104,9 +125,38 @@ pub(crate) fn positional_fields(plans: &[LogicalPlan]) -> Result<Vec<Field>> {
     }
     let count = types.keys().next_back().copied().unwrap_or_default();
     let field = |position| {
-        Field::new(format!("${position}"), types.remove(&position).flatten().unwrap_or(DataType::Utf8), true)
+        let offered = match types.remove(&position).flatten() {
+            // JDBC writes milliseconds, whatever unit it is offered. Any client may send another.
+            Some(DataType::Timestamp(_, zone)) => DataType::Timestamp(TimeUnit::Millisecond, zone),
+            other => other.unwrap_or(DataType::Utf8),
+        };
+        Field::new(format!("${position}"), offered, true)
     };
-    Ok((1..=count).map(field).collect())
+    Ok(output_schema(&Schema::new((1..=count).map(field).collect::<Vec<_>>()))
+        .fields()
+        .iter()
+        .map(|field| Field::clone(field))
+        .collect())
+}
+
+/// What DataFusion would cast each untyped parameter to. JDBC can bind only a value of the type that it is offered.
+fn coerced_types(plan: &LogicalPlan, state: &SessionState) -> Result<HashMap<String, DataType>> {
+    let mut types = HashMap::new();
+    // It may need the parameters' values, and then they stay untyped.
+    let Ok(plan) = TypeCoercion::new().analyze(plan.clone(), state.config_options()) else {
+        return Ok(types);
+    };
+    let mut note = |expr: &Expr| {
+        if let Expr::Cast(Cast { expr, field }) | Expr::TryCast(TryCast { expr, field }) = expr
+            && let Expr::Placeholder(placeholder) = &**expr
+            && !field.data_type().is_null()
+        {
+            types.entry(placeholder.id[1..].to_owned()).or_insert_with(|| field.data_type().clone());
+        }
+        Ok(TreeNodeRecursion::Continue)
+    };
+    plan.apply_with_subqueries(|node| node.apply_expressions(|expr| expr.apply(&mut note)))?;
+    Ok(types)
 }
 
 #[cfg(test)]

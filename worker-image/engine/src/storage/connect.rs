@@ -18,11 +18,15 @@ use uuid::Uuid;
 
 use super::ranges::Ranges;
 use super::redacted::Secrets;
+use super::requests::Connector;
 use super::routed::Route;
 use super::{Traffic, credentials};
 
 type Options = BTreeMap<String, String>;
 
+const MAX_RETRIES: &str = "max_retries";
+const RETRY_TIMEOUT: &str = "retry_timeout";
+const AZURE_KEYS: [&str; 3] = ["azure_storage_account_key", "azure_storage_sas_key", "azure_client_secret"];
 const COMMON_OPTIONS: [&str; 6] =
     ["account_name", "allow_http", "endpoint", "region", "skip_signature", "virtual_hosted_style_request"];
 
@@ -94,13 +98,13 @@ impl fmt::Debug for Connections {
 }
 
 fn build(storage: &Storage, credentials: Option<&Options>) -> Result<Arc<dyn ObjectStore>, String> {
-    // The default keeps trying for three minutes, which looks like a hang.
-    let retry = RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(10), ..Default::default() };
+    let retry = retries(&storage.options)?;
     // The environment is how cloud identity reaches a pod. With a Secret, it plays no part.
     macro_rules! client {
         ($builder:ty, $key:ty, $needs_one_of:expr) => {{
             let builder = if credentials.is_some() { <$builder>::new() } else { <$builder>::from_env() };
-            let builder = builder.with_url(storage.url.as_str()).with_retry(retry);
+            let builder =
+                builder.with_url(storage.url.as_str()).with_retry(retry).with_http_connector(Connector);
             let config = config::<$key>(storage, credentials, $needs_one_of)?;
             let builder =
                 config.into_iter().fold(builder, |builder, (key, value)| builder.with_config(key, value));
@@ -113,12 +117,43 @@ fn build(storage: &Storage, credentials: Option<&Options>) -> Result<Arc<dyn Obj
         StorageKind::Gcs => {
             client!(GoogleCloudStorageBuilder, GoogleConfigKey, &["google_service_account_key"])
         }
-        StorageKind::Azure => client!(
-            MicrosoftAzureBuilder,
-            AzureConfigKey,
-            &["azure_storage_account_key", "azure_storage_sas_key", "azure_client_secret"]
-        ),
+        StorageKind::Azure => {
+            check_service_principal(&config(storage, credentials, &AZURE_KEYS)?)?;
+            client!(MicrosoftAzureBuilder, AzureConfigKey, &AZURE_KEYS)
+        }
     })
+}
+
+/// The stores' guides ask for exponential back-off with jitter, for as long as a spike may last.
+fn retries(options: &Options) -> Result<RetryConfig, String> {
+    let mut retry =
+        RetryConfig { max_retries: 50, retry_timeout: Duration::from_secs(120), ..Default::default() };
+    for (name, value) in options {
+        let refuse = |expected: &str| format!("option {name:?} cannot be {value:?}: expected {expected}");
+        match normalise_option_name(name).as_str() {
+            MAX_RETRIES => retry.max_retries = value.parse().map_err(|_| refuse("a whole number"))?,
+            RETRY_TIMEOUT => {
+                retry.retry_timeout =
+                    humantime::parse_duration(value).map_err(|_| refuse("a time such as 30s or 2m"))?;
+            }
+            _ => {}
+        }
+    }
+    Ok(retry)
+}
+
+/// The client would pass over a secret that lacks the other two, and ask for the node's identity instead.
+fn check_service_principal(config: &[(AzureConfigKey, String)]) -> Result<(), String> {
+    use AzureConfigKey::{AccessKey, AuthorityId, ClientId, ClientSecret, SasKey};
+    let has = |wanted: AzureConfigKey| config.iter().any(|(key, _)| *key == wanted);
+    let lacking = [(AuthorityId, "AZURE_TENANT_ID"), (ClientId, "AZURE_CLIENT_ID")]
+        .into_iter()
+        .filter(|(key, _)| !has(*key));
+    let lacking: Vec<_> = lacking.map(|(_, name)| name).collect();
+    match has(ClientSecret) && !has(AccessKey) && !has(SasKey) && !lacking.is_empty() {
+        true => Err(format!("AZURE_CLIENT_SECRET also needs {} in the Secret", lacking.join(" and "))),
+        false => Ok(()),
+    }
 }
 
 /// The options and then the credentials, as the store's own keys.
@@ -132,10 +167,14 @@ fn config<Key: FromStr + PartialEq>(
     if storage.options.values().any(|value| value.starts_with("http://")) {
         config.extend(key("allow_http").map(|key| (key, "true".to_owned())));
     }
-    for (name, value) in &storage.options {
+    let is_ours = |name: &str| [MAX_RETRIES, RETRY_TIMEOUT].contains(&normalise_option_name(name).as_str());
+    for (name, value) in storage.options.iter().filter(|(name, _)| !is_ours(name)) {
         let unknown = || {
             let valid = COMMON_OPTIONS.into_iter().filter(|name| key(name).is_some());
-            format!("unknown option {name:?}{}", did_you_mean(name, valid))
+            format!(
+                "unknown option {name:?}{}",
+                did_you_mean(name, valid.chain([MAX_RETRIES, RETRY_TIMEOUT]))
+            )
         };
         config.push((key(name).ok_or_else(unknown)?, value.clone()));
     }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use datafusion::common::{Result, exec_err};
+use datafusion::common::{DataFusionError, Result, exec_err, plan_datafusion_err};
 use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::execution::object_store::ObjectStoreRegistry;
 use futures::TryStreamExt;
-use object_store::path::Path;
+use object_store::path::{Error as PathError, Path};
 use object_store::{Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use url::Url;
 
@@ -77,7 +77,7 @@ impl Place {
     /// `None` if a swap moved on meanwhile.
     async fn visible_files(&self) -> Result<Option<Vec<ObjectMeta>>> {
         let root = self.url.prefix();
-        let mut files: Vec<ObjectMeta> = self.store.list(Some(root)).try_collect().await?;
+        let mut files: Vec<ObjectMeta> = self.store.list(Some(root)).try_collect().await.map_err(explain)?;
         let Some(swapping) = self.files_being_swapped(&files).await? else { return Ok(None) };
         files.retain(|file| {
             file.size > 0 && !is_hidden(root, &file.location) && !swapping.contains(file.location.as_ref())
@@ -106,6 +106,17 @@ impl Place {
             swapping.extend(files.iter().map(|file| format!("{directory}{file}")));
         }
         Ok(Some(swapping))
+    }
+}
+
+fn explain(error: Error) -> DataFusionError {
+    match error {
+        Error::InvalidPath { source: PathError::EmptySegment { path } } => {
+            plan_datafusion_err!(
+                "the key {path:?} holds '//', and cannot be read; rename it, or move it out of the table"
+            )
+        }
+        other => other.into(),
     }
 }
 

@@ -8,6 +8,7 @@ mod paths;
 mod ranges;
 mod recent;
 mod redacted;
+mod requests;
 mod routed;
 mod traffic;
 mod versions;

@@ -12,19 +12,21 @@ use datafusion::datasource::table_schema::TableSchema;
 use super::csv_rows::Rows;
 use super::doubts::HEADER_HINT;
 use super::values::{Guess, is_same_name, is_word, with_decimal_point};
-use super::{Batches, Fallible, Options, Survey, TextFile};
+use super::{Batches, Dates, Fallible, Options, Survey, TextFile, all_as_iso};
 
 pub(super) const INFERENCE_HINT: &str = "declare the table's columns, or raise the option infer_bytes";
 
 pub(super) fn survey(file: &TextFile, options: &Arc<Options>) -> Fallible<Survey> {
     let mut rows = Rows::open(file, file.whole(), options)?;
     let mut guesses = vec![Guess::default(); rows.names.len()];
+    let mut dates = vec![Dates::new(options.date_format.as_deref()); rows.names.len()];
     let (mut row, mut reached_end, mut has_newline_in_value) = (StringRecord::new(), true, false);
     while reached_end && rows.next(&mut row)? {
         has_newline_in_value |= row.as_slice().contains('\n');
-        for (guess, value) in guesses.iter_mut().zip(&row) {
+        for ((guess, dates), value) in guesses.iter_mut().zip(&mut dates).zip(&row) {
             if !options.columns_are_declared && !options.is_null(value.trim()) {
                 guess.observe(value.trim(), options.has_decimal_comma());
+                dates.observe(value.trim());
             }
         }
         reached_end = rows.bytes_read() <= options.infer_bytes;
@@ -37,7 +39,8 @@ pub(super) fn survey(file: &TextFile, options: &Arc<Options>) -> Fallible<Survey
         _ => Ok(Field::new(name, guess.data_type(), true)),
     };
     let fields: Vec<_> = rows.names.iter().zip(guesses).map(field).collect::<Result<_, _>>()?;
-    Ok(Survey { schema: Schema::new(fields), reached_end, has_newline_in_value })
+    let dates = rows.names.into_iter().zip(dates).collect();
+    Ok(Survey { schema: Schema::new(fields), dates, reached_end, has_newline_in_value })
 }
 
 /// `columns` are the indices of those to read, in the table's file schema.
@@ -113,7 +116,16 @@ fn next_batch(
         for ((text, position), field) in texts.iter_mut().zip(positions).zip(schema.fields()) {
             let value = position.and_then(|position| row.get(position)).unwrap_or_default();
             let value = if is_text(field.data_type()) { value } else { value.trim() };
-            if options.is_null(value) {
+            let is_empty_text = || {
+                is_text(field.data_type())
+                    && position.is_some_and(|position| rows.empty_texts.contains(&position))
+            };
+            if value.is_empty()
+                && is_empty_text()
+                && options.null_regex.as_ref().is_none_or(|null| !null.is_match(""))
+            {
+                text.append_value("");
+            } else if options.is_null(value) {
                 text.append_null();
             } else if options.has_decimal_comma() && field.data_type().is_numeric() {
                 let refuse = || {
@@ -129,11 +141,11 @@ fn next_batch(
         }
     }
     let hint = match options.columns_are_declared {
-        true => "correct its type, or set the option decimal_separator or null_regex",
+        true => "correct its type, or set the option date_format, decimal_separator or null_regex",
         false => INFERENCE_HINT,
     };
     let texts: Vec<_> = texts.iter_mut().map(ArrayBuilder::finish).collect();
-    (count > 0).then(|| typed(&texts, count, schema, hint)).transpose()
+    (count > 0).then(|| typed(&texts, count, schema, options, hint)).transpose()
 }
 
 /// A value that does not fit its column's type is an error.
@@ -141,11 +153,17 @@ pub(super) fn typed(
     columns: &[ArrayRef],
     rows: usize,
     schema: &SchemaRef,
+    options: &Options,
     hint: &str,
 ) -> Fallible<RecordBatch> {
     let exact = CastOptions { safe: false, ..Default::default() };
     let typed = columns.iter().zip(schema.fields()).map(|(column, field)| {
-        cast_with_options(column, field.data_type(), &exact)
+        let column = match options.date_format_of(field) {
+            Some(format) => all_as_iso(column, Some(format).filter(|format| !format.is_empty())),
+            None => Ok(Arc::clone(column)),
+        };
+        column
+            .and_then(|column| cast_with_options(&column, field.data_type(), &exact))
             .map_err(|error| format!("in the column {:?}: {error}; {hint}", field.name()))
     });
     let counted = RecordBatchOptions::new().with_row_count(Some(rows));

@@ -1,14 +1,16 @@
 //! The header and rows of a CSV file.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, Chain, Cursor, Read};
+use std::io::{BufRead, Cursor, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use csv::{ErrorKind, ReaderBuilder, StringRecord, Terminator};
+use csv::{ErrorKind, StringRecord};
 
+use super::dialect::Dialect;
 use super::doubts::{TITLE_HINT, doubt};
 use super::file::{HEAD_BYTES, Text};
+use super::quotes::{Quotes, Recorded};
 use super::{Fallible, Options, TextFile};
 
 /// A row that is added after the file. The parser lets a quote that is never closed swallow the rest
@@ -21,8 +23,13 @@ pub(super) const ENCODING_HINT: &str = "it is not UTF-8 text; set the option enc
 pub(super) struct Rows {
     /// Without a header: `column_1`, `column_2` and so on.
     pub names: Vec<String>,
-    reader: csv::Reader<Chain<Text, Cursor<Vec<u8>>>>,
-    ahead: VecDeque<StringRecord>,
+    /// The fields of the last row that are the empty text, rather than NULL.
+    pub empty_texts: Vec<usize>,
+    reader: csv::Reader<Recorded<Box<dyn Read + Send>>>,
+    dialect: Dialect,
+    /// Not if the file quotes whatever it holds, its header too.
+    quotes_mean_text: bool,
+    ahead: VecDeque<(StringRecord, Vec<usize>)>,
     start: u64,
     ended: bool,
     options: Arc<Options>,
@@ -31,37 +38,44 @@ pub(super) struct Rows {
 impl Rows {
     /// `range` starts at the start of a row.
     pub fn open(file: &TextFile, range: Range<u64>, options: &Arc<Options>) -> Fallible<Self> {
-        let delimiter = options.delimiter.unwrap_or(if file.kind().tab_separated { b'\t' } else { b',' });
-        let mut text = file.text(range.clone(), options)?;
-        let newline = options.terminator.unwrap_or(b'\n');
-        for _ in 0..options.skip_rows.filter(|_| range.start == 0).unwrap_or(0) {
+        let mut text = file.text(file.whole(), options)?;
+        for _ in 0..options.skip_rows.unwrap_or(0) {
             if !skip_line(&mut text, options.terminator)? {
                 break;
             }
         }
-        let reader = ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .delimiter(delimiter)
-            .quote(options.quote)
-            .double_quote(options.double_quote)
-            .escape(options.escape)
-            .comment(options.comment)
-            .terminator(options.terminator.map_or(Terminator::CRLF, Terminator::Any))
-            .from_reader(text.chain(Cursor::new([&[newline], END.as_bytes()].concat())));
-        let options = Arc::clone(options);
+        let (mut head, newline) = (Vec::new(), options.terminator.unwrap_or(b'\n'));
+        // Less than the first request brings, so that a reader of another range makes no second one.
+        let is_cut = text.by_ref().take(HEAD_BYTES - 1).read_to_end(&mut head)? as u64 == HEAD_BYTES - 1;
+        let last_line = head.iter().rposition(|byte| [newline, b'\r'].contains(byte)).filter(|_| is_cut);
+        let delimiter = if file.kind().tab_separated { b'\t' } else { b',' };
+        let dialect = Dialect::of(&head[..last_line.unwrap_or(head.len())], delimiter, options);
+        let (head, end) =
+            (head.split_off(dialect.preamble), Cursor::new([&[newline], END.as_bytes()].concat()));
+        let quotes_header = head.trim_ascii_start().starts_with(&[options.quote]);
+        let reader = |text: Box<dyn Read + Send>| {
+            dialect.reader(options).from_reader(Recorded::new(Box::new(text.chain(end.clone())) as _))
+        };
+        let text: Box<dyn Read + Send> = match range.start == 0 && range != file.whole() {
+            // Only a file that starts with its header is cut.
+            true => Box::new(file.text(range.clone(), options)?),
+            false => Box::new(Cursor::new(head).chain(text)),
+        };
         let mut rows = Self {
             names: Vec::new(),
-            reader,
+            empty_texts: Vec::new(),
+            reader: reader(text),
+            dialect,
+            quotes_mean_text: !(quotes_header && options.has_header()),
             ahead: VecDeque::new(),
-            start: range.start,
+            start: 0,
             ended: false,
-            options,
+            options: Arc::clone(options),
         };
-        if range.start == 0 {
-            rows.read_header(delimiter)?;
-        } else {
-            rows.names = Self::open(file, file.whole(), &rows.options)?.names;
+        rows.read_header()?;
+        if range.start > 0 {
+            rows.reader = reader(Box::new(file.text(range.clone(), options)?));
+            (rows.start, rows.ended, rows.ahead) = (range.start, false, VecDeque::new());
         }
         Ok(rows)
     }
@@ -70,26 +84,29 @@ impl Rows {
     pub fn can_cut(file: &TextFile, options: &Arc<Options>) -> Fallible<bool> {
         let plain =
             options.terminator.is_none() && options.skip_rows.unwrap_or(0) == 0 && file.is_plain(options)?;
-        Ok(plain && Self::open(file, file.whole(), options)?.bytes_read() < HEAD_BYTES / 2)
+        let starts_with_header =
+            |rows: Self| rows.dialect.preamble == 0 && rows.bytes_read() < HEAD_BYTES / 2;
+        Ok(plain && starts_with_header(Self::open(file, file.whole(), options)?))
     }
 
     pub fn bytes_read(&self) -> u64 {
         self.reader.position().byte()
     }
 
-    fn read_header(&mut self, delimiter: u8) -> Fallible<()> {
+    fn read_header(&mut self) -> Fallible<()> {
         let mut row = StringRecord::new();
         while self.ahead.len() < ROWS_TO_JUDGE && self.read(&mut row)? {
             if !self.ahead.is_empty() || !is_blank(&row) {
-                self.ahead.push_back(row.clone());
+                self.ahead.push_back((row.clone(), self.empty_texts.clone()));
             }
         }
-        if let Some(doubt) = doubt(self.ahead.make_contiguous(), delimiter.into(), &self.options) {
+        let first_rows: Vec<_> = self.ahead.iter().map(|(row, _)| row.clone()).collect();
+        if let Some(doubt) = doubt(&first_rows, &self.dialect, &self.options) {
             return Err(doubt.into());
         }
         let header = match self.options.has_header() {
-            true => self.ahead.pop_front().unwrap_or_default(),
-            false => self.ahead.front().into_iter().flatten().map(|_| "").collect(),
+            true => self.ahead.pop_front().unwrap_or_default().0,
+            false => first_rows.first().into_iter().flatten().map(|_| "").collect(),
         };
         for (name, position) in header.iter().map(str::trim).zip(1..) {
             let mut name = if name.is_empty() { format!("column_{position}") } else { name.to_owned() };
@@ -105,7 +122,7 @@ impl Rows {
     pub fn next(&mut self, row: &mut StringRecord) -> Fallible<bool> {
         loop {
             match self.ahead.pop_front() {
-                Some(ahead) => *row = ahead,
+                Some(ahead) => (*row, self.empty_texts) = ahead,
                 None if self.read(row)? => {}
                 None => return Ok(false),
             }
@@ -138,6 +155,14 @@ impl Rows {
             _ => error.to_string(),
         })?;
         self.ended = row.len() == 1 && &row[0] == END;
+        let end = self.reader.position().byte();
+        let quotes = Quotes::of(self.reader.get_mut().row(end), &self.dialect, &self.options);
+        if quotes.may_be_escaped && self.dialect.escape.is_none() {
+            let place = self.place(row.position());
+            return Err(format!(r#"{place} has \" within quotes; set the option escape to '\' if that stands for a quote, or else to '"'"#).into());
+        }
+        // A row must hold something, so a lone NULL is written as "" too.
+        self.empty_texts = if self.quotes_mean_text && row.len() > 1 { quotes.empty } else { Vec::new() };
         if !self.ended && (row.is_empty() || row.as_slice().ends_with(END)) {
             let place = self.place(row.position());
             return Err(format!(

@@ -3,18 +3,23 @@
 use csv::StringRecord;
 
 use super::Options;
+use super::dialect::Dialect;
 use super::values::is_word;
 
-const SEPARATORS: [char; 4] = [';', '\t', '|', ','];
+pub(super) const SEPARATORS: [u8; 4] = *b";\t|,";
 pub(super) const TITLE_HINT: &str =
     "if there is a title above the header, set the option skip_rows to its number of lines";
 pub(super) const HEADER_HINT: &str =
     "its first row looks like data; set the option has_header to false, or to true if it is a header";
 
-pub(super) fn doubt(rows: &[StringRecord], delimiter: char, options: &Options) -> Option<String> {
+pub(super) fn doubt(rows: &[StringRecord], dialect: &Dialect, options: &Options) -> Option<String> {
     let (first, rest) = rows.split_first()?;
-    let other = SEPARATORS.into_iter().find(|other| *other != delimiter && divides(*other, first, rest));
-    if let (Some(other), None) = (other, options.delimiter) {
+    let delimiter = char::from(dialect.delimiter);
+    let other = SEPARATORS
+        .into_iter()
+        .map(char::from)
+        .find(|other| *other != delimiter && divides(*other, first, rest));
+    if let (Some(other), false) = (other, dialect.is_settled) {
         return Some(format!(
             "its columns seem to be separated by {other:?}, not {delimiter:?}; set the option delimiter to the right one"
         ));

@@ -1,5 +1,6 @@
 //! JSON files: objects one after another, or one array of them.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,12 +11,12 @@ use datafusion::arrow::json::ReaderBuilder;
 use datafusion::arrow::json::reader::infer_json_schema_from_iterator;
 use datafusion_datasource_json::utils::JsonArrayToNdjsonReader;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::csv_batches::{INFERENCE_HINT, typed};
 use super::csv_rows::ENCODING_HINT;
 use super::file::{HEAD_BYTES, Text};
-use super::{Batches, Fallible, Options, Survey, TextFile};
+use super::{Batches, Dates, Fallible, Options, Survey, TextFile};
 
 pub(super) fn survey(file: &TextFile, options: &Options) -> Fallible<Survey> {
     let mut reached_end = true;
@@ -26,20 +27,42 @@ pub(super) fn survey(file: &TextFile, options: &Options) -> Fallible<Survey> {
         let names = first.iter().filter_map(Value::as_object).flat_map(|row| row.keys());
         let schema =
             Schema::new(names.map(|name| Field::new(name, DataType::Null, true)).collect::<Fields>());
-        return Ok(Survey { schema, reached_end: false, has_newline_in_value: false });
+        return Ok(Survey {
+            schema,
+            dates: BTreeMap::new(),
+            reached_end: false,
+            has_newline_in_value: false,
+        });
     }
+    let mut dates = BTreeMap::new();
     let sample = std::iter::from_fn(|| {
         reached_end = values.byte_offset() as u64 <= options.infer_bytes;
         let value: serde_json::Result<Value> = reached_end.then(|| values.next())??;
         Some(match value {
-            Ok(value) if value.is_object() => Ok(value),
+            Ok(Value::Object(row)) => {
+                observe_dates(&mut dates, &row, options);
+                Ok(Value::Object(row))
+            }
             Ok(_) => Err(ArrowError::JsonError("each row must be an object".to_owned())),
             Err(error) => Err(ArrowError::JsonError(error.to_string())),
         })
     });
     let schema =
         infer_json_schema_from_iterator(sample).map_err(|error| explain(&error, "correct the file"))?;
-    Ok(Survey { schema, reached_end, has_newline_in_value: false })
+    Ok(Survey { schema, dates, reached_end, has_newline_in_value: false })
+}
+
+fn observe_dates(columns: &mut BTreeMap<String, Dates>, row: &Map<String, Value>, options: &Options) {
+    for (name, value) in row {
+        if !columns.contains_key(name) {
+            columns.insert(name.clone(), Dates::new(options.date_format.as_deref()));
+        }
+        match (value, columns.get_mut(name).expect("it is there now")) {
+            (Value::Null, _) => {}
+            (Value::String(text), dates) => dates.observe(text.trim()),
+            (_, dates) => dates.reject(),
+        }
+    }
 }
 
 /// A cut in an object of several lines, further on, is a parse error and never a lost row.
@@ -54,18 +77,22 @@ pub(super) fn can_cut(file: &TextFile, options: &Options) -> Fallible<bool> {
 pub(super) fn read(
     file: &TextFile,
     range: Range<u64>,
-    options: &Options,
+    options: &Arc<Options>,
     schema: SchemaRef,
     batch_size: usize,
 ) -> Fallible<Batches> {
-    let as_text = Arc::new(Schema::new(schema.fields().iter().map(integers_as_text).collect::<Fields>()));
+    let as_text = |field: &FieldRef| match options.date_format_of(field) {
+        Some(_) => Arc::new(Field::clone(field).with_data_type(DataType::Utf8)),
+        None => integers_as_text(field),
+    };
+    let as_text = Arc::new(Schema::new(schema.fields().iter().map(as_text).collect::<Fields>()));
     let reader = ReaderBuilder::new(as_text).with_batch_size(batch_size).with_coerce_primitive(true);
     let hint =
         if options.columns_are_declared { "correct the file or the column's type" } else { INFERENCE_HINT };
-    let batches = reader.build(objects(file, range, options)?)?;
+    let (batches, options) = (reader.build(objects(file, range, options)?)?, Arc::clone(options));
     Ok(Box::new(batches.map(move |batch| {
         let batch = batch.map_err(|error| explain(&error, hint))?;
-        typed(batch.columns(), batch.num_rows(), &schema, hint)
+        typed(batch.columns(), batch.num_rows(), &schema, &options, hint)
     })))
 }
 

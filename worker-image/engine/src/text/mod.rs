@@ -5,13 +5,17 @@
 
 mod csv_batches;
 mod csv_rows;
+mod dates;
+mod dialect;
 mod doubts;
 mod file;
 mod json;
 mod options;
+mod quotes;
 mod source;
 mod values;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -19,6 +23,7 @@ use datafusion::arrow::datatypes::Schema;
 use datafusion::common::Result;
 use querycluster_config::Format;
 
+pub(crate) use self::dates::{Dates, all_as_iso, as_iso};
 pub(crate) use self::file::TextFile;
 pub(crate) use self::options::Options;
 pub(crate) use self::source::TextFormat;
@@ -34,6 +39,8 @@ type Batches = Box<dyn Iterator<Item = Fallible<RecordBatch>> + Send>;
 pub(crate) struct Survey {
     /// A column that had no value has the type `Null`.
     pub schema: Schema,
+    /// For each column that may be text in another file.
+    pub dates: BTreeMap<String, Dates>,
     pub reached_end: bool,
     pub has_newline_in_value: bool,
 }

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 
+use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use encoding_rs::Encoding;
 use querycluster_config::{Format, did_you_mean};
 use regex::Regex;
 
+use super::dates;
 use crate::settings::ByteSize;
 
-const COMMON: [&str; 3] = ["compression", "encoding", "infer_bytes"];
+const COMMON: [&str; 4] = ["compression", "date_format", "encoding", "infer_bytes"];
 const JSON: [&str; 1] = ["newline_delimited"];
 const CSV: [&str; 12] = [
     "comment",
@@ -34,6 +36,10 @@ pub(crate) struct Options {
     pub format: Format,
     pub columns_are_declared: bool,
     pub compression: Option<FileCompressionType>,
+    /// As chrono's pattern.
+    pub date_format: Option<String>,
+    /// The format that each column's dates were found to have.
+    pub date_columns: BTreeMap<String, String>,
     pub encoding: Option<&'static Encoding>,
     pub infer_bytes: u64,
     pub comment: Option<u8>,
@@ -70,6 +76,8 @@ impl Options {
             compression: option(given, "compression", |text| {
                 text.parse().or(Err("expected gzip, zstd, bzip2, xz or uncompressed".into()))
             })?,
+            date_format: option(given, "date_format", |text| Ok(dates::pattern(text)?))?,
+            date_columns: BTreeMap::new(),
             encoding: option(given, "encoding", |text| {
                 Encoding::for_label_no_replacement(text.as_bytes())
                     .ok_or("expected a name such as windows-1252, latin1 or utf-16le".into())
@@ -96,6 +104,15 @@ impl Options {
 
     pub(super) fn has_header(&self) -> bool {
         self.has_header.unwrap_or(true)
+    }
+
+    pub(super) fn date_format_of(&self, field: &Field) -> Option<&str> {
+        let is_date = matches!(field.data_type(), DataType::Date32 | DataType::Timestamp(..));
+        self.date_columns
+            .get(field.name())
+            .or(self.date_format.as_ref())
+            .map(String::as_str)
+            .filter(|_| is_date)
     }
 
     pub(super) fn has_decimal_comma(&self) -> bool {

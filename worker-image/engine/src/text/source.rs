@@ -37,6 +37,8 @@ pub struct TextSpec {
     pub(crate) format: Format,
     pub(crate) options: BTreeMap<String, String>,
     pub(crate) columns_are_declared: bool,
+    /// The format of each column whose text is read as dates. It is empty for ISO.
+    pub(crate) date_columns: BTreeMap<String, String>,
     /// Whether a file may be shared out by lines.
     pub(crate) splittable: bool,
 }
@@ -140,8 +142,8 @@ impl FileSource for TextSource {
         scan: &FileScanConfig,
         partition: usize,
     ) -> Result<Arc<dyn FileOpener>> {
-        let options =
-            Arc::new(Options::parse(self.spec.format, &self.spec.options, self.spec.columns_are_declared)?);
+        let options = Options::parse(self.spec.format, &self.spec.options, self.spec.columns_are_declared)?;
+        let options = Arc::new(Options { date_columns: self.spec.date_columns.clone(), ..options });
         // As a Parquet scan names it.
         let bytes_read = MetricBuilder::new(&self.metrics).counter("bytes_scanned", partition);
         let opener = Opener {

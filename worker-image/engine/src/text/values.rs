@@ -80,7 +80,7 @@ fn type_of(value: &str) -> DataType {
     }
 }
 
-fn temporal_type(value: &str) -> Option<DataType> {
+pub(super) fn temporal_type(value: &str) -> Option<DataType> {
     let (date, time) = value.split_at_checked(DATE_LENGTH)?;
     let [_, _, _, _, b'-', _, _, b'-', _, _] = date.as_bytes() else { return None };
     if time.is_empty() {

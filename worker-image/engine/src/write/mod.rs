@@ -1,5 +1,6 @@
 //! `COPY … TO`. Files are written to a hidden directory, and swapped in only once all are whole.
 
+mod csv_quotes;
 mod partitions;
 mod swap;
 
@@ -19,8 +20,9 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, collect}
 use datafusion::sql::parser::CopyToStatement;
 use querycluster_config::{Format, Storage, did_you_mean};
 
+use self::csv_quotes::Quoting;
 use self::swap::{Staging, Target, WriteMode};
-use crate::catalog::{FileKind, extension_of, format_named};
+use crate::catalog::{Append, FileKind, SchemaCache, extension_of, format_named};
 use crate::storage::{Place, Reach, locate_target};
 
 pub(crate) struct Write {
@@ -28,6 +30,9 @@ pub(crate) struct Write {
     format: Arc<dyn FileFormat>,
     partition_by: Vec<String>,
     keep_partition_columns: bool,
+    /// For CSV.
+    quoting: Option<Quoting>,
+    options: HashMap<String, String>,
 }
 
 impl Write {
@@ -65,6 +70,7 @@ impl Write {
                 options.entry(key.to_owned()).or_insert_with(|| value.to_owned());
             }
         }
+        let quoting = (format == Format::Csv).then(|| Quoting::choose(&mut options));
         let factory = state.get_file_format_factory(extension_of(format)).expect("a default format");
         Ok(Self {
             target: Target::new(
@@ -80,6 +86,8 @@ impl Write {
                 .map(|name| column(name, schema))
                 .collect::<Result<_>>()?,
             keep_partition_columns,
+            quoting,
+            options,
         })
     }
 
@@ -94,16 +102,50 @@ impl Write {
         input: Arc<dyn ExecutionPlan>,
         context: Arc<TaskContext>,
         state: &SessionState,
+        schemas: &SchemaCache,
     ) -> Result<u64> {
         let staging = Staging::new(self.target.clone())?;
-        let schema = input.schema();
-        let count = self.sink(input, &staging, self.target.is_file, &context, state).await?;
-        // With no file at all, a table over the directory would lose its columns.
-        if count == 0 && !self.target.is_file {
-            self.sink(Arc::new(EmptyExec::new(schema)), &staging, true, &context, state).await?;
+        let stage = async {
+            let schema = input.schema();
+            let count = self.sink(input, &staging, self.target.is_file, &context, state).await?;
+            // With no file at all, a table over the directory would lose its columns.
+            if count == 0 && !self.target.is_file {
+                self.sink(Arc::new(EmptyExec::new(schema)), &staging, true, &context, state).await?;
+            }
+            self.check_append(&staging, schemas, state).await.map(|()| count)
+        };
+        match stage.await {
+            Ok(count) => staging.swap_in().await.map(|()| count),
+            Err(error) => {
+                staging.remove().await;
+                Err(error)
+            }
         }
-        staging.swap_in().await?;
-        Ok(count)
+    }
+
+    async fn check_append(
+        &self,
+        staging: &Staging,
+        schemas: &SchemaCache,
+        state: &SessionState,
+    ) -> Result<()> {
+        let Target { place, format, mode: WriteMode::Append, .. } = &self.target else { return Ok(()) };
+        let (existing, added) = (place.list().await?.files, staging.files().await?);
+        if existing.is_empty() {
+            return Ok(());
+        }
+        let given =
+            |name: &str| Some((name.to_owned(), self.options.get(&format!("format.{name}"))?.clone()));
+        let options = ["delimiter", "has_header", "quote", "escape"].into_iter().filter_map(given).collect();
+        let append = Append {
+            place,
+            format: *format,
+            options,
+            existing: &existing,
+            added: &added,
+            partition_by: &self.partition_by,
+        };
+        append.check(schemas, state).await
     }
 
     async fn sink(
@@ -125,6 +167,10 @@ impl Write {
                 self.keep_partition_columns,
                 by_directory,
             )?;
+        }
+        if let Some(quoting) = self.quoting {
+            let width = input.schema().fields().len() - by_directory.len();
+            input = quoting.apply(input, width)?;
         }
         let file_extension = match self.format.compression_type() {
             Some(compression) => self.format.get_ext_with_compression(&compression)?,

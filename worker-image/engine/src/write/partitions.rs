@@ -12,10 +12,11 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::{Column, case, cast, col, is_null, lit};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::projection::ProjectionExec;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const STAGED_PREFIX: &str = "_qc-";
 const STAGED_NULL: &str = "_qc-null-6f1d0c52";
+const HIVE_ESCAPED: &str = "\"#%'*/:=?[\\]^{";
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 pub(super) fn staged_name(column: &str) -> String {
@@ -23,7 +24,25 @@ pub(super) fn staged_name(column: &str) -> String {
 }
 
 pub(super) fn final_name(staged: &str) -> String {
-    staged.strip_prefix(STAGED_PREFIX).unwrap_or(staged).replace(STAGED_NULL, HIVE_NULL)
+    let Some((column, value)) =
+        staged.strip_prefix(STAGED_PREFIX).and_then(|directory| directory.split_once('='))
+    else {
+        return staged.to_owned();
+    };
+    format!(
+        "{}={}",
+        as_hive(column),
+        if value == STAGED_NULL { HIVE_NULL.to_owned() } else { as_hive(value) }
+    )
+}
+
+/// The writer has escaped the text by other rules. Readers undo either.
+fn as_hive(escaped: &str) -> String {
+    let escape = |letter: char| match letter.is_ascii_control() || HIVE_ESCAPED.contains(letter) {
+        true => format!("%{:02X}", letter as u8),
+        false => letter.to_string(),
+    };
+    percent_decode_str(escaped).decode_utf8_lossy().chars().map(escape).collect()
 }
 
 /// The staged directory of the rows whose partition columns are all NULL, as part of a URL.

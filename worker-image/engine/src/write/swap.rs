@@ -6,13 +6,14 @@
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use datafusion::common::{Result, exec_datafusion_err, plan_err};
 use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::error::DataFusionError;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use querycluster_config::Format;
 
 use super::partitions::final_name;
@@ -41,10 +42,10 @@ impl FromStr for WriteMode {
 
 #[derive(Clone)]
 pub(super) struct Target {
-    place: Place,
+    pub place: Place,
     pub is_file: bool,
-    format: Format,
-    mode: WriteMode,
+    pub format: Format,
+    pub mode: WriteMode,
 }
 
 impl Target {
@@ -80,7 +81,11 @@ impl Target {
     }
 
     fn check_formats(&self, files: &[Path]) -> Result<()> {
-        match files.iter().find(|file| FileKind::of(file.as_ref()).format != Some(self.format)) {
+        let is_other = |file: &&Path| {
+            let kind = FileKind::of(file.as_ref());
+            kind.format != Some(self.format) && (kind.has_extension || self.format != Format::Parquet)
+        };
+        match files.iter().find(is_other) {
             Some(other) => plan_err!("cannot append {} files beside {other}", extension_of(self.format)),
             None => Ok(()),
         }
@@ -108,6 +113,7 @@ pub(super) struct Staging {
     target: Target,
     id: String,
     directory: ListingTableUrl,
+    is_removed: bool,
 }
 
 impl Staging {
@@ -115,7 +121,7 @@ impl Staging {
         let id = uuid::Uuid::new_v4().simple().to_string();
         let beside = if target.is_file { target.place.clone() } else { target.place.as_directory()? };
         let directory = join(&beside.url, &format!("_qc-staging-{id}/"))?;
-        Ok(Self { target, id, directory })
+        Ok(Self { target, id, directory, is_removed: false })
     }
 
     pub fn directory(&self) -> &ListingTableUrl {
@@ -129,8 +135,22 @@ impl Staging {
 
     /// Once begun, this goes on even if the client goes away.
     pub async fn swap_in(self) -> Result<()> {
-        let swap = tokio::spawn(async move { self.swap().await });
+        let swap = tokio::spawn(async move {
+            let swapped = self.swap().await;
+            self.remove().await;
+            swapped
+        });
         swap.await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
+    }
+
+    /// Unlike dropping it, this has finished before a process that ends with its statement does.
+    pub async fn remove(mut self) {
+        remove_directory(self.target.place.store.clone(), self.directory.clone()).await;
+        self.is_removed = true;
+    }
+
+    pub async fn files(&self) -> Result<Vec<ObjectMeta>> {
+        Ok(self.target.place.store.list(Some(self.directory.prefix())).try_collect().await?)
     }
 
     async fn swap(&self) -> Result<()> {
@@ -187,24 +207,26 @@ impl Staging {
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        let (store, directory) = (self.target.place.store.clone(), self.directory.clone());
-        let remove = async move {
-            delete(store.as_ref(), files_under(store.as_ref(), directory.prefix()).await?).await?;
-            // A file system also has the directories themselves.
-            if let Ok(path) = directory.get_url().to_file_path() {
-                tokio::fs::remove_dir_all(path).await.or_else(|error| match error.kind() {
-                    std::io::ErrorKind::NotFound => Ok(()),
-                    _ => Err(error),
-                })?;
-            }
-            Ok::<_, DataFusionError>(())
-        };
-        let directory = self.directory.to_string();
-        tokio::spawn(async move {
-            if let Err(error) = remove.await {
-                tracing::warn!(directory, %error, "cannot remove a write's hidden files; they may be deleted by hand");
-            }
-        });
+        if !self.is_removed {
+            tokio::spawn(remove_directory(self.target.place.store.clone(), self.directory.clone()));
+        }
+    }
+}
+
+async fn remove_directory(store: Arc<dyn ObjectStore>, directory: ListingTableUrl) {
+    let remove = async {
+        delete(store.as_ref(), files_under(store.as_ref(), directory.prefix()).await?).await?;
+        // A file system also has the directories themselves.
+        if let Ok(path) = directory.get_url().to_file_path() {
+            tokio::fs::remove_dir_all(path).await.or_else(|error| match error.kind() {
+                std::io::ErrorKind::NotFound => Ok(()),
+                _ => Err(error),
+            })?;
+        }
+        Ok::<_, DataFusionError>(())
+    };
+    if let Err(error) = remove.await {
+        tracing::warn!(%directory, %error, "cannot remove a write's hidden files; they may be deleted by hand");
     }
 }
 

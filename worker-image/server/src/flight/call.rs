@@ -171,6 +171,11 @@ impl Call {
         Ok(())
     }
 
+    /// The `qc` shell keeps its user's definitions, and sends them before each later statement.
+    pub fn resends_definitions(&self) -> bool {
+        self.headers.contains_key("qc-resends-definitions")
+    }
+
     /// Arrow's Go client, and so ADBC, reads cookies at the end of a stream, and never reads a DoPut to its end.
     pub fn drops_cookies_of_updates(&self) -> bool {
         let agent = self.headers.get(http::header::USER_AGENT).and_then(|agent| agent.to_str().ok());

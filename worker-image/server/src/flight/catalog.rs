@@ -58,7 +58,9 @@ pub(super) async fn rows(command: Command, call: &Call) -> Result<RecordBatch, S
                     name.schema,
                     name.table,
                     kind,
-                    &results::for_clients(&table.schema()),
+                    &super::column_types::described(&results::for_clients(
+                        &querycluster_engine::output_schema(&table.schema()),
+                    )),
                 )?;
             }
             rows.build()?

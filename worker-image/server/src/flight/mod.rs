@@ -4,6 +4,7 @@
 mod call;
 mod capabilities;
 mod catalog;
+mod column_types;
 mod headers;
 mod job;
 mod logged;

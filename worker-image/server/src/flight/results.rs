@@ -124,7 +124,13 @@ pub(super) fn encode(promised: SchemaRef, mut result: Logged) -> Replies<FlightD
 }
 
 fn check_promise(promised: &Schema, actual: &Schema) -> Result<()> {
-    if promised.fields().iter().map(|field| field.name()).eq(actual.fields().iter().map(|field| field.name()))
+    let actual = for_clients(actual);
+    let is_kept = |(promised, actual): (&FieldRef, &FieldRef)| {
+        promised.name() == actual.name()
+            && (promised.data_type().equals_datatype(actual.data_type()) || actual.data_type().is_null())
+    };
+    if promised.fields().len() == actual.fields().len()
+        && promised.fields().iter().zip(actual.fields()).all(is_kept)
     {
         return Ok(());
     }

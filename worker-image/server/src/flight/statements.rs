@@ -133,6 +133,7 @@ pub(super) async fn schema(call: &Call, script: Script) -> Result<SchemaRef, Sta
 pub(super) async fn ticket(call: &mut Call, script: Script) -> Result<(SchemaRef, Bytes), Status> {
     let job = call.job()?;
     let (description, conversation) = script.describe(call, true).await?;
+    check_definition(call, &description)?;
     call.remember(&conversation.job().overrides, description.ends_with_variable)?;
     let (schema, ticket) = if description.writes {
         let (schema, batches) = collect_small(script.run(call, job).await?).await?;
@@ -144,6 +145,17 @@ pub(super) async fn ticket(call: &mut Call, script: Script) -> Result<(SchemaRef
     };
     let ticket = TicketStatementQuery { statement_handle: ticket.seal(&call.signet).into() };
     Ok((schema, ticket.as_any().encode_to_vec().into()))
+}
+
+/// Success would tell the client that its next statement can use what this one has made.
+fn check_definition(call: &Call, description: &Description) -> Result<(), Status> {
+    if description.ends_with_definition && !description.writes && !call.resends_definitions() {
+        return Err(Status::invalid_argument(
+            "what CREATE and PREPARE make lasts only for this request; send `CREATE …; SELECT …` as one request, or \
+             declare the table or view in the cluster",
+        ));
+    }
+    Ok(())
 }
 
 async fn collect_small(mut result: Logged) -> Result<(SchemaRef, Vec<RecordBatch>), Status> {
@@ -209,6 +221,7 @@ pub(super) async fn update(
     for script in bound {
         let job = call.job()?;
         let (description, conversation) = script.describe(call, true).await?;
+        check_definition(call, &description)?;
         if description.ends_with_variable && call.drops_cookies_of_updates() {
             return Err(Status::invalid_argument(
                 "this driver does not keep the cookie of an update, so SET and RESET would be lost; send them as a \

@@ -33,6 +33,9 @@ impl Coercer<'_> {
         else {
             return Ok(expr);
         };
+        if field.data_type().is_temporal() {
+            self.respell_dates(operand)?;
+        }
         let (mut from, to) = (self.type_of(operand)?, field.data_type().clone());
         if zone_of(&from).is_some() && zone_of(&to).is_none() && !to.is_numeric() {
             **operand = self.in_session_zone(std::mem::take(operand))?;

@@ -5,6 +5,7 @@ mod casts;
 mod common_type;
 mod operators;
 mod output;
+mod text_dates;
 mod zones;
 
 use std::collections::BTreeSet;
@@ -114,10 +115,12 @@ impl Coercer<'_> {
         let node = match node {
             LogicalPlan::Join(join) => LogicalPlan::Join(self.join_keys(join)?),
             LogicalPlan::Sort(mut sort) => {
-                sort.expr.iter_mut().try_for_each(|key| self.make_comparable(&mut key.expr))?;
+                sort.expr.iter_mut().try_for_each(|key| self.make_sortable(&mut key.expr))?;
                 LogicalPlan::Sort(sort)
             }
             LogicalPlan::Distinct(Distinct::On(mut on)) => {
+                let later = on.sort_expr.iter_mut().flatten().skip(on.on_expr.len());
+                later.into_iter().try_for_each(|key| self.read_dates(&mut key.expr))?;
                 let sorted = on.sort_expr.iter_mut().flatten().map(|key| &mut key.expr);
                 on.on_expr.iter_mut().chain(sorted).try_for_each(|key| self.make_comparable(key))?;
                 LogicalPlan::Distinct(Distinct::On(on))
@@ -126,6 +129,11 @@ impl Coercer<'_> {
             other => other,
         };
         TypeCoercionRewriter::new(self.schema).coerce_plan(node)?.recompute_schema()
+    }
+
+    fn make_sortable(&self, key: &mut Expr) -> Result<()> {
+        self.read_dates(key)?;
+        self.make_comparable(key)
     }
 
     /// Floats that are equal, but not in their bits, as one value.
@@ -238,8 +246,7 @@ impl Coercer<'_> {
             let coercer = Coercer { schema: input.schema(), ..*self };
             let cast = |(column, field): (Expr, &FieldRef)| {
                 let (from, to) = (coercer.type_of(&column)?, field.data_type());
-                let loses = (matches!(from, DataType::Timestamp(..)) && *to == DataType::Date32)
-                    || (from.is_floating() && to.is_integer());
+                let loses = matches!(from, DataType::Timestamp(..)) && *to == DataType::Date32;
                 if is_recursive && loses {
                     return plan_err!(
                         "the recursive column {column} starts as {to} and goes on as {from}; cast its start"
@@ -275,7 +282,7 @@ impl Coercer<'_> {
         for key in &mut params.order_by {
             match measures {
                 true => key.expr = self.plain(std::mem::take(&mut key.expr))?,
-                false => self.make_comparable(&mut key.expr)?,
+                false => self.make_sortable(&mut key.expr)?,
             }
         }
         params.partition_by.iter_mut().try_for_each(|key| self.make_comparable(key))

@@ -21,6 +21,7 @@ use crate::repairs::expressions::{any_part, is_constant, value_of};
 use crate::repairs::functions::arithmetic::{ADD, DIVIDE, MULTIPLY, NEGATE, SUBTRACT};
 use crate::repairs::functions::cast::NANOS_PER_DAY;
 use crate::repairs::functions::date_trunc::DATE_TRUNC;
+use crate::repairs::functions::epoch::EPOCH;
 use crate::repairs::functions::opaque::OPAQUE;
 use crate::repairs::functions::similar_to::SIMILAR_TO_REGEX;
 use crate::repairs::functions::zones::{AT_TIME_ZONE, is_utc};
@@ -32,7 +33,18 @@ impl Coercer<'_> {
         expr.transform_up(|part| self.part(part).map(Transformed::yes)).data()
     }
 
-    fn part(&self, expr: Expr) -> Result<Expr> {
+    fn part(&self, mut expr: Expr) -> Result<Expr> {
+        match &mut expr {
+            Expr::Between(test) => {
+                self.compare_as_dates(&mut [&mut test.expr, &mut test.low, &mut test.high], true)?
+            }
+            Expr::InList(test) => self.compare_as_dates(
+                &mut [&mut *test.expr].into_iter().chain(&mut test.list).collect::<Vec<_>>(),
+                false,
+            )?,
+            Expr::AggregateFunction(call) => self.extreme_by_date(call)?,
+            _ => {}
+        }
         let prepared = match expr {
             Expr::Column(_)
             | Expr::Literal(..)
@@ -93,11 +105,14 @@ impl Coercer<'_> {
                         }
                     }
                 } else if !call.func.supports_within_group_clause() {
-                    keys.into_iter().try_for_each(|key| self.make_comparable(key))?;
+                    keys.into_iter().try_for_each(|key| self.make_sortable(key))?;
                 }
             }
             Expr::WindowFunction(window) => {
                 self.window_keys(window)?;
+                if matches!(window.fun.name(), "min" | "max") {
+                    window.params.args.iter_mut().try_for_each(|arg| self.read_dates(arg))?;
+                }
                 if let ("lag" | "lead", [value, _, default]) =
                     (window.fun.name(), &mut window.params.args[..])
                 {
@@ -179,6 +194,7 @@ impl Coercer<'_> {
         }
         match op {
             Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom => {
+                self.compare_as_dates(&mut [&mut left, &mut right], matches!(op, Lt | LtEq | Gt | GtEq))?;
                 self.compare(&mut [&mut left, &mut right])?;
             }
             Plus | Minus => {
@@ -258,6 +274,9 @@ impl Coercer<'_> {
 
     fn function(&self, ScalarFunction { func, mut args }: ScalarFunction) -> Result<Expr> {
         let name = func.name();
+        if matches!(name, "date_part" | "date_trunc" | "date_bin" | "to_char" | "date_format") {
+            args.iter_mut().try_for_each(|arg| self.read_dates(arg))?;
+        }
         match name {
             _ if name == AT_TIME_ZONE.name && self.type_of(&args[0])? == DataType::Date32 => {
                 let midnight = DataType::Timestamp(TimeUnit::Microsecond, Some(self.zones.of_instants()));
@@ -366,6 +385,9 @@ impl Coercer<'_> {
                     _ => Expr::ScalarFunction(call),
                 }
             }
+            Expr::ScalarFunction(call) if is_epoch(&call) && self.type_of(&call.args[1])? == INTERVAL => {
+                EPOCH.call(call.args[1..].to_vec())
+            }
             // The quotient of two logarithms is just below 3 for 1000.
             Expr::ScalarFunction(call) if call.func == math::log() && call.args.len() == 1 => {
                 match self.type_of(&call.args[0])?.is_floating() {
@@ -447,6 +469,11 @@ fn keep_as_regex(pattern: &mut Expr) {
     {
         *pattern = lit(format!("{NEVER_OR}{text}"));
     }
+}
+
+fn is_epoch(call: &ScalarFunction) -> bool {
+    let part = call.args.first().and_then(|part| part.as_literal()?.try_as_str()?);
+    call.func == datetime::date_part() && part.is_some_and(|part| part.eq_ignore_ascii_case("epoch"))
 }
 
 fn similar_to(like: Like) -> Expr {

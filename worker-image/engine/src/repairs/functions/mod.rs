@@ -4,6 +4,8 @@ pub(super) mod arithmetic;
 pub(super) mod cast;
 pub(super) mod comparable;
 pub(super) mod date_trunc;
+pub(super) mod epoch;
+pub(super) mod iso_date;
 pub(super) mod opaque;
 pub(super) mod similar_to;
 pub(super) mod single_row;
@@ -22,7 +24,7 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-pub(super) static ALL: [&Function; 14] = [
+pub(super) static ALL: [&Function; 16] = [
     &arithmetic::ADD,
     &arithmetic::SUBTRACT,
     &arithmetic::MULTIPLY,
@@ -33,6 +35,8 @@ pub(super) static ALL: [&Function; 14] = [
     &cast::TRY_CAST,
     &comparable::COMPARABLE,
     &date_trunc::DATE_TRUNC,
+    &epoch::EPOCH,
+    &iso_date::ISO_DATE,
     &opaque::OPAQUE,
     &similar_to::SIMILAR_TO_REGEX,
     &single_row::SINGLE_ROW,

@@ -1,10 +1,12 @@
 //! Hiding a value from the optimizer, where it would conclude too much.
 
+use std::sync::Arc;
+
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{ColumnarValue, ScalarUDF, Volatility, create_udf};
 
-use super::Function;
+use super::{Function, on_arrays};
 
 pub(in crate::repairs) const UNKNOWN: &str = "qc_unknown";
 
@@ -12,12 +14,12 @@ pub(in crate::repairs) const UNKNOWN: &str = "qc_unknown";
 pub(in crate::repairs) static OPAQUE: Function = Function {
     name: "qc_opaque",
     returns: |types, _| types.first().copied().cloned(),
-    invoke: |mut call| Ok(call.args.swap_remove(0)),
+    invoke: |call| on_arrays(&call.args, |arrays| Ok(Arc::clone(&arrays[0]))),
     preimage: None,
 };
 
 /// Any function of constants counts as constant, unless it has no arguments.
 pub(in crate::repairs) fn unknown() -> ScalarUDF {
     let anything = |_: &[ColumnarValue]| Ok(ScalarValue::Boolean(Some(true)).into());
-    create_udf(UNKNOWN, Vec::new(), DataType::Boolean, Volatility::Volatile, std::sync::Arc::new(anything))
+    create_udf(UNKNOWN, Vec::new(), DataType::Boolean, Volatility::Volatile, Arc::new(anything))
 }

@@ -9,18 +9,17 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema, JoinType, NullEquality, Result, ScalarValue, not_impl_err};
 use datafusion::functions::core::expr_fn::coalesce;
-use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{
-    Aggregate, BinaryExpr, Distinct, DistinctOn, Expr, ExprFunctionExt, ExprSchemable, Join, Limit,
-    LogicalPlan, LogicalPlanBuilder, Operator, SortExpr, Union, Window, binary_expr, lit, when,
+    Aggregate, BinaryExpr, Distinct, DistinctOn, Expr, ExprSchemable, Join, Limit, LogicalPlan,
+    LogicalPlanBuilder, Operator, SortExpr, Union, Window, binary_expr, lit, when,
 };
 
 use super::domain::superset;
 use super::joins::{filter, join, mark_join, outer_references};
 use super::names::Names;
 use crate::repairs::expressions::{
-    any_part, columns, named_as, project, rewrite_expressions, substitute, with_inputs,
+    any_part, columns, named_as, project, rewrite_expressions, row_number, substitute, with_inputs,
 };
 use crate::repairs::ordered::{bounds, with_order_keys};
 
@@ -347,7 +346,7 @@ impl<'a> Lifter<'a> {
 
     /// The rows of `input`, and the number of each among those of its outer row and its `groups`.
     fn numbered(&self, input: &LogicalPlan, groups: &[Expr], order: &[SortExpr]) -> Result<(Lifted, Expr)> {
-        let number = row_number().partition_by(groups.to_vec()).order_by(order.to_vec()).build()?;
+        let number = row_number(groups.to_vec(), order.to_vec())?;
         let mut lifted =
             self.window(&Window::try_new(vec![number.alias("__number")], Arc::new(input.clone()))?)?;
         let number = lifted.output.pop().expect("it is the last column");

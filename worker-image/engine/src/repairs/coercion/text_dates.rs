@@ -1,0 +1,83 @@
+//! A column of dates that its query also uses as text stays text. Wherever order or the calendar matter, it is
+//! read as the dates that it holds.
+
+use std::mem::take;
+
+use datafusion::common::{Result, plan_err};
+use datafusion::functions_aggregate::first_last::first_value_udaf;
+use datafusion::logical_expr::expr::AggregateFunction;
+use datafusion::logical_expr::{Expr, ExprSchemable, lit};
+
+use super::Coercer;
+use crate::repairs::expressions::value_of;
+use crate::repairs::functions::iso_date::ISO_DATE;
+use crate::text::{Dates, as_iso};
+
+impl Coercer<'_> {
+    fn dates_in(&self, expr: &Expr) -> Result<Option<Dates>> {
+        let is_column = matches!(expr, Expr::Column(_) | Expr::OuterReferenceColumn(..) | Expr::Alias(_));
+        Ok(if is_column { Dates::of(&expr.to_field(self.schema)?.1) } else { None })
+    }
+
+    /// Any other expression stays as it is.
+    pub(super) fn read_dates(&self, expr: &mut Expr) -> Result<()> {
+        if let Some(dates) = self.dates_in(expr)? {
+            let iso = as_iso_text(take(expr).unalias(), &dates)?;
+            *expr = self.cast(iso, &dates.data_type)?;
+        }
+        Ok(())
+    }
+
+    /// Constants may be spelt as the column is. One that is no date leaves the comparison one of text.
+    pub(super) fn compare_as_dates(&self, operands: &mut [&mut Expr], is_ordering: bool) -> Result<()> {
+        let found = operands.iter().map(|operand| self.dates_in(operand)).collect::<Result<Vec<_>>>()?;
+        let Some(dates) = found.iter().flatten().next() else { return Ok(()) };
+        let texts: Vec<_> =
+            operands.iter().map(|operand| Some(value_of(operand)?.try_as_str()??.to_owned())).collect();
+        let format = dates.format().ok().flatten();
+        let is_iso = |text: &String| as_iso(text, None).is_some();
+        let mut others = operands.iter().zip(&found).filter(|(_, dates)| dates.is_none());
+        let meets_time = others.any(|(other, _)| self.type_of(other).is_ok_and(|kind| kind.is_temporal()));
+        let meets_date = meets_time || texts.iter().flatten().any(is_iso);
+        let all_fit =
+            texts.iter().flatten().all(|text| dates.format().is_err() || as_iso(text, format).is_some());
+        if !(all_fit && (is_ordering || meets_date)) {
+            return Ok(());
+        }
+        for (operand, text) in operands.iter_mut().zip(texts) {
+            match text.and_then(|text| as_iso(&text, format)) {
+                Some(iso) => **operand = lit(iso),
+                None => self.read_dates(operand)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// For a cast to a date or a timestamp.
+    pub(super) fn respell_dates(&self, operand: &mut Expr) -> Result<()> {
+        if let Some(dates) = self.dates_in(operand)? {
+            *operand = as_iso_text(take(operand), &dates)?;
+        }
+        Ok(())
+    }
+
+    /// `min` and `max` give the text of the first and the last date.
+    pub(super) fn extreme_by_date(&self, call: &mut AggregateFunction) -> Result<()> {
+        if let (name @ ("min" | "max"), [text]) = (call.func.name(), &call.params.args[..])
+            && self.dates_in(text)?.is_some()
+        {
+            let mut key = text.clone();
+            self.read_dates(&mut key)?;
+            (call.params.order_by, call.params.distinct) = (vec![key.sort(name == "min", false)], false);
+            call.func = first_value_udaf();
+        }
+        Ok(())
+    }
+}
+
+fn as_iso_text(column: Expr, dates: &Dates) -> Result<Expr> {
+    match dates.format() {
+        Ok(format) => Ok(ISO_DATE.call(vec![column, lit(format.unwrap_or_default())])),
+        Err(doubt) => plan_err!("the column {column} {doubt}"),
+    }
+}

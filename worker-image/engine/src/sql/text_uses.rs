@@ -1,0 +1,192 @@
+//! The names that SQL uses as text. A column of such a name keeps its file's spelling, even if it holds dates.
+
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, ObjectName, Select, SelectItem,
+    Value, VisitMut, VisitorMut,
+};
+
+use super::visit_statement;
+
+/// They return one of their arguments' values.
+const PASSING: [&str; 14] = [
+    "array_agg",
+    "coalesce",
+    "first_value",
+    "greatest",
+    "ifnull",
+    "lag",
+    "last_value",
+    "lead",
+    "least",
+    "max",
+    "min",
+    "nth_value",
+    "nullif",
+    "nvl",
+];
+const OF_DATES: [&str; 27] = [
+    "add_months",
+    "approx_distinct",
+    "arrow_typeof",
+    "count",
+    "date_add",
+    "date_bin",
+    "date_diff",
+    "date_format",
+    "date_part",
+    "date_sub",
+    "date_trunc",
+    "datediff",
+    "datepart",
+    "datetrunc",
+    "day",
+    "generate_series",
+    "grouping",
+    "hour",
+    "last_day",
+    "minute",
+    "month",
+    "range",
+    "second",
+    "to_char",
+    "to_local_time",
+    "weekday",
+    "year",
+];
+
+/// All in lower case.
+#[derive(Clone, Default)]
+pub(crate) struct TextUses {
+    names: BTreeSet<String>,
+    /// Each alias, with a name whose values it passes on.
+    aliases: BTreeSet<(String, String)>,
+    tables: BTreeSet<String>,
+}
+
+impl TextUses {
+    pub fn add_statement(&mut self, statement: &mut Statement) {
+        let ControlFlow::Continue(()) = visit_statement(statement, self);
+    }
+
+    pub fn add_expression(&mut self, expr: &mut Expr) {
+        let ControlFlow::Continue(()) = expr.visit(self);
+    }
+
+    pub fn reads(&self, table: &str) -> bool {
+        self.tables.contains(&table.to_lowercase())
+    }
+
+    pub fn includes(&self, column: &str) -> bool {
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![column.to_lowercase()]);
+        while let Some(name) = pending.pop() {
+            if self.names.contains(&name) {
+                return true;
+            }
+            let aliases = self.aliases.iter().filter(|(alias, source)| *source == name && seen.insert(alias));
+            pending.extend(aliases.map(|(alias, _)| alias.clone()));
+        }
+        false
+    }
+}
+
+impl VisitorMut for TextUses {
+    type Break = Infallible;
+
+    fn pre_visit_relation(&mut self, table: &mut ObjectName) -> ControlFlow<Infallible> {
+        self.tables.insert(last_part(table));
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Infallible> {
+        for item in &select.projection {
+            if let SelectItem::ExprWithAlias { expr, alias } = item {
+                self.aliases
+                    .extend(sources(expr).into_iter().map(|source| (alias.value.to_lowercase(), source)));
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+        self.names.extend(text_operands(expr).into_iter().flat_map(sources));
+        ControlFlow::Continue(())
+    }
+}
+
+fn last_part(name: &ObjectName) -> String {
+    name.0.last().and_then(|part| part.as_ident()).map(|part| part.value.to_lowercase()).unwrap_or_default()
+}
+
+fn arguments(args: &FunctionArguments) -> Vec<&Expr> {
+    let FunctionArguments::List(list) = args else { return Vec::new() };
+    let args = list.args.iter().map(
+        |(FunctionArg::Unnamed(arg)
+         | FunctionArg::Named { arg, .. }
+         | FunctionArg::ExprNamed { arg, .. })| arg,
+    );
+    args.filter_map(|arg| if let FunctionArgExpr::Expr(expr) = arg { Some(expr) } else { None }).collect()
+}
+
+/// The operands whose value may be the expression's own.
+fn passed(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::Nested(inner) => vec![inner],
+        Expr::Case { conditions, else_result, .. } => {
+            conditions.iter().map(|when| &when.result).chain(else_result.as_deref()).collect()
+        }
+        Expr::Function(call) if PASSING.contains(&last_part(&call.name).as_str()) => arguments(&call.args),
+        _ => Vec::new(),
+    }
+}
+
+/// The columns whose values the expression passes on.
+fn sources(expr: &Expr) -> Vec<String> {
+    match expr {
+        Expr::Identifier(name) => vec![name.value.to_lowercase()],
+        Expr::CompoundIdentifier(parts) => {
+            parts.last().map(|name| name.value.to_lowercase()).into_iter().collect()
+        }
+        other => passed(other).into_iter().flat_map(sources).collect(),
+    }
+}
+
+fn text_operands(expr: &Expr) -> Vec<&Expr> {
+    use BinaryOperator::*;
+    let alike: Vec<&Expr> = match expr {
+        Expr::Like { expr, .. }
+        | Expr::ILike { expr, .. }
+        | Expr::SimilarTo { expr, .. }
+        | Expr::Substring { expr, .. }
+        | Expr::Trim { expr, .. }
+        | Expr::Overlay { expr, .. }
+        | Expr::Cast { expr, .. } => return vec![expr],
+        Expr::Position { expr, r#in } => return vec![expr, r#in],
+        Expr::BinaryOp { left, op: Eq | NotEq | Lt | LtEq | Gt | GtEq, right } => vec![left, right],
+        Expr::BinaryOp { op: Plus | Minus | And | Or, .. } => return Vec::new(),
+        Expr::BinaryOp { left, right, .. } => return vec![left, right],
+        Expr::Between { expr, low, high, .. } => vec![expr, low, high],
+        Expr::InList { expr, list, .. } => list.iter().chain([&**expr]).collect(),
+        Expr::Function(call)
+            if ![&PASSING[..], &OF_DATES].concat().contains(&last_part(&call.name).as_str()) =>
+        {
+            return arguments(&call.args);
+        }
+        other => passed(other),
+    };
+    // Beside text that is no ISO date, or a parameter that may be such text.
+    let is_other_text = |operand: &&Expr| match operand {
+        Expr::Value(value) => match &value.value {
+            Value::SingleQuotedString(text) => {
+                !matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, ..])
+            }
+            other => matches!(other, Value::Placeholder(_)),
+        },
+        _ => false,
+    };
+    if alike.iter().any(is_other_text) { alike } else { Vec::new() }
+}

@@ -95,6 +95,23 @@ def test_explain_tells_nothing_of_hidden_rows(anywhere):
             assert leak not in plan, plan
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "orders JOIN (VALUES (1), (2)) small(n) ON amount = n",
+        "(VALUES (1), (2)) small(n) JOIN orders ON amount = n",
+        "totals JOIN (VALUES (45)) small(n) ON total = n",
+        "(VALUES (1), (2)) small(n) WHERE n < (SELECT max(amount) FROM orders)",
+    ],
+)
+def test_a_join_does_not_tell_how_many_rows_the_others_have(admin, anywhere, rows):
+    explain = f"EXPLAIN ANALYZE SELECT count(*) FROM {rows}"
+    assert "selectivity=" in "\n".join(admin.with_headers({"x-qc-profile": "acme"}).column(explain))
+    plan = "\n".join(anywhere.column(explain))
+    for leak in ["selectivity", "output_rows"]:
+        assert leak not in plan, plan
+
+
 def test_a_prepared_explain_tells_no_more(acme):
     for explain in ["EXPLAIN", "EXPLAIN ANALYZE"]:
         script = f"SET datafusion.explain.show_statistics = true; PREPARE p AS {explain} SELECT * FROM orders"

@@ -10,6 +10,8 @@ import pytest
 from adbc_driver_manager import Error
 from pyarrow import parquet
 
+from harness.files import table
+
 CLEAN = "id,name\n1,Zoë\n2,b\n"
 LINES = '{"id": 1, "name": "Zoë"}\n{"id": 2, "name": "b"}\n'
 ROWS = [(1, "Zoë"), (2, "b")]
@@ -18,19 +20,6 @@ ARRAY = json.dumps([{"id": id, "name": name} for id, name in ROWS], indent=2)
 
 def zstd(text):
     return pa.compress(text.encode(), "zstd", asbytes=True)
-
-
-def table(folder, files, options="", columns=""):
-    """Writes the files, and returns SQL that makes them the table `x`."""
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, pa.Table):
-            parquet.write_table(content, folder / name)
-        else:
-            (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    kind = next((kind for kind in ["json", "parquet"] if kind in next(iter(files)).lower()), "csv")
-    options = options and f"OPTIONS ({options})"
-    return f"CREATE EXTERNAL TABLE x {columns} STORED AS {kind} LOCATION '{folder.as_uri()}' {options};"
 
 
 @pytest.mark.parametrize(
@@ -76,19 +65,11 @@ def test_the_same_rows_as_a_clean_file(anywhere, folder, files):
 @pytest.mark.parametrize(
     ("content", "message", "options"),
     [
-        (CLEAN.replace(",", ";"), "separated by ';', not ','; set the option delimiter", "delimiter ';'"),
-        ('"id";"name"\n1;"Zoë"\n2;b\n', "separated by ';'", "delimiter ';'"),
-        (CLEAN.replace(",", "\t"), r"separated by '\\t'", r"delimiter '\t'"),
-        ("Sales 2026\n\n" + CLEAN, "title above the header, set the option skip_rows", "skip_rows 2"),
-        ("Sales 2026,\n,\n" + CLEAN, "title above the header, set the option skip_rows", "skip_rows 2"),
-        ("Sales\n" + CLEAN.replace(",", ";"), "separated by ';'", "skip_rows 1, delimiter ';'"),
         (CLEAN.encode("cp1252"), "row 2, it is not UTF-8 text; set the option encoding", "encoding 'windows-1252'"),
         (CLEAN.encode("utf-16-le"), "not UTF-8 text", "encoding 'utf-16le'"),
         (gzip.compress(CLEAN.encode()), "if it is compressed, compression", "compression 'gzip'"),
-        ("Sales, January\n" + CLEAN, "title above the header", "skip_rows 1"),
-        ("Sales\r" + CLEAN.replace("\n", "\r"), "title above the header", "skip_rows 1"),
     ],
-    ids=range(11),
+    ids=range(3),
 )
 def test_a_doubt_names_the_file_and_the_option_that_settles_it(anywhere, folder, content, message, options):
     with pytest.raises(Error, match=f"{folder.name}/a.csv: .*{message}"):

@@ -1,11 +1,13 @@
+import datetime
 from dataclasses import replace
 
 import pyarrow as pa
 import pytest
 from adbc_driver_manager import Error
-from pyarrow import flight
+from pyarrow import flight, parquet
 
 from harness import local
+from harness.files import table
 from harness.local import resource
 from harness.sql import rows_of, statement
 from harness.system import until
@@ -149,3 +151,90 @@ def test_an_endless_result_waits_for_its_reader_and_stops_with_it(client):
     assert seen[-1][0] == "running" and seen[-1][1] < 10_000_000
     reader.cancel()
     until("the query to stop", lambda: client.rows(entry)[0][0] == "cancelled")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "CREATE VIEW v AS SELECT 1",
+        "CREATE TABLE c AS SELECT * FROM t",
+        "CREATE TABLE c (id INT)",
+        "CREATE EXTERNAL TABLE x STORED AS PARQUET LOCATION '{}/t.parquet'",
+        "PREPARE p AS SELECT 1",
+        "SELECT 1; CREATE OR REPLACE VIEW v AS SELECT 1;",
+    ],
+    ids=lambda sql: sql[:20],
+)
+def test_a_definition_that_nothing_could_use_is_refused(client, writable, sql):
+    sql, message = sql.format(writable.as_uri()), "only for this request"
+    connection, options = raw(client)
+    with pytest.raises(pa.ArrowInvalid, match=message):
+        connection.get_flight_info(statement(sql), options)
+    with client.connect(cookies=True) as connection, connection.cursor() as cursor:
+        with pytest.raises(Error, match=message):
+            cursor.execute(sql)
+        with pytest.raises(Error, match=message):
+            cursor.executescript(sql)
+
+
+def test_a_script_that_writes_may_end_with_a_definition(client, folder):
+    client.rows(f"COPY (SELECT 1 AS id) TO '{folder.as_uri()}/a.csv'; CREATE VIEW v AS SELECT 1")
+    assert (folder / "a.csv").read_text() == "id\n1\n"
+
+
+def test_a_tables_columns_have_sql_types(folder):
+    types = {
+        "id": (pa.int64(), "BIGINT"),
+        "name": (pa.string(), "VARCHAR"),
+        "price": (pa.decimal128(9, 4), "DECIMAL"),
+        "day": (pa.date32(), "DATE"),
+        "moment": (pa.timestamp("us"), "TIMESTAMP"),
+        "paid": (pa.bool_(), "BOOLEAN"),
+    }
+    parquet.write_table(pa.table({name: pa.nulls(1, kind) for name, (kind, _) in types.items()}), folder / "a.parquet")
+    spec = {"storage": [{"name": "s", "url": folder.as_uri()}], "tables": [{"name": "x", "location": folder.as_uri()}]}
+    cluster = resource("QueryCluster", "typed", **spec)
+    with local.serve(cluster, arguments=("--workers=0",)) as served, served.connect() as connection:
+        schema = connection.adbc_get_table_schema("x")
+
+    def described(column, key):
+        return schema.field(column).metadata[f"ARROW:FLIGHT:SQL:{key}".encode()].decode()
+
+    assert [described(name, "TYPE_NAME") for name in types] == [name for _, name in types.values()]
+    assert (described("price", "PRECISION"), described("price", "SCALE")) == ("9", "4")
+
+
+@pytest.mark.parametrize("later", ["1.5", "007"])
+def test_a_type_that_changes_after_the_ticket_is_an_error(client, folder, later):
+    connection, options = raw(client)
+    query = statement(table(folder, {"a.csv": "n\n1\n"}) + "SELECT n FROM x")
+    [endpoint] = connection.get_flight_info(query, options).endpoints
+    table(folder, {"a.csv": "n\n22\n"})
+    assert rows_of(connection.do_get(endpoint.ticket, options).read_all()) == [(22,)]
+    table(folder, {"a.csv": f"n\n{later}\n"})
+    with pytest.raises(pa.ArrowException, match="changed since its ticket"):
+        connection.do_get(endpoint.ticket, options).read_all()
+
+
+@pytest.mark.parametrize(
+    ("sql", "offered"),
+    [
+        ("SELECT 1 WHERE TIMESTAMP '2026-01-01 00:00:00' < ?", [pa.timestamp("ms")]),
+        ("SELECT ?::TIMESTAMP, CAST(? AS INT), ?::DATE", [pa.timestamp("ms"), pa.int32(), pa.date32()]),
+        ("SELECT substr('abc', ?), sqrt(?)", [pa.int64(), pa.float64()]),
+        ("SELECT coalesce(?, id), CASE WHEN ? THEN id ELSE ? END FROM t", [pa.int64(), pa.bool_(), pa.int64()]),
+        ("SELECT id FROM t WHERE id IN (?, ?) LIMIT ?", [pa.int64()] * 3),
+        ("SELECT ?, upper(?)", [pa.string()] * 2),
+    ],
+    ids=range(6),
+)
+def test_parameters_are_offered_in_types_that_jdbc_can_bind(client, sql, offered):
+    with client.connect() as connection, connection.cursor() as cursor:
+        assert cursor.adbc_prepare(sql).types == offered
+
+
+def test_a_timestamp_parameter_keeps_its_microseconds(client):
+    moment = datetime.datetime(2026, 1, 1, 0, 0, 0, 1)
+    assert client.rows("SELECT TIMESTAMP '2026-01-01 00:00:00.000001' = ?, ?::TIMESTAMP", (moment, moment)) == [
+        (True, moment)
+    ]

@@ -90,6 +90,10 @@ impl Conversation {
 
     async fn fill(&self, create: CreateMemoryTable, mode: &mut Mode<'_>) -> Result<Definition> {
         let plan = mode.bind(Arc::unwrap_or_clone(create.input))?;
+        // A request that ends here never runs, and a guardrail's refusal is the more useful one.
+        if let Mode::Describe { parameters: Some(_), .. } = mode {
+            self.checked(plan.clone(), Purpose::Table).await?;
+        }
         let mut rows = self.query(plan, Purpose::Table, mode).await?.rows;
         // Counted against the pool while it fills, so that too large a table fails alone.
         let pool = &self.built.state.runtime_env().memory_pool;

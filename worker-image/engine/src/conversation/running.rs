@@ -28,6 +28,15 @@ impl Conversation {
         self.admit_on(plan, purpose, self.built.workers.as_deref()).await
     }
 
+    /// The query, unless an extension refuses it.
+    pub(super) async fn checked(&self, plan: LogicalPlan, purpose: Purpose) -> Result<Query> {
+        let query = self.plan_query(plan, purpose).await?;
+        for extension in self.services.engine.extensions()?.select(&query.spec.extensions)? {
+            extension.admit(&query, &self.built.session)?;
+        }
+        Ok(query)
+    }
+
     /// Every query that runs comes through here: it is checked, placed, and has its workers.
     async fn admit_on(
         &self,
@@ -35,10 +44,7 @@ impl Conversation {
         purpose: Purpose,
         workers: Option<&dyn Workers>,
     ) -> Result<Placed> {
-        let query = self.plan_query(plan, purpose).await?;
-        for extension in self.services.engine.extensions()?.select(&query.spec.extensions)? {
-            extension.admit(&query, &self.built.session)?;
-        }
+        let query = self.checked(plan, purpose).await?;
         loop {
             let mut placed = query.place(workers).await?;
             let Some(crew) = &placed.crew else {

@@ -1,4 +1,4 @@
-//! `coalesce(valid_to, '9999-12-31')`. DataFusion finds no common type for a timestamp and text, and says so
+//! `coalesce(valid_to, '9999-12-31')`. DataFusion finds no common type for a date or a timestamp and text, and says so
 //! before any rule of ours could cast the text.
 
 use std::sync::Arc;
@@ -34,6 +34,7 @@ impl ScalarUDFImpl for TakesText {
 
     fn coerce_types(&self, types: &[DataType]) -> Result<Vec<DataType>> {
         let time = types.iter().find(|kind| matches!(kind, DataType::Timestamp(..)));
+        let time = time.or_else(|| types.iter().find(|kind| **kind == DataType::Date32));
         let as_time = |kind: &DataType| time.filter(|_| kind.is_string()).unwrap_or(kind).clone();
         self.0.coerce_types(&types.iter().map(as_time).collect::<Vec<_>>())
     }

@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, ObjectName, Select, SelectItem,
-    Value, VisitMut, VisitorMut,
+    self, BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, JoinConstraint,
+    JoinOperator, ObjectName, Query, Select, SelectItem, SetExpr, TableFactor, Value, VisitMut, VisitorMut,
 };
 
 use super::visit_statement;
@@ -66,6 +66,12 @@ pub(crate) struct TextUses {
     /// Each alias, with a name whose values it passes on.
     aliases: BTreeSet<(String, String)>,
     tables: BTreeSet<String>,
+    /// Whether values go where names do not show, as through a list of columns. They may be used as text there.
+    loses_track: bool,
+    /// Those that are compared with what may be text.
+    maybe_text: BTreeSet<String>,
+    /// Those that are added to or subtracted, as text never was.
+    in_arithmetic: BTreeSet<String>,
 }
 
 impl TextUses {
@@ -77,8 +83,11 @@ impl TextUses {
         let ControlFlow::Continue(()) = expr.visit(self);
     }
 
+    /// A list of tables, or a check of them, reads all.
     pub fn reads(&self, table: &str) -> bool {
-        self.tables.contains(&table.to_lowercase())
+        self.tables.is_empty()
+            || self.tables.contains("information_schema")
+            || self.tables.contains(&table.to_lowercase())
     }
 
     pub fn includes(&self, column: &str) -> bool {
@@ -90,7 +99,10 @@ impl TextUses {
             let aliases = self.aliases.iter().filter(|(alias, source)| *source == name && seen.insert(alias));
             pending.extend(aliases.map(|(alias, _)| alias.clone()));
         }
-        false
+        let own = column.to_lowercase();
+        seen.insert(&own);
+        let any_in = |names: &BTreeSet<String>| seen.iter().any(|name| names.contains(*name));
+        (self.loses_track || any_in(&self.maybe_text)) && !any_in(&self.in_arithmetic)
     }
 }
 
@@ -98,11 +110,46 @@ impl VisitorMut for TextUses {
     type Break = Infallible;
 
     fn pre_visit_relation(&mut self, table: &mut ObjectName) -> ControlFlow<Infallible> {
-        self.tables.insert(last_part(table));
+        self.tables.extend(table.0.iter().filter_map(|part| Some(part.as_ident()?.value.to_lowercase())));
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_statement(&mut self, statement: &mut ast::Statement) -> ControlFlow<Infallible> {
+        self.loses_track |= match statement {
+            ast::Statement::CreateView(view) => !view.columns.is_empty(),
+            ast::Statement::CreateTable(table) => table.query.is_some() && !table.columns.is_empty(),
+            other => matches!(other, ast::Statement::Insert(_)),
+        };
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
+        let renames =
+            query.with.iter().flat_map(|with| &with.cte_tables).any(|table| !table.alias.columns.is_empty());
+        self.loses_track |= renames || matches!(*query.body, SetExpr::SetOperation { .. });
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<Infallible> {
+        if let TableFactor::Table { alias: Some(alias), .. }
+        | TableFactor::Derived { alias: Some(alias), .. } = table
+        {
+            self.loses_track |= !alias.columns.is_empty();
+        }
         ControlFlow::Continue(())
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Infallible> {
+        let is_on = |join: &ast::Join| {
+            use JoinOperator::*;
+            let (Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on)
+            | FullOuter(on)) = &join.join_operator
+            else {
+                return true;
+            };
+            !matches!(on, JoinConstraint::Using(_) | JoinConstraint::Natural)
+        };
+        self.loses_track |= !select.from.iter().flat_map(|table| &table.joins).all(is_on);
         for item in &select.projection {
             if let SelectItem::ExprWithAlias { expr, alias } = item {
                 self.aliases
@@ -113,6 +160,27 @@ impl VisitorMut for TextUses {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+        match &*expr {
+            Expr::BinaryOp { left, op: BinaryOperator::Plus | BinaryOperator::Minus, right } => {
+                self.in_arithmetic.extend([left, right].into_iter().flat_map(|operand| sources(operand)));
+            }
+            // The other side may be a column of text.
+            Expr::BinaryOp { left, op: BinaryOperator::Eq | BinaryOperator::NotEq, right }
+            | Expr::IsDistinctFrom(left, right)
+            | Expr::IsNotDistinctFrom(left, right) => {
+                self.maybe_text.extend(
+                    [left, right]
+                        .map(|side| sources(side))
+                        .into_iter()
+                        .filter(|_| !sources(left).is_empty() && !sources(right).is_empty())
+                        .flatten(),
+                );
+            }
+            Expr::InSubquery { expr, subquery, .. } => self
+                .maybe_text
+                .extend(sources(expr).into_iter().chain(selected(subquery).into_iter().flat_map(sources))),
+            _ => {}
+        }
         self.names.extend(text_operands(expr).into_iter().flat_map(sources));
         ControlFlow::Continue(())
     }
@@ -132,10 +200,24 @@ fn arguments(args: &FunctionArguments) -> Vec<&Expr> {
     args.filter_map(|arg| if let FunctionArgExpr::Expr(expr) = arg { Some(expr) } else { None }).collect()
 }
 
+fn selected(query: &Query) -> Vec<&Expr> {
+    let items = query.body.as_select().into_iter().flat_map(|select| &select.projection);
+    items
+        .filter_map(|item| {
+            if let SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } = item {
+                Some(expr)
+            } else {
+                None
+            }
+        })
+        .collect()
+}
+
 /// The operands whose value may be the expression's own.
 fn passed(expr: &Expr) -> Vec<&Expr> {
     match expr {
         Expr::Nested(inner) => vec![inner],
+        Expr::Subquery(query) => selected(query),
         Expr::Case { conditions, else_result, .. } => {
             conditions.iter().map(|when| &when.result).chain(else_result.as_deref()).collect()
         }
@@ -165,6 +247,13 @@ fn text_operands(expr: &Expr) -> Vec<&Expr> {
         | Expr::Trim { expr, .. }
         | Expr::Overlay { expr, .. }
         | Expr::Cast { expr, .. } => return vec![expr],
+        Expr::AnyOp { left, .. } | Expr::AllOp { left, .. } => return vec![left],
+        Expr::Array(array) => return array.elem.iter().collect(),
+        Expr::Tuple(items) => return items.iter().collect(),
+        Expr::IsDistinctFrom(left, right) | Expr::IsNotDistinctFrom(left, right) => vec![left, right],
+        Expr::Case { operand: Some(operand), conditions, .. } => {
+            conditions.iter().map(|when| &when.condition).chain([&**operand]).chain(passed(expr)).collect()
+        }
         Expr::Position { expr, r#in } => return vec![expr, r#in],
         Expr::BinaryOp { left, op: Eq | NotEq | Lt | LtEq | Gt | GtEq, right } => vec![left, right],
         Expr::BinaryOp { op: Plus | Minus | And | Or, .. } => return Vec::new(),

@@ -108,6 +108,10 @@ impl Rows {
             true => self.ahead.pop_front().unwrap_or_default().0,
             false => first_rows.first().into_iter().flatten().map(|_| "").collect(),
         };
+        let needs_quotes = |name: &str| {
+            name.bytes().any(|byte| [self.dialect.delimiter, self.options.quote, b'\n'].contains(&byte))
+        };
+        self.quotes_mean_text |= header.get(0).is_some_and(needs_quotes);
         for (name, position) in header.iter().map(str::trim).zip(1..) {
             let mut name = if name.is_empty() { format!("column_{position}") } else { name.to_owned() };
             while self.names.contains(&name) {
@@ -127,6 +131,10 @@ impl Rows {
                 None => return Ok(false),
             }
             let width = self.names.len();
+            // A row must hold something, so a lone NULL is written as "" too, unless NULL has a name.
+            if !self.quotes_mean_text || (width == 1 && self.options.null_regex.is_none()) {
+                self.empty_texts.clear();
+            }
             if width > 1 && is_blank(row) {
                 continue;
             }
@@ -161,8 +169,7 @@ impl Rows {
             let place = self.place(row.position());
             return Err(format!(r#"{place} has \" within quotes; set the option escape to '\' if that stands for a quote, or else to '"'"#).into());
         }
-        // A row must hold something, so a lone NULL is written as "" too.
-        self.empty_texts = if self.quotes_mean_text && row.len() > 1 { quotes.empty } else { Vec::new() };
+        self.empty_texts = quotes.empty;
         if !self.ended && (row.is_empty() || row.as_slice().ends_with(END)) {
             let place = self.place(row.position());
             return Err(format!(

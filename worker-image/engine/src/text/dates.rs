@@ -28,6 +28,7 @@ const FORMATS: [&str; 12] = [
     "%B %d %Y",
 ];
 const TIMES: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
+const NANOSECOND_YEARS: std::ops::RangeInclusive<u16> = 1678..=2261;
 /// chrono takes `26` for a year of four digits.
 const FIRST_YEAR: i32 = 1000;
 
@@ -37,6 +38,9 @@ pub(crate) struct Dates {
     /// Those that fit each value that is not ISO. More than one is a doubt.
     formats: Vec<String>,
     has_only_iso: bool,
+    /// Whether no one format fits all files.
+    files_disagree: bool,
+    is_beyond_nanoseconds: bool,
     /// `Null` before the first value, and `Utf8` if one is no date.
     #[serde(with = "as_text")]
     pub data_type: DataType,
@@ -48,6 +52,8 @@ impl Dates {
         Self {
             formats: formats.iter().map(|format| (*format).to_owned()).collect(),
             has_only_iso: true,
+            files_disagree: false,
+            is_beyond_nanoseconds: false,
             data_type: DataType::Null,
         }
     }
@@ -56,6 +62,10 @@ impl Dates {
         if self.data_type == DataType::Utf8 {
             return;
         }
+        self.is_beyond_nanoseconds |= value
+            .get(..4)
+            .and_then(|year| year.parse().ok())
+            .is_some_and(|year| !NANOSECOND_YEARS.contains(&year));
         let seen = temporal_type(value).unwrap_or_else(|| {
             self.has_only_iso = false;
             self.formats.retain(|format| parse(value, format).is_some());
@@ -74,24 +84,33 @@ impl Dates {
 
     /// Of the same column in two files.
     pub fn merge(mut self, other: &Self) -> Self {
-        self.formats.retain(|format| other.formats.contains(format));
+        self.files_disagree |= !self.formats.iter().any(|format| other.formats.contains(format));
+        if !self.files_disagree {
+            self.formats.retain(|format| other.formats.contains(format));
+        }
         self.has_only_iso &= other.has_only_iso;
-        self.data_type = if self.formats.is_empty() {
-            DataType::Utf8
-        } else {
-            common_type(&self.data_type, &other.data_type)
-        };
+        self.is_beyond_nanoseconds |= other.is_beyond_nanoseconds;
+        self.data_type = common_type(&self.data_type, &other.data_type);
         self
     }
 
     pub fn are_there(&self) -> bool {
-        self.data_type.is_temporal()
+        let overflows = self.is_beyond_nanoseconds
+            && matches!(self.data_type, DataType::Timestamp(TimeUnit::Nanosecond, _));
+        self.data_type.is_temporal() && !overflows
+    }
+
+    pub fn could_spell(&self, text: &str) -> bool {
+        self.formats.iter().any(|format| as_iso(text, Some(format)).is_some())
     }
 
     /// `None` for ISO. An error says how to settle the doubt.
     pub fn format(&self) -> Result<Option<&str>, String> {
         match &self.formats[..] {
             _ if self.has_only_iso => Ok(None),
+            _ if self.files_disagree => {
+                Err("holds dates that its files spell differently; make a table of each kind, with the option date_format".to_owned())
+            }
             [only] => Ok(Some(only)),
             several => Err(format!(
                 "holds dates whose day and month cannot be told apart; set its table's option date_format to '{}'",

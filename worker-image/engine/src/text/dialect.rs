@@ -118,7 +118,12 @@ fn is_under_title(titles: &[StringRecord], table: &[StringRecord], text: &[u8]) 
         values.peek().is_some() && values.all(|value| !is_word(value) || !value.contains(char::is_alphabetic))
     };
     let follows_blank_line = [&b"\n\n"[..], b"\r\n\r\n"].iter().any(|ends| text.starts_with(ends));
+    // Otherwise it may be a header with too few names.
+    let is_prose = |title: &StringRecord| title.iter().skip(1).all(|part| part.starts_with(' '));
+    let heads_types = titles.iter().all(is_prose)
+        && !header.iter().any(|name| name.starts_with(' '))
+        && (0..header.len()).any(is_typed);
     header.iter().all(|name| !name.is_empty() && name.contains(char::is_alphabetic) && is_word(name))
         && titles.iter().all(|title| title.len() < header.len() || is_padded(title))
-        && (follows_blank_line || titles.iter().all(is_padded) || (0..header.len()).any(is_typed))
+        && (follows_blank_line || titles.iter().all(is_padded) || heads_types)
 }

@@ -2,9 +2,9 @@
 
 use csv::StringRecord;
 
-use super::Options;
 use super::dialect::Dialect;
 use super::values::is_word;
+use super::{Dates, Options};
 
 pub(super) const SEPARATORS: [u8; 4] = *b";\t|,";
 pub(super) const TITLE_HINT: &str =
@@ -27,7 +27,8 @@ pub(super) fn doubt(rows: &[StringRecord], dialect: &Dialect, options: &Options)
     if options.has_header() && options.skip_rows.is_none() && is_title(first, rest) {
         return Some(format!("its first row may not name its columns; {TITLE_HINT}, and otherwise to 0"));
     }
-    (options.has_header.is_none() && !is_word(&first[0])).then(|| HEADER_HINT.to_owned())
+    (options.has_header.is_none() && (!is_word(&first[0]) || Dates::new(None).could_spell(&first[0])))
+        .then(|| HEADER_HINT.to_owned())
 }
 
 fn divides(separator: char, first: &StringRecord, rest: &[StringRecord]) -> bool {

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
 use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::json::ReaderBuilder;
 use datafusion::arrow::json::reader::infer_json_schema_from_iterator;
@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 use super::csv_batches::{INFERENCE_HINT, typed};
 use super::csv_rows::ENCODING_HINT;
 use super::file::{HEAD_BYTES, Text};
-use super::{Batches, Dates, Fallible, Options, Survey, TextFile};
+use super::{Batches, Dates, Fallible, Options, Survey, TextFile, is_same_name};
 
 pub(super) fn survey(file: &TextFile, options: &Options) -> Fallible<Survey> {
     let mut reached_end = true;
@@ -78,9 +78,14 @@ pub(super) fn read(
     file: &TextFile,
     range: Range<u64>,
     options: &Arc<Options>,
-    schema: SchemaRef,
+    table: &Schema,
+    columns: &[usize],
     batch_size: usize,
 ) -> Fallible<Batches> {
+    let schema = Arc::new(table.project(columns)?);
+    if options.columns_are_declared && range.start == 0 {
+        check_keys(file, options, table)?;
+    }
     let as_text = |field: &FieldRef| match options.date_format_of(field) {
         Some(_) => Arc::new(Field::clone(field).with_data_type(DataType::Utf8)),
         None => integers_as_text(field),
@@ -94,6 +99,27 @@ pub(super) fn read(
         let batch = batch.map_err(|error| explain(&error, hint))?;
         typed(batch.columns(), batch.num_rows(), &schema, &options, hint)
     })))
+}
+
+/// The reader takes a key that is spelt otherwise for another, and gives NULL.
+fn check_keys(file: &TextFile, options: &Options, declared: &Schema) -> Fallible<()> {
+    let rows =
+        serde_json::Deserializer::from_reader(objects(file, file.whole(), options)?.take(HEAD_BYTES - 1))
+            .into_iter();
+    for row in rows.map_while(Result::<BTreeMap<String, IgnoredAny>, _>::ok) {
+        for name in declared.fields().iter().map(|field| field.name()).filter(|name| !row.contains_key(*name))
+        {
+            if let Some(key) =
+                row.keys().find(|key| is_same_name(key, name) && declared.index_of(key).is_err())
+            {
+                return Err(format!(
+                    "the declared column {name:?} is spelt {key:?} in the files; declare it so"
+                )
+                .into());
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Arrow's reader would cut 2.9 to 2.

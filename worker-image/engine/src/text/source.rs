@@ -122,13 +122,7 @@ impl TextSource {
         if range.is_empty() {
             Ok(Box::new(std::iter::empty()))
         } else if is_json {
-            json::read(
-                file,
-                range,
-                options,
-                Arc::new(self.table.file_schema().project(columns)?),
-                self.batch_size,
-            )
+            json::read(file, range, options, self.table.file_schema(), columns, self.batch_size)
         } else {
             csv_batches::read(file, range, options, &self.table, columns, self.batch_size)
         }

@@ -46,11 +46,13 @@ impl Quoting {
             // A row must hold something, so a lone NULL is `""` too.
             true if width == 1 => {
                 plan_err!(
-                    "a CSV file of one column cannot tell '' from NULL; add a column, set the option null_value, or use Parquet"
+                    "a CSV file of one column cannot tell the empty text from NULL; add a column, set the option null_value, or use Parquet"
                 )
             }
             true if self.delimiter.is_none() => {
-                plan_err!("with these options a CSV file cannot tell '' from NULL; set the option null_value")
+                plan_err!(
+                    "with these options a CSV file cannot tell the empty text from NULL; set the option null_value"
+                )
             }
             _ => Ok(self.quote(value)),
         };

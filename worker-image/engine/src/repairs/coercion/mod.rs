@@ -29,6 +29,8 @@ pub(crate) use self::output::without_internal_zone;
 pub(super) use self::zones::SqlTypes;
 use self::zones::Zones;
 use super::expressions::{columns, is_constant, named_as, project, rewrite_expressions};
+use super::functions::cast::CAST;
+use super::functions::comparable::COMPARABLE;
 
 pub(super) fn coerce_plan(plan: LogicalPlan, options: &ConfigOptions) -> Result<LogicalPlan> {
     let (zones, mut unsigned_columns) = (&Zones::of(&plan, options)?, BTreeSet::new());
@@ -108,7 +110,10 @@ impl Coercer<'_> {
             LogicalPlan::Dml(ref dml) if matches!(dml.op, WriteOp::Insert(_) | WriteOp::Update) => {
                 return self.with_planned_types(node, planned);
             }
-            LogicalPlan::RecursiveQuery(_) => return self.with_planned_types(node, planned),
+            LogicalPlan::RecursiveQuery(ref query) => {
+                check_recursive_casts(&query.recursive_term)?;
+                return self.with_planned_types(node, planned);
+            }
             LogicalPlan::Distinct(Distinct::All(input)) => return self.distinct(input),
             node => rewrite_expressions(node, |expr| self.expression(expr))?,
         };
@@ -281,12 +286,33 @@ impl Coercer<'_> {
             && bounds.iter().any(|bound| !bound.is_unbounded() && **bound != WindowFrameBound::CurrentRow);
         for key in &mut params.order_by {
             match measures {
+                // DataFusion finds no peers among durations.
+                false if matches!(self.type_of(&key.expr)?, DataType::Duration(_)) => {
+                    key.expr = COMPARABLE.call(vec![std::mem::take(&mut key.expr)]);
+                }
                 true => key.expr = self.plain(std::mem::take(&mut key.expr))?,
                 false => self.make_sortable(&mut key.expr)?,
             }
         }
         params.partition_by.iter_mut().try_for_each(|key| self.make_comparable(key))
     }
+}
+
+/// The planner casts each step to the types of the start. A cast that the SQL has is hidden by now.
+fn check_recursive_casts(step: &LogicalPlan) -> Result<()> {
+    let LogicalPlan::Projection(step) = step else { return Ok(()) };
+    for (value, column) in step.expr.iter().zip(step.schema.fields()) {
+        let operand = match value.clone().unalias_nested().data {
+            Expr::Cast(cast) => *cast.expr,
+            Expr::ScalarFunction(mut call) if call.name() == CAST.name => call.args.remove(0),
+            _ => continue,
+        };
+        let (from, to) = (operand.get_type(step.input.schema())?, column.data_type());
+        if to.is_integer() && (from.is_floating() || matches!(from, DataType::Decimal128(_, 1..))) {
+            return plan_err!("a recursive column starts as {to} and goes on as {from}; cast its start");
+        }
+    }
+    Ok(())
 }
 
 /// A column of another plan, as an expression that knows its own type.

@@ -125,7 +125,10 @@ impl Coercer<'_> {
     }
 
     /// DataFusion casts the default of `lag` to the value's type, whatever that loses.
-    fn fit_default(&self, value: &mut Expr, default: &Expr) -> Result<()> {
+    fn fit_default(&self, value: &mut Expr, default: &mut Expr) -> Result<()> {
+        if matches!(self.type_of(value)?, DataType::Timestamp(..)) {
+            return self.unify(&mut [value, default], Use::Merged);
+        }
         let (kind, other) = (self.type_of(value)?, self.type_of(default)?);
         let survives = |given: ScalarValue| {
             given.cast_to(&kind).and_then(|cast| cast.cast_to(&other)).is_ok_and(|back| back == given)
@@ -206,6 +209,8 @@ impl Coercer<'_> {
                     _ => {}
                 }
             }
+            // The optimizer would make it 0 for NULL.
+            BitwiseXor if left == right => right = OPAQUE.call(vec![right]),
             RegexMatch | RegexIMatch | RegexNotMatch | RegexNotIMatch => keep_as_regex(&mut right),
             _ => {}
         }
@@ -274,6 +279,9 @@ impl Coercer<'_> {
 
     fn function(&self, ScalarFunction { func, mut args }: ScalarFunction) -> Result<Expr> {
         let name = func.name();
+        if matches!(name, "greatest" | "least") {
+            self.compare_as_dates(&mut args.iter_mut().collect::<Vec<_>>(), true)?;
+        }
         if matches!(name, "date_part" | "date_trunc" | "date_bin" | "to_char" | "date_format") {
             args.iter_mut().try_for_each(|arg| self.read_dates(arg))?;
         }

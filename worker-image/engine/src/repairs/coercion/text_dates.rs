@@ -15,8 +15,39 @@ use crate::text::{Dates, as_iso};
 
 impl Coercer<'_> {
     fn dates_in(&self, expr: &Expr) -> Result<Option<Dates>> {
-        let is_column = matches!(expr, Expr::Column(_) | Expr::OuterReferenceColumn(..) | Expr::Alias(_));
-        Ok(if is_column { Dates::of(&expr.to_field(self.schema)?.1) } else { None })
+        let passed: Vec<&Expr> = match expr {
+            Expr::Column(_) | Expr::OuterReferenceColumn(..) | Expr::Alias(_) => {
+                return Ok(Dates::of(&expr.to_field(self.schema)?.1));
+            }
+            Expr::ScalarSubquery(scalar) => {
+                return Ok(scalar.subquery.schema().fields().first().and_then(|field| Dates::of(field)));
+            }
+            Expr::ScalarFunction(call) => match (call.name(), &call.args[..]) {
+                ("nullif", [text, _]) | ("btrim" | "ltrim" | "rtrim", [text]) => vec![text],
+                ("coalesce" | "nvl", texts) => texts.iter().collect(),
+                _ => Vec::new(),
+            },
+            Expr::Case(case) => case
+                .when_then_expr
+                .iter()
+                .map(|(_, result)| result)
+                .chain(&case.else_expr)
+                .map(|result| &**result)
+                .collect(),
+            _ => Vec::new(),
+        };
+        let found = passed.iter().map(|text| self.dates_in(text)).collect::<Result<Vec<_>>>()?;
+        let Some(dates) = found.iter().flatten().next() else { return Ok(None) };
+        let is_date = |text: &Expr| {
+            value_of(text).is_some_and(|value| {
+                value.is_null() || value.try_as_str().flatten().is_some_and(|text| dates.could_spell(text))
+            })
+        };
+        let all_fit = passed
+            .iter()
+            .zip(&found)
+            .all(|(text, own)| own.as_ref().map_or_else(|| is_date(text), |own| own == dates));
+        Ok(all_fit.then(|| dates.clone()))
     }
 
     /// Any other expression stays as it is.
@@ -28,7 +59,7 @@ impl Coercer<'_> {
         Ok(())
     }
 
-    /// Constants may be spelt as the column is. One that is no date leaves the comparison one of text.
+    /// Constants may be spelt as the column is. Equality is otherwise one of text.
     pub(super) fn compare_as_dates(&self, operands: &mut [&mut Expr], is_ordering: bool) -> Result<()> {
         let found = operands.iter().map(|operand| self.dates_in(operand)).collect::<Result<Vec<_>>>()?;
         let Some(dates) = found.iter().flatten().next() else { return Ok(()) };
@@ -39,10 +70,17 @@ impl Coercer<'_> {
         let mut others = operands.iter().zip(&found).filter(|(_, dates)| dates.is_none());
         let meets_time = others.any(|(other, _)| self.type_of(other).is_ok_and(|kind| kind.is_temporal()));
         let meets_date = meets_time || texts.iter().flatten().any(is_iso);
-        let all_fit =
-            texts.iter().flatten().all(|text| dates.format().is_err() || as_iso(text, format).is_some());
-        if !(all_fit && (is_ordering || meets_date)) {
-            return Ok(());
+        match texts.iter().flatten().find(|text| dates.format().is_ok() && as_iso(text, format).is_none()) {
+            // ISO text is in the order of its dates.
+            Some(text) if is_ordering && format.is_some() => {
+                return plan_err!(
+                    "dates cannot be compared with {text:?}; write a whole date such as '2026-11-28'"
+                );
+            }
+            None if is_ordering
+                || meets_date
+                || found.iter().flatten().any(|other| other.format() != dates.format()) => {}
+            _ => return Ok(()),
         }
         for (operand, text) in operands.iter_mut().zip(texts) {
             match text.and_then(|text| as_iso(&text, format)) {

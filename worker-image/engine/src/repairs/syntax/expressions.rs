@@ -3,8 +3,10 @@
 use std::ops::ControlFlow;
 
 use datafusion::common::{Result, plan_err};
+use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, DataType, Expr, UnaryOperator, Value, ValueWithSpan, visit_expressions,
+    BinaryOperator, CaseWhen, DataType, Expr, Function, Ident, UnaryOperator, Value, ValueWithSpan,
+    visit_expressions,
 };
 
 use crate::repairs::ast::{balanced, binary, call, take};
@@ -18,6 +20,11 @@ pub(super) fn repair(expr: &mut Expr) -> Result<()> {
                 return plan_err!("AT TIME ZONE takes the zone's name in single quotes");
             }
             *expr = call(AT_TIME_ZONE.name, vec![take(timestamp), take(time_zone)]);
+        }
+        Expr::Function(function) => {
+            if let Some(whole) = with_missing_case(function) {
+                *expr = whole;
+            }
         }
         // The sign would go to the interval's first field alone.
         Expr::UnaryOp { op: UnaryOperator::Minus, expr: operand } => {
@@ -48,6 +55,40 @@ pub(super) fn repair(expr: &mut Expr) -> Result<()> {
         _ => {}
     }
     Ok(())
+}
+
+/// `regr_r2` of a constant is 1, and a sliding `bit_xor` of only NULLs is NULL.
+fn with_missing_case(function: &Function) -> Option<Expr> {
+    let named =
+        |name: &str| Expr::Function(Function { name: vec![Ident::new(name)].into(), ..function.clone() });
+    let is = |name: &str, op| binary(named(name), op, Expr::value(Value::Number("0".to_owned(), false)));
+    let (condition, result) = match function.name.to_string().to_lowercase().as_str() {
+        "regr_r2" => {
+            let is_constant = binary(
+                is("regr_sxx", BinaryOperator::Gt),
+                BinaryOperator::And,
+                is("regr_syy", BinaryOperator::Eq),
+            );
+            (is_constant, Value::Number("1.0".to_owned(), false))
+        }
+        "bit_xor" if function.over.is_some() => (is("count", BinaryOperator::Eq), Value::Null),
+        _ => return None,
+    };
+    // The arguments are written several times, which would multiply with each level.
+    let is_call = |part: &Expr| {
+        if matches!(part, Expr::Function(inner) if inner.name == function.name) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    };
+    visit_expressions(&function.args, is_call).is_continue().then(|| Expr::Case {
+        case_token: AttachedToken::empty(),
+        end_token: AttachedToken::empty(),
+        operand: None,
+        conditions: vec![CaseWhen { condition, result: Expr::value(result) }],
+        else_result: Some(Box::new(Expr::Function(function.clone()))),
+    })
 }
 
 /// Whether a double is close enough for any rounding. The others change their column's name, so few are chosen.
@@ -81,6 +122,14 @@ fn not(expr: Expr) -> Expr {
 pub(super) fn compare_rows_by_column(expr: &mut Expr) {
     let by_column = match &*expr {
         Expr::BinaryOp { left, op, right } => compare(left, op, right),
+        Expr::IsNull(row) | Expr::IsNotNull(row)
+            if let Expr::Tuple(columns) = &**row
+                && !columns.is_empty() =>
+        {
+            let test = if matches!(expr, Expr::IsNull(_)) { Expr::IsNull } else { Expr::IsNotNull };
+            let tests = columns.iter().map(|column| test(Box::new(column.clone())));
+            Some(balanced(tests.collect(), &|a, b| binary(a, BinaryOperator::And, b)))
+        }
         Expr::InList { expr: row, list, negated } if matches!(**row, Expr::Tuple(_)) && !list.is_empty() => {
             let tests: Option<Vec<_>> =
                 list.iter().map(|item| compare(row, &BinaryOperator::Eq, item)).collect();

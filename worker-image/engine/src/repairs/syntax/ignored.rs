@@ -252,6 +252,11 @@ fn in_call(call: &Function, state: &SessionState, names: &IdentNormalizer) -> Re
             is_distinct && arguments(call).any(|arg| !matches!(arg, FunctionArgExpr::Expr(_))),
             "DISTINCT * in an aggregate",
         ),
+        (
+            matches!(name.as_str(), "lag" | "lead")
+                && matches!(arguments(call).nth(1), Some(FunctionArgExpr::Expr(Expr::Value(offset))) if offset.value == Value::Null),
+            "an offset of NULL",
+        ),
         (is_distinct && has_two_inputs, "DISTINCT in an aggregate of two columns"),
         (
             order.iter().any(|key| matches!(key, Expr::Value(key) if matches!(key.value, Value::Number(..)))),

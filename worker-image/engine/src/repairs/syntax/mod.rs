@@ -61,6 +61,7 @@ impl VisitorMut for Repairs<'_> {
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<DataFusionError> {
         queries::unwrap_positions(query);
+        queries::hide_recursive_casts(query);
         into_flow(windows::inline_in_order_by(query, &self.names).and_then(|()| using::mark(query)))
     }
 

@@ -10,7 +10,8 @@ use datafusion::sql::sqlparser::ast::{
     SetExpr, SetOperator, SetQuantifier, Statement, Value, VisitMut, VisitorMut,
 };
 
-use crate::repairs::ast::{balanced, select_all, take};
+use crate::repairs::ast::{balanced, call, select_all, take};
+use crate::repairs::functions::opaque::OPAQUE;
 
 pub(super) fn repair_select(select: &mut Select, names: &IdentNormalizer) -> Result<()> {
     apply_group_modifiers(&mut select.group_by)?;
@@ -57,6 +58,25 @@ pub(super) fn unwrap_positions(query: &mut Query) {
                 && position(inner).is_some()
             {
                 key.expr = take(inner);
+            }
+        }
+    }
+}
+
+/// Tells the casts of a recursive step from those that the planner adds, which must lose nothing.
+pub(super) fn hide_recursive_casts(query: &mut Query) {
+    for table in query.with.iter_mut().filter(|with| with.recursive).flat_map(|with| &mut with.cte_tables) {
+        if let SetExpr::SetOperation { right, .. } = &mut *table.query.body
+            && let SetExpr::Select(step) = &mut **right
+        {
+            for item in &mut step.projection {
+                if let SelectItem::UnnamedExpr(expr @ (Expr::Cast { .. } | Expr::Nested(_)))
+                | SelectItem::ExprWithAlias {
+                    expr: expr @ (Expr::Cast { .. } | Expr::Nested(_)), ..
+                } = item
+                {
+                    *expr = call(OPAQUE.name, vec![take(expr)]);
+                }
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Tables in `FROM` that we plan ourselves.
 
 mod sample;
+mod shared_columns;
 pub(super) mod using;
 
 use std::sync::Arc;

@@ -10,13 +10,13 @@ use datafusion::logical_expr::planner::{
 };
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Distinct, ExcludeSelectItem, Expr, Ident, Join, JoinConstraint, JoinOperator, ObjectName,
-    OrderBy, OrderByKind, PipeOperator, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor,
-    TableWithJoins, Value, VisitMut, WildcardAdditionalOptions,
+    Distinct, Expr, Ident, Join, JoinConstraint, JoinOperator, ObjectName, OrderBy, OrderByKind,
+    PipeOperator, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins,
 };
 use uuid::Uuid;
 
-use crate::repairs::ast::{binary, call, own_expressions, query_of, select_all};
+use super::shared_columns::{Columns, Visible, as_item, quoted, share};
+use crate::repairs::ast::{query_of, select_all};
 
 /// The alias of a query that is to be written out. No SQL spells a name with this quote.
 fn marker() -> Ident {
@@ -122,14 +122,6 @@ impl RelationPlanner for UsingJoins {
     }
 }
 
-/// One of the columns that `*` stands for.
-#[derive(Clone)]
-struct Visible {
-    name: String,
-    value: Expr,
-    is_shared: bool,
-}
-
 struct Writer<'a> {
     context: &'a mut dyn RelationPlannerContext,
     tables: &'a UsingJoins,
@@ -138,10 +130,6 @@ struct Writer<'a> {
     /// The tables so far, and the number of their columns.
     earlier: Vec<TableFactor>,
     width: usize,
-}
-
-fn quoted(name: &str) -> Ident {
-    Ident::with_quote('"', name)
 }
 
 impl Writer<'_> {
@@ -154,9 +142,11 @@ impl Writer<'_> {
         let mut items = Vec::new();
         for item in std::mem::take(&mut select.projection) {
             match item {
-                SelectItem::Wildcard(options) => items.extend(self.wildcard(options, &visible)?),
+                SelectItem::Wildcard(options) => {
+                    items.extend(Columns(self.context).wildcard(options, &visible)?)
+                }
                 SelectItem::UnnamedExpr(Expr::Identifier(name))
-                    if let Some(column) = self.shared(&name, &visible) =>
+                    if let Some(column) = Columns(self.context).shared(&name, &visible) =>
                 {
                     items.push(as_item(&column.name, column.value.clone()));
                 }
@@ -164,12 +154,12 @@ impl Writer<'_> {
             }
         }
         select.projection = items;
-        self.name_apart(&mut select.projection);
-        self.resolve(&mut select.projection, &visible)?;
-        self.resolve(&mut select.selection, &visible)?;
-        self.resolve(&mut select.group_by, &visible)?;
-        self.resolve(&mut select.having, &visible)?;
-        self.resolve(&mut select.qualify, &visible)?;
+        Columns(self.context).name_apart(&mut select.projection);
+        Columns(self.context).resolve(&mut select.projection, &visible)?;
+        Columns(self.context).resolve(&mut select.selection, &visible)?;
+        Columns(self.context).resolve(&mut select.group_by, &visible)?;
+        Columns(self.context).resolve(&mut select.having, &visible)?;
+        Columns(self.context).resolve(&mut select.qualify, &visible)?;
         let is_alias = |expr: &Expr| {
             let Expr::Identifier(name) = expr else { return false };
             let name = self.context.normalize_ident(name.clone());
@@ -183,7 +173,9 @@ impl Writer<'_> {
         if let Some(Distinct::On(on)) = &mut select.distinct {
             keys.extend(on);
         }
-        keys.into_iter().filter(|key| !is_alias(key)).try_for_each(|key| self.resolve(key, &visible))
+        keys.into_iter()
+            .filter(|key| !is_alias(key))
+            .try_for_each(|key| Columns(self.context).resolve(key, &visible))
     }
 
     fn joins(&mut self, tables: &mut TableWithJoins) -> Result<Vec<Visible>> {
@@ -210,7 +202,7 @@ impl Writer<'_> {
                 };
                 match constraint {
                     JoinConstraint::On(condition) => {
-                        self.resolve(condition, &[&left[..], &right].concat())?
+                        Columns(self.context).resolve(condition, &[&left[..], &right].concat())?
                     }
                     JoinConstraint::None => {}
                     _ => *constraint = JoinConstraint::On(share(&names, &operator, &mut left, &mut right)?),
@@ -297,131 +289,10 @@ impl Writer<'_> {
         self.tables.planned().insert(self.keys.last().expect("it was just planned").clone(), aliased);
         Ok(())
     }
-
-    /// In `SELECT id, a.id`, the first may now be the second too. DataFusion wants two columns of one name to have
-    /// a table each, and different ones.
-    fn name_apart(&self, items: &mut [SelectItem]) {
-        let name = |item: &SelectItem| match item {
-            SelectItem::UnnamedExpr(Expr::CompoundIdentifier(parts)) => {
-                let mut parts = parts.iter().rev().map(|part| self.context.normalize_ident(part.clone()));
-                Some((parts.next()?, parts.next()))
-            }
-            SelectItem::ExprWithAlias { alias, .. } => {
-                Some((self.context.normalize_ident(alias.clone()), None))
-            }
-            _ => None,
-        };
-        let names: Vec<_> = items.iter().map(name).collect();
-        for (position, item) in items.iter_mut().enumerate() {
-            if let (SelectItem::UnnamedExpr(expr), Some((column, Some(table)))) = (&*item, &names[position])
-                && (names[..position].contains(&names[position])
-                    || names.contains(&Some((column.clone(), None))))
-            {
-                *item = SelectItem::ExprWithAlias {
-                    expr: expr.clone(),
-                    alias: quoted(&format!("{table}.{column}")),
-                };
-            }
-        }
-    }
-
-    /// The shared column that the name means, if it means just one column.
-    fn shared<'v>(&self, name: &Ident, visible: &'v [Visible]) -> Option<&'v Visible> {
-        let name = self.context.normalize_ident(name.clone());
-        let mut same = visible.iter().filter(|column| column.name == name);
-        same.next().filter(|column| column.is_shared && same.next().is_none())
-    }
-
-    fn resolve(&self, node: &mut impl VisitMut, visible: &[Visible]) -> Result<()> {
-        own_expressions(node, |expr| {
-            if let Expr::Identifier(name) = expr
-                && let Some(column) = self.shared(name, visible)
-            {
-                *expr = column.value.clone();
-            }
-            Ok(())
-        })
-    }
-
-    fn wildcard(&self, options: WildcardAdditionalOptions, visible: &[Visible]) -> Result<Vec<SelectItem>> {
-        if options.opt_rename.is_some() {
-            return not_impl_err!("* RENAME is not supported");
-        }
-        let excluded = match options.opt_exclude {
-            Some(ExcludeSelectItem::Single(name)) => vec![name],
-            Some(ExcludeSelectItem::Multiple(names)) => names,
-            None => Vec::new(),
-        };
-        let excepted = options
-            .opt_except
-            .into_iter()
-            .flat_map(|except| [except.first_element].into_iter().chain(except.additional_elements));
-        let mut kept = visible.to_vec();
-        for name in excluded.into_iter().chain(excepted.map(|name| vec![name].into())) {
-            let parts = name.0.iter().filter_map(|part| part.as_ident());
-            let parts: Vec<_> =
-                parts.map(|part| quoted(&self.context.normalize_ident(part.clone()))).collect();
-            let is_meant = |column: &Visible| {
-                parts == [quoted(&column.name)]
-                    || matches!(&column.value, Expr::CompoundIdentifier(own) if own.ends_with(&parts))
-            };
-            if !visible.iter().any(is_meant) {
-                return plan_err!("there is no column {name} to leave out");
-            }
-            kept.retain(|column| !is_meant(column));
-        }
-        let replaced = options.opt_replace.map(|replace| replace.items).unwrap_or_default();
-        let item = |column: Visible| match replaced.iter().find(|item| item.column_name.value == column.name)
-        {
-            Some(item) => SelectItem::ExprWithAlias { expr: item.expr.clone(), alias: quoted(&column.name) },
-            None => as_item(&column.name, column.value),
-        };
-        Ok(kept.into_iter().map(item).collect())
-    }
 }
 
 impl Drop for Writer<'_> {
     fn drop(&mut self) {
         self.tables.planned().retain(|key, _| !self.keys.contains(key));
     }
-}
-
-fn as_item(name: &str, value: Expr) -> SelectItem {
-    match value {
-        Expr::CompoundIdentifier(_) => SelectItem::UnnamedExpr(value),
-        _ => SelectItem::ExprWithAlias { expr: value, alias: quoted(name) },
-    }
-}
-
-/// Makes one column of each pair, in the place of the left one, and returns the join's condition.
-fn share(
-    names: &[String],
-    operator: &JoinOperator,
-    left: &mut [Visible],
-    right: &mut Vec<Visible>,
-) -> Result<Expr> {
-    let find = |side: &[Visible], name: &str, which: &str| {
-        let mut same = (0..side.len()).filter(|at| side[*at].name == name);
-        match (same.next(), same.next()) {
-            (Some(at), None) => Ok(at),
-            (None, _) => plan_err!("the join's {which} side has no column {name:?}"),
-            _ => plan_err!("the join's {which} side has more than one column {name:?}"),
-        }
-    };
-    let mut equalities = Vec::new();
-    for name in names {
-        let (kept, at) = (&mut left[find(left, name, "left")?], find(right, name, "right")?);
-        let other = right[at].value.clone();
-        equalities.push(binary(kept.value.clone(), BinaryOperator::Eq, other.clone()));
-        match operator {
-            JoinOperator::RightSemi(_) | JoinOperator::RightAnti(_) => continue,
-            JoinOperator::Right(_) | JoinOperator::RightOuter(_) => kept.value = other,
-            JoinOperator::FullOuter(_) => kept.value = call("coalesce", vec![kept.value.clone(), other]),
-            _ => {}
-        }
-        kept.is_shared = true;
-        right.remove(at);
-    }
-    let all = equalities.into_iter().reduce(|all, next| binary(all, BinaryOperator::And, next));
-    Ok(all.unwrap_or(Expr::value(Value::Boolean(true))))
 }

@@ -7,21 +7,15 @@
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Column, DFSchema, JoinType, NullEquality, Result, ScalarValue, not_impl_err};
-use datafusion::functions::core::expr_fn::coalesce;
+use datafusion::common::{DFSchema, JoinType, Result, not_impl_err};
 use datafusion::logical_expr::utils::split_conjunction_owned;
-use datafusion::logical_expr::{
-    Aggregate, BinaryExpr, Distinct, DistinctOn, Expr, ExprSchemable, Join, Limit, LogicalPlan,
-    LogicalPlanBuilder, Operator, SortExpr, Union, Window, binary_expr, lit, when,
-};
+use datafusion::logical_expr::{BinaryExpr, Distinct, Expr, LogicalPlan, LogicalPlanBuilder, Operator};
 
 use super::domain::superset;
-use super::joins::{filter, join, mark_join, outer_references};
+use super::joins::{filter, join, outer_references};
 use super::names::Names;
-use crate::repairs::expressions::{
-    any_part, columns, named_as, project, rewrite_expressions, row_number, substitute, with_inputs,
-};
-use crate::repairs::ordered::{bounds, with_order_keys};
+use super::split::{Key, Split, is_same_reference, localize};
+use crate::repairs::expressions::{any_part, named_as, project, substitute, with_inputs};
 
 /// For each outer row: the rows of `plan` that meet the `conditions`, as the `output`.
 pub(super) struct Lifted {
@@ -32,55 +26,6 @@ pub(super) struct Lifted {
     /// Present above an aggregate without groups. `plan` then has one such row at most, and where it has none
     /// a row of NULLs stands in. That row counts if it meets these.
     pub guards: Option<Vec<Expr>>,
-}
-
-/// An operator's input under its own names, followed by keys. The rows of one key belong together.
-struct Split {
-    plan: LogicalPlan,
-    keys: Vec<Key>,
-    /// Those that concern only the outer row.
-    conditions: Vec<Expr>,
-}
-
-/// A row belongs to an outer row if `column op outer`.
-#[derive(Clone)]
-struct Key {
-    column: Column,
-    op: Operator,
-    outer: Expr,
-}
-
-impl Key {
-    fn condition(&self) -> Expr {
-        binary_expr(self.outer.clone(), self.op, Expr::Column(self.column.clone()))
-    }
-}
-
-impl Split {
-    fn key_columns(&self) -> Vec<Expr> {
-        self.keys.iter().map(|key| Expr::Column(key.column.clone())).collect()
-    }
-
-    /// The expression, with keys in place of the outer references that they stand for.
-    fn localize(&self, expr: Expr) -> Result<Expr> {
-        localize(expr, &self.keys)
-    }
-}
-
-fn localize(expr: Expr, keys: &[Key]) -> Result<Expr> {
-    expr.transform_up(|part| {
-        let stands_for =
-            |key: &&Key| key.op == Operator::IsNotDistinctFrom && is_same_reference(&key.outer, &part);
-        Ok(keys
-            .iter()
-            .find(stands_for)
-            .map_or(Transformed::no(part), |key| Transformed::yes(Expr::Column(key.column.clone()))))
-    })
-    .data()
-}
-
-fn is_same_reference(a: &Expr, b: &Expr) -> bool {
-    matches!((a, b), (Expr::OuterReferenceColumn(_, a), Expr::OuterReferenceColumn(_, b)) if a == b)
 }
 
 pub(super) struct Lifter<'a> {
@@ -102,7 +47,7 @@ impl<'a> Lifter<'a> {
         any_part(expr, |part| self.is_ours(part))
     }
 
-    fn references(&self, plan: &LogicalPlan) -> Vec<Expr> {
+    pub(super) fn references(&self, plan: &LogicalPlan) -> Vec<Expr> {
         outer_references(plan).into_iter().filter(|reference| self.is_ours(reference)).collect()
     }
 
@@ -185,7 +130,7 @@ impl<'a> Lifter<'a> {
         }
     }
 
-    fn all_over(&self, exprs: Vec<Expr>, schema: &DFSchema, input: &Lifted) -> Result<Vec<Expr>> {
+    pub(super) fn all_over(&self, exprs: Vec<Expr>, schema: &DFSchema, input: &Lifted) -> Result<Vec<Expr>> {
         exprs.into_iter().map(|expr| substitute(expr.unalias(), schema, &input.output)).collect()
     }
 
@@ -206,11 +151,11 @@ impl<'a> Lifter<'a> {
     }
 
     /// `plan` is an operator over `split.plan`, and has kept its keys.
-    fn after(&self, plan: LogicalPlan, split: Split) -> Result<Lifted> {
+    pub(super) fn after(&self, plan: LogicalPlan, split: Split) -> Result<Lifted> {
         self.renamed(plan, split.keys, split.conditions)
     }
 
-    fn restrict(&self, mut lifted: Lifted, conditions: Vec<Expr>) -> Result<Lifted> {
+    pub(super) fn restrict(&self, mut lifted: Lifted, conditions: Vec<Expr>) -> Result<Lifted> {
         if let Some(guards) = &mut lifted.guards {
             guards.extend(conditions);
             return Ok(lifted);
@@ -260,7 +205,13 @@ impl<'a> Lifter<'a> {
 
     /// `schema` is that of the operator's input, and `exprs` are the operator's own. If `by_domain`, the keys are
     /// the outer columns that they and the input use, in this order.
-    fn split(&self, input: Lifted, schema: &DFSchema, exprs: &[Expr], by_domain: bool) -> Result<Split> {
+    pub(super) fn split(
+        &self,
+        input: Lifted,
+        schema: &DFSchema,
+        exprs: &[Expr],
+        by_domain: bool,
+    ) -> Result<Split> {
         let (outer_only, joining): (Vec<_>, Vec<_>) =
             input.conditions.iter().cloned().partition(|condition| !condition.any_column_refs());
         let needs_domain = by_domain || exprs.iter().chain(&input.output).any(|expr| self.is_dependent(expr));
@@ -286,175 +237,5 @@ impl<'a> Lifter<'a> {
         let mut values = named_as(all_local(input.output)?, schema);
         values.extend(keys.iter().map(|key| Expr::Column(key.column.clone())));
         Ok(Split { plan: project(joined, values)?, keys, conditions: Vec::new() })
-    }
-
-    pub fn aggregate(&self, input: Lifted, node: &Aggregate) -> Result<Lifted> {
-        if node.group_expr.iter().any(|key| matches!(key, Expr::GroupingSet(_))) {
-            return not_impl_err!("a correlated subquery cannot have ROLLUP, CUBE or GROUPING SETS");
-        }
-        // SQL gives such an aggregate to the outer query.
-        if let Some(call) =
-            node.aggr_expr.iter().find(|call| self.is_dependent(call) && !call.any_column_refs())
-        {
-            return not_impl_err!(
-                "an aggregate in a subquery cannot use only outer columns, as {} does",
-                call.schema_name()
-            );
-        }
-        let split =
-            self.split(input, node.input.schema(), &[&node.group_expr[..], &node.aggr_expr].concat(), false)?;
-        let LogicalPlan::Aggregate(local) =
-            rewrite_expressions(LogicalPlan::Aggregate(node.clone()), |expr| split.localize(expr))?
-        else {
-            unreachable!("it stays an aggregate")
-        };
-        let groups = [local.group_expr, split.key_columns()].concat();
-        let grouped = Aggregate::try_new(Arc::new(split.plan.clone()), groups, local.aggr_expr)?;
-        let mut lifted = self.after(LogicalPlan::Aggregate(grouped), split)?;
-        if node.group_expr.is_empty() {
-            for (value, call) in lifted.output.iter_mut().zip(&node.aggr_expr) {
-                let kind = value.get_type(lifted.plan.schema())?;
-                let Expr::AggregateFunction(call) = call.clone().unalias_nested().data else { continue };
-                // What it gives for no rows, such as the 0 of a count.
-                let empty = match call.func.name() {
-                    "approx_distinct" | "regr_count" => ScalarValue::new_zero(&kind)?,
-                    _ => call.func.default_value(&kind)?,
-                };
-                if !empty.is_null() {
-                    *value = when(value.clone().is_null(), lit(empty)).otherwise(value.clone())?;
-                }
-            }
-            lifted.guards = Some(Vec::new());
-        }
-        Ok(lifted)
-    }
-
-    fn window(&self, node: &Window) -> Result<Lifted> {
-        let split = self.split(self.rows(&node.input)?, node.input.schema(), &node.window_expr, false)?;
-        let by_keys = |part: Expr| match part {
-            Expr::WindowFunction(mut call) => {
-                call.params.partition_by.splice(..0, split.key_columns());
-                Ok(Transformed::yes(Expr::WindowFunction(call)))
-            }
-            other => Ok(Transformed::no(other)),
-        };
-        let local = rewrite_expressions(LogicalPlan::Window(node.clone()), |call| {
-            split.localize(call)?.transform_up(by_keys).data()
-        })?;
-        self.after(with_inputs(local, [split.plan.clone()])?, split)
-    }
-
-    /// The rows of `input`, and the number of each among those of its outer row and its `groups`.
-    fn numbered(&self, input: &LogicalPlan, groups: &[Expr], order: &[SortExpr]) -> Result<(Lifted, Expr)> {
-        let number = row_number(groups.to_vec(), order.to_vec())?;
-        let mut lifted =
-            self.window(&Window::try_new(vec![number.alias("__number")], Arc::new(input.clone()))?)?;
-        let number = lifted.output.pop().expect("it is the last column");
-        Ok((lifted, number))
-    }
-
-    fn limit(&self, node: &Limit) -> Result<Lifted> {
-        let Some((skip, fetch)) = bounds(node) else {
-            return not_impl_err!("a subquery's LIMIT and OFFSET must be constants");
-        };
-        let (input, order) =
-            with_order_keys(&node.input)?.unwrap_or_else(|| (node.input.as_ref().clone(), Vec::new()));
-        let (mut lifted, number) = self.numbered(&input, &[], &order)?;
-        lifted.output.truncate(node.input.schema().fields().len());
-        let last = fetch.map(|fetch| number.clone().lt_eq(lit(skip.saturating_add(fetch))));
-        self.restrict(lifted, last.into_iter().chain((skip > 0).then(|| number.gt(lit(skip)))).collect())
-    }
-
-    fn distinct_on(&self, node: &DistinctOn) -> Result<Lifted> {
-        let (lifted, number) =
-            self.numbered(&node.input, &node.on_expr, node.sort_expr.as_deref().unwrap_or_default())?;
-        let output = self.all_over(node.select_expr.clone(), node.input.schema(), &lifted)?;
-        self.restrict(Lifted { output, ..lifted }, vec![number.eq(lit(1_u64))])
-    }
-
-    fn union(&self, node: &Union, references: &[Expr]) -> Result<Lifted> {
-        let splits =
-            node.inputs.iter().map(|input| self.split(self.rows(input)?, input.schema(), references, true));
-        let mut splits = splits.collect::<Result<Vec<_>>>()?;
-        let first = Arc::clone(splits[0].plan.schema());
-        let alike = |split: &Split| {
-            project(split.plan.clone(), named_as(columns(split.plan.schema()), &first)).map(Arc::new)
-        };
-        let union = Union::try_new_with_loose_types(splits.iter().map(alike).collect::<Result<_>>()?)?;
-        self.after(LogicalPlan::Union(union), splits.swap_remove(0))
-    }
-
-    fn join(&self, node: &Join, references: &[Expr]) -> Result<Lifted> {
-        let (mut left, mut right) = (self.rows(&node.left)?, self.rows(&node.right)?);
-        let equal = match node.null_equality {
-            NullEquality::NullEqualsNull => Operator::IsNotDistinctFrom,
-            NullEquality::NullEqualsNothing => Operator::Eq,
-        };
-        let both = node.left.schema().join(node.right.schema())?;
-        let keys = node.on.iter().map(|(left, right)| binary_expr(left.clone(), equal, right.clone()));
-        let written: Vec<_> =
-            keys.chain(node.filter.clone().into_iter().flat_map(split_conjunction_owned)).collect();
-        let over = |left: &Lifted, right: &Lifted| {
-            let values = [&left.output[..], &right.output].concat();
-            written
-                .iter()
-                .map(|condition| substitute(condition.clone(), &both, &values))
-                .collect::<Result<Vec<_>>>()
-        };
-        let mut on = over(&left, &right)?;
-        if node.join_type == JoinType::Inner {
-            let plan = join(left.plan, right.plan, JoinType::Inner, Vec::new())?;
-            let (conditions, output) =
-                ([left.conditions, right.conditions].concat(), [left.output, right.output].concat());
-            return self.restrict(Lifted { plan, conditions, output, guards: None }, on);
-        }
-        let follows_left = matches!(
-            node.join_type,
-            JoinType::Left | JoinType::LeftSemi | JoinType::LeftAnti | JoinType::LeftMark
-        );
-        let mut keys = Vec::new();
-        if !follows_left
-            || !self.references(&node.right).is_empty()
-            || on.iter().any(|condition| self.is_dependent(condition))
-        {
-            let left_split = self.split(left, node.left.schema(), references, true)?;
-            let right_split = self.split(right, node.right.schema(), references, true)?;
-            keys = left_split.keys.iter().cloned().zip(right_split.keys.iter().cloned()).collect();
-            let left_keys = left_split.keys.clone();
-            left = self.after(left_split.plan.clone(), left_split)?;
-            right = self.after(right_split.plan.clone(), right_split)?;
-            on = over(&left, &right)?
-                .into_iter()
-                .map(|condition| localize(condition, &left_keys))
-                .collect::<Result<_>>()?;
-        }
-        let column = |key: &Key| Expr::Column(key.column.clone());
-        on.extend(
-            keys.iter()
-                .map(|(left, right)| binary_expr(column(left), Operator::IsNotDistinctFrom, column(right))),
-        );
-        let (conditions, mut output) = match node.join_type {
-            JoinType::Left => (left.conditions, [left.output, right.output].concat()),
-            JoinType::Right => (right.conditions, [left.output, right.output].concat()),
-            JoinType::Full => {
-                let either = |(left, right): &(Key, Key)| {
-                    binary_expr(left.outer.clone(), left.op, coalesce(vec![column(left), column(right)]))
-                };
-                (keys.iter().map(either).collect(), [left.output, right.output].concat())
-            }
-            _ if follows_left => (left.conditions, left.output),
-            _ => (right.conditions, right.output),
-        };
-        if node.join_type != JoinType::LeftMark {
-            return Ok(Lifted {
-                plan: join(left.plan, right.plan, node.join_type, on)?,
-                conditions,
-                output,
-                guards: None,
-            });
-        }
-        let (plan, found) = mark_join(left.plan, right.plan, on, self.names)?;
-        output.push(found);
-        Ok(Lifted { plan, conditions, output, guards: None })
     }
 }

@@ -27,7 +27,7 @@
       rows: ['2', '3']
 
 - name: date plus hours
-  repair: repairs/coercion/operators.rs
+  repair: repairs/coercion/arithmetic.rs
   report: https://github.com/apache/datafusion/issues/19527
   datafusion: ['2024-02-01']
   cases:
@@ -438,7 +438,7 @@
       rows: [1 | 0.5, 2 | 1, 3 | 2, 4 | 3, 5 | 4]
 
 - name: division of a rank
-  repair: repairs/coercion/operators.rs
+  repair: repairs/coercion/arithmetic.rs
   datafusion: ['0.5', '1', '1.5', '2', '2.5']
   cases:
     - sql: SELECT row_number() OVER (ORDER BY i) / 2 FROM t
@@ -556,7 +556,7 @@
       rows: ['1.01']
 
 - name: type of a rounded decimal
-  repair: repairs/coercion/operators.rs
+  repair: repairs/coercion/calls.rs
   datafusion: []
   cases:
     - sql: SELECT round(avg(n), 2) FROM (VALUES (2.70::decimal(12, 2))) v(n) INTERSECT SELECT 2.70::decimal(12, 2)
@@ -572,11 +572,53 @@
       rows: ['16777217']
 
 - name: logarithm
-  repair: repairs/coercion/operators.rs
+  repair: repairs/coercion/calls.rs
   datafusion: ['2']
   cases:
     - sql: SELECT floor(log(1000.0::float8))
       rows: ['3']
+
+- name: scalar subquery without a row
+  repair: repairs/coercion/operators.rs
+  datafusion: ['0']
+  cases:
+    - sql: SELECT count(*) FROM t WHERE (SELECT count(*) FROM u HAVING count(*) < 0) IS NULL
+      rows: ['5']
+    - sql: SELECT coalesce((SELECT 9 FROM u WHERE i > 99), 7)
+      rows: ['7']
+
+- name: bin of a far year
+  repair: repairs/functions/date_bin.rs
+  datafusion: ['0']
+  cases:
+    - sql: SELECT count(date_bin(interval '1 hour', '9999-12-31 10:30:00'::timestamp(6)))
+      refusal: timestamp out of range
+
+- name: determination of a constant
+  repair: repairs/syntax/expressions.rs
+  datafusion: ['0']
+  cases:
+    - sql: SELECT count(*) FROM (SELECT regr_r2(1, i) AS r FROM t) q WHERE r = 1
+      rows: ['1']
+    - sql: SELECT count(b) FROM (SELECT bit_xor(x) OVER (ORDER BY i ROWS 0 PRECEDING) AS b FROM t) q
+      rows: ['4']
+    - sql: SELECT count(*) FROM t WHERE (x, g) IS NOT NULL
+      rows: ['3']
+    - sql: SELECT count(x ^ x) FROM t
+      rows: ['4']
+    - sql: SELECT count(*) FROM t WHERE lpad(g, -i, '*') = ''
+      rows: ['4']
+
+- name: difference across zones
+  repair: repairs/differences.rs
+  datafusion: Cannot coerce
+  cases:
+    - sql: >-
+        SELECT count(*) WHERE from_unixtime(7200, 'Asia/Tokyo') - (timestamp '1970-01-01' AT TIME ZONE 'UTC')
+        = interval '2 hours'
+      rows: ['1']
+    - sql: SELECT count(*) WHERE from_unixtime(7200, 'UTC') - timestamptz '1970-01-01 00:00:00Z' = interval '2 hours'
+      rows: ['1']
 
 - name: number beside a quoted literal
   repair: repairs/coercion/common_type.rs
@@ -622,7 +664,7 @@
       rows: [true | NULL | 1]
 
 - name: two IN lists
-  repair: repairs/coercion/operators.rs
+  repair: repairs/coercion/in_lists.rs
   report: https://github.com/apache/datafusion/pull/24258
   datafusion: ['5']
   cases:
@@ -632,7 +674,7 @@
       rows: ['1', '2', '3', '5']
 
 - name: CASE in an IN list
-  repair: repairs/coercion/operators.rs
+  repair: repairs/coercion/in_lists.rs
   datafusion: [1 | false, 2 | false, 3 | false, 4 | false, 5 | false]
   cases:
     - sql: SELECT i, 1 IN (7, 8, 9, CASE WHEN i > 1 THEN 5 ELSE i END) FROM t
@@ -963,7 +1005,7 @@
       rows: [10 | 110, 2 | 102]
 
 - name: type of a recursive column
-  repair: repairs/coercion/mod.rs
+  repair: repairs/coercion/nodes.rs
   datafusion: ['2024-01-01', '2024-01-02', '2024-01-03']
   cases:
     - sql: >-

@@ -5,6 +5,7 @@ mod aggregates;
 mod ast;
 mod coalesce;
 mod coercion;
+mod differences;
 mod early_stop;
 mod expressions;
 mod functions;
@@ -61,6 +62,7 @@ pub(crate) fn fix_settings(options: &mut ConfigOptions) {
 pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
     let has_zone = builder.config().get_or_insert_default().options().execution.time_zone.is_some();
     *builder.type_planner() = Some(Arc::new(coercion::SqlTypes { has_zone }));
+    builder.expr_planners().get_or_insert_default().push(Arc::new(differences::AcrossZones));
     builder.relation_planners().get_or_insert_default().extend(relations::planners());
 
     let rules = &mut builder.analyzer().get_or_insert_with(Analyzer::new).rules;

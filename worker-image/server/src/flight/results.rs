@@ -126,8 +126,12 @@ pub(super) fn encode(promised: SchemaRef, mut result: Logged) -> Replies<FlightD
 fn check_promise(promised: &Schema, actual: &Schema) -> Result<()> {
     let actual = for_clients(actual);
     let is_kept = |(promised, actual): (&FieldRef, &FieldRef)| {
-        promised.name() == actual.name()
-            && (promised.data_type().equals_datatype(actual.data_type()) || actual.data_type().is_null())
+        let has_type = match (promised.data_type(), actual.data_type()) {
+            // The optimizer may add up sums, which widens them. A value that does not fit is an error.
+            (DataType::Decimal128(_, scale), DataType::Decimal128(_, other)) => scale == other,
+            (promised, actual) => promised.equals_datatype(actual) || actual.is_null(),
+        };
+        promised.name() == actual.name() && has_type
     };
     if promised.fields().len() == actual.fields().len()
         && promised.fields().iter().zip(actual.fields()).all(is_kept)

@@ -14,6 +14,7 @@ use super::common_type::{Use, as_time};
 use super::output::output_type;
 use super::zones::zone_of;
 use crate::repairs::expressions::value_of;
+use crate::repairs::functions::date_bin::DATE_BIN;
 use crate::repairs::functions::date_trunc::DATE_TRUNC;
 use crate::repairs::functions::epoch::EPOCH;
 use crate::repairs::functions::zones::AT_TIME_ZONE;
@@ -128,6 +129,11 @@ impl Coercer<'_> {
         let last = call.args.last().map(|arg| self.type_of(arg)).transpose()?.unwrap_or(DataType::Null);
         if call.func == datetime::date_trunc() && matches!(last, DataType::Timestamp(..)) {
             return Ok(DATE_TRUNC.call(call.args));
+        }
+        if call.func == datetime::date_bin()
+            && matches!(self.type_of(&call.args[1])?, DataType::Timestamp(..))
+        {
+            return Ok(DATE_BIN.call(call.args));
         }
         if is_epoch(&call) && last == INTERVAL {
             return Ok(EPOCH.call(call.args[1..].to_vec()));

@@ -6,7 +6,7 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRewriter};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::binary::comparison_coercion;
-use datafusion::logical_expr::{BinaryExpr, Case, Expr, Like, Operator, binary_expr, lit};
+use datafusion::logical_expr::{BinaryExpr, Case, Expr, Like, LogicalPlan, Operator, binary_expr, lit};
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 use super::Coercer;
@@ -14,7 +14,7 @@ use super::common_type::Use;
 use super::in_lists::keep_lists_apart;
 use crate::repairs::expressions::value_of;
 use crate::repairs::functions::arithmetic::NEGATE;
-use crate::repairs::functions::opaque::OPAQUE;
+use crate::repairs::functions::opaque::{NULLABLE, OPAQUE};
 use crate::repairs::functions::similar_to::SIMILAR_TO_REGEX;
 
 impl Coercer<'_> {
@@ -35,6 +35,10 @@ impl Coercer<'_> {
             _ => {}
         }
         let prepared = match expr {
+            // It is NULL if it has no row, even where its column never is.
+            Expr::ScalarSubquery(ref scalar) if !has_one_row(&scalar.subquery) => {
+                return Ok(NULLABLE.call(vec![expr]));
+            }
             Expr::Column(_)
             | Expr::Literal(..)
             | Expr::Alias(_)
@@ -196,6 +200,13 @@ fn keep_as_regex(pattern: &mut Expr) {
         && !text.starts_with(NEVER_OR)
     {
         *pattern = lit(format!("{NEVER_OR}{text}"));
+    }
+}
+
+fn has_one_row(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Projection(projection) => has_one_row(&projection.input),
+        other => matches!(other, LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty()),
     }
 }
 

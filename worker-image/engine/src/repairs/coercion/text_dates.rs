@@ -23,7 +23,7 @@ impl Coercer<'_> {
                 return Ok(scalar.subquery.schema().fields().first().and_then(|field| Dates::of(field)));
             }
             Expr::ScalarFunction(call) => match (call.name(), &call.args[..]) {
-                ("nullif", [text, _]) | ("btrim" | "ltrim" | "rtrim", [text]) => vec![text],
+                ("nullif", [text, _]) | ("btrim" | "ltrim" | "rtrim" | "qc_nullable", [text]) => vec![text],
                 ("coalesce" | "nvl", texts) => texts.iter().collect(),
                 _ => Vec::new(),
             },

@@ -3,6 +3,7 @@
 pub(super) mod arithmetic;
 pub(super) mod cast;
 pub(super) mod comparable;
+pub(super) mod date_bin;
 pub(super) mod date_trunc;
 pub(super) mod epoch;
 pub(super) mod iso_date;
@@ -24,7 +25,7 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-pub(super) static ALL: [&Function; 16] = [
+pub(super) static ALL: [&Function; 18] = [
     &arithmetic::ADD,
     &arithmetic::SUBTRACT,
     &arithmetic::MULTIPLY,
@@ -34,9 +35,11 @@ pub(super) static ALL: [&Function; 16] = [
     &cast::SATURATING_CAST,
     &cast::TRY_CAST,
     &comparable::COMPARABLE,
+    &date_bin::DATE_BIN,
     &date_trunc::DATE_TRUNC,
     &epoch::EPOCH,
     &iso_date::ISO_DATE,
+    &opaque::NULLABLE,
     &opaque::OPAQUE,
     &similar_to::SIMILAR_TO_REGEX,
     &single_row::SINGLE_ROW,
@@ -119,8 +122,8 @@ impl ScalarUDFImpl for Udf {
             let types: Vec<_> = types.iter().map(ToString::to_string).collect();
             return plan_err!("{} does not take ({})", self.name(), types.join(", "));
         };
-        let may_be_null =
-            self.name() == cast::TRY_CAST.name || call.arg_fields.iter().any(|field| field.is_nullable());
+        let may_be_null = [cast::TRY_CAST.name, opaque::NULLABLE.name].contains(&self.name())
+            || call.arg_fields.iter().any(|field| field.is_nullable());
         Ok(Arc::new(Field::new(self.name(), returned, may_be_null)))
     }
 

@@ -18,6 +18,9 @@ pub(in crate::repairs) static OPAQUE: Function = Function {
     preimage: None,
 };
 
+/// Returns its argument, as one that may be NULL.
+pub(in crate::repairs) static NULLABLE: Function = Function { name: "qc_nullable", ..OPAQUE };
+
 /// Any function of constants counts as constant, unless it has no arguments.
 pub(in crate::repairs) fn unknown() -> ScalarUDF {
     let anything = |_: &[ColumnarValue]| Ok(ScalarValue::Boolean(Some(true)).into());

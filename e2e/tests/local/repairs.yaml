@@ -587,6 +587,15 @@
     - sql: SELECT coalesce((SELECT 9 FROM u WHERE i > 99), 7)
       rows: ['7']
 
+- name: date plus days in a zone
+  repair: repairs/coercion/calls.rs
+  datafusion: ['0']
+  cases:
+    - sql: SELECT extract(hour FROM (date '2024-01-01' + interval '29 hours') AT TIME ZONE 'America/New_York')
+      rows: ['10']
+    - sql: SELECT extract(hour FROM (date '2024-01-01' + interval '1 day') AT TIME ZONE 'America/New_York')
+      rows: ['5']
+
 - name: bin of a far year
   repair: repairs/functions/date_bin.rs
   datafusion: ['0']
@@ -604,6 +613,8 @@
       rows: ['4']
     - sql: SELECT count(*) FROM t WHERE (x, g) IS NOT NULL
       rows: ['3']
+    - sql: SELECT regr_r2(1, i) FILTER (WHERE (SELECT REGR_R2(1, y) FROM u) > 0) FROM t
+      refusal: compute that in a CTE
     - sql: SELECT count(x ^ x) FROM t
       rows: ['4']
     - sql: SELECT count(*) FROM t WHERE lpad(g, -i, '*') = ''

@@ -164,7 +164,7 @@ def test_csv_that_cannot_hold_the_empty_text_refuses_it(client, folder, columns,
         query = f"SELECT {columns} FROM (VALUES (1, {text}), (2, NULL)) v(id, s)"
         return copy(client, query, f"{folder.as_uri()}/a.csv", more=options)
 
-    with pytest.raises(Error, match="cannot tell '' from NULL.*null_value"):
+    with pytest.raises(Error, match="cannot tell the empty text from NULL.*null_value"):
         write("''")
     until("the write to be cleaned up", lambda: entries(folder) == {})
     assert write("'a'") == 2
@@ -202,8 +202,9 @@ def test_directories_of_earlier_versions_read_the_same_beside_new_ones(anywhere,
         ("JSON", "{a: 2} AS amount, 'b' AS k", "k", "amount"),
         ("CSV", "2 AS \"Amount\", 'b' AS k", "k", "Amount"),
         ("CSV", "'two' AS amount, 'b' AS k", "k", "amount"),
+        ("CSV", "'1,5' AS amount, 'b' AS k", "k", "amount"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_an_append_that_does_not_fit_changes_nothing(client, folder, kind, columns, by, message):
     target = f"{folder.as_uri()}/"

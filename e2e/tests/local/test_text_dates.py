@@ -154,6 +154,31 @@ def test_views_and_row_filters_may_take_the_column_for_text(folder):
             assert client.column("SELECT day FROM x ORDER BY id") == [*DAYS, None]
 
 
+def test_no_query_changes_what_a_row_filter_on_dates_hides(folder):
+    table(folder, spelt("csv", "%d.%m.%Y"))
+    hides_the_third = "CASE day WHEN '2026-11-28' THEN false ELSE true END"
+    spec = {
+        "workers": {"replicas": 1},
+        "storage": [{"name": "here", "url": folder.as_uri()}],
+        "tables": [{"name": "x", "location": folder.as_uri(), "rowFilter": hides_the_third}],
+    }
+    with local.serve(resource("QueryCluster", "dates", **spec)) as client:
+        for condition in ["day IS NOT NULL", "day LIKE '%'", "day < '2030-01-01'"]:
+            assert client.column(f"SELECT id FROM x WHERE {condition} ORDER BY id") == [1, 2]
+
+
+def test_columns_that_are_spelt_differently_are_united_as_dates(client, folder):
+    create = table(folder, {"a.csv": "a,b\n15.11.2026,05 Nov 2026\n28.01.2026,28 Jan 2026\n"})
+    united = "SELECT a AS day FROM x UNION ALL SELECT b FROM x"
+    assert client.value(f"{create} SELECT count(*) FROM ({united}) WHERE day >= '2026-11-01'") == 2
+
+
+def test_an_empty_json_text_is_no_date_and_other_text_may_stand_in(client, folder):
+    create = table(folder, {"a.json": '{"day":"15.11.2026","state":"done"}\n{"day":"","state":"x"}\n{"state":"open"}'})
+    assert client.value(f"{create} SELECT count(*) FROM x WHERE day >= '2026-11-01'") == 1
+    assert client.column(f"{create} SELECT coalesce(day, state) FROM x ORDER BY state") == ["15.11.2026", "open", ""]
+
+
 @pytest.mark.parametrize(
     "sql",
     [

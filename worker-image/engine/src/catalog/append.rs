@@ -1,8 +1,9 @@
 //! Whether new files can be read as one table with those that are there.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use datafusion::common::{Result, plan_err};
 use datafusion::execution::SessionState;
 use object_store::ObjectMeta;
@@ -51,10 +52,16 @@ impl Append<'_> {
                     .default();
                 schemas.parquet(self.place, files, reader.as_ref(), state).await
             }
-            _ => Ok(schemas
-                .text(self.place, files, Options::parse(self.format, &self.options, false)?)
-                .await?
-                .schema),
+            _ => {
+                let found = schemas
+                    .text(self.place, files, Options::parse(self.format, &self.options, false)?)
+                    .await?;
+                let as_read = |field: &FieldRef| match found.dates.get(field.name()) {
+                    Some(dates) => Arc::new(Field::new(field.name(), dates.data_type.clone(), true)),
+                    None => Arc::clone(field),
+                };
+                Ok(Arc::new(Schema::new(found.schema.fields().iter().map(as_read).collect::<Vec<_>>())))
+            }
         };
         // Files that only declared columns or other options make a table of leave nothing to compare with.
         let (earlier, later) = match (columns(self.existing).await, columns(self.added).await) {
@@ -62,7 +69,10 @@ impl Append<'_> {
             (Err(error), _) | (_, Err(error)) if crate::error::has_cause::<object_store::Error>(&error) => {
                 return Err(error);
             }
-            _ => return Ok(None),
+            (Ok(_), Err(error)) => {
+                return Ok(Some(format!("the new files could not be read: {}", crate::message(&error))));
+            }
+            (Err(_), _) => return Ok(None),
         };
         if self.format == Format::Parquet {
             return Ok(merge_stored(earlier.fields(), later.fields()).err());

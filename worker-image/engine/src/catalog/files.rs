@@ -41,6 +41,8 @@ pub(crate) struct FileSpec {
     columns: Vec<Field>,
     partition_by: Vec<Field>,
     refresh_interval: Duration,
+    /// Its files are then opened in one session, and scanned in another.
+    has_row_filter: bool,
 }
 
 impl FileSpec {
@@ -54,6 +56,7 @@ impl FileSpec {
             columns: table.columns.iter().map(field).collect::<Result<_>>()?,
             partition_by: table.partition_by.iter().map(field).collect::<Result<_>>()?,
             refresh_interval: table.refresh_interval(),
+            has_row_filter: table.row_filter.is_some(),
         })
     }
 
@@ -75,6 +78,7 @@ impl FileSpec {
             columns: fields.filter(|field| !is_partition(field)).collect(),
             partition_by: statement.table_partition_cols.iter().map(partition).collect(),
             refresh_interval: Duration::ZERO,
+            has_row_filter: false,
         })
     }
 
@@ -100,7 +104,8 @@ impl FileSpec {
                 true => {
                     // Otherwise each file is checked when a scan gathers its statistics.
                     let options = state.config_options();
-                    let checks_later = options.execution.collect_statistics
+                    let checks_later = !self.has_row_filter
+                        && options.execution.collect_statistics
                         && !QcOptions::of(options).preserve_insertion_order;
                     for file in files.iter().rev().take(if checks_later { 1 } else { files.len() }) {
                         check_spelling(

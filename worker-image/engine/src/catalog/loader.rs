@@ -267,6 +267,10 @@ impl Loader<'_> {
     }
 
     async fn open_declared(&self, table: &Table) -> Result<Arc<dyn TableProvider>> {
+        // Whatever a query does with them, the columns of a filter keep their type, and so the filter its meaning.
+        let in_filter = table.row_filter.as_deref().map(sql::names_in).unwrap_or_default();
+        let by_query = self.is_text();
+        let is_text = |column: &str| in_filter.contains(&column.to_lowercase()) || by_query(column);
         let open = async |state: &SessionState| {
             files::open(
                 &FileSpec::declared(table, state)?,
@@ -274,7 +278,7 @@ impl Loader<'_> {
                 None,
                 state,
                 self.engine,
-                &self.is_text(),
+                &is_text,
             )
             .await
         };
@@ -296,26 +300,16 @@ impl Loader<'_> {
         }))
     }
 
-    /// Declared views and row filters use columns too. Few tables ask, so those are parsed only then.
+    /// Declared views use columns too. Few tables ask, so those are parsed only then.
     fn is_text(&self) -> impl Fn(&str) -> bool + Sync {
         let all = OnceLock::new();
         let gather = || {
             let (mut uses, mut unread) = (self.text_uses.clone(), Vec::from_iter(&self.catalog.definitions));
             while let Some(position) = unread.iter().position(|(name, _)| uses.reads(&name.table)) {
                 // What cannot be parsed fails when it is loaded.
-                match unread.swap_remove(position).1 {
-                    Definition::DeclaredView(text) => {
-                        sql::parse(text, self.policy.owners.state)
-                            .iter_mut()
-                            .flatten()
-                            .for_each(|statement| uses.add_statement(statement));
-                    }
-                    Definition::DeclaredTable(Table { row_filter: Some(text), .. }) => {
-                        sql::expression(text)
-                            .iter_mut()
-                            .for_each(|condition| uses.add_expression(&mut condition.expr));
-                    }
-                    _ => {}
+                if let Definition::DeclaredView(text) = unread.swap_remove(position).1 {
+                    let mut parsed = sql::parse(text, self.policy.owners.state);
+                    parsed.iter_mut().flatten().for_each(|statement| uses.add_statement(statement));
                 }
             }
             uses

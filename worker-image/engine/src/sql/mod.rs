@@ -14,5 +14,5 @@ pub(crate) use self::expansion::{check_expansion, count_references};
 pub use self::parameters::Parameters;
 pub(crate) use self::parameters::positional_fields;
 pub(crate) use self::parse::{data_type, expression, parse};
-pub(crate) use self::text_uses::TextUses;
+pub(crate) use self::text_uses::{TextUses, names_in};
 pub(crate) use self::visit::visit_statement;

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 
-use datafusion::sql::parser::Statement;
+use datafusion::sql::parser::{CopyToSource, CopyToStatement, Statement};
 use datafusion::sql::sqlparser::ast::{
     self, BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, JoinConstraint,
-    JoinOperator, ObjectName, Query, Select, SelectItem, SetExpr, TableFactor, Value, VisitMut, VisitorMut,
+    JoinOperator, ObjectName, Query, Select, SelectItem, SetExpr, TableFactor, Value, VisitorMut,
+    visit_expressions,
 };
 
-use super::visit_statement;
+use super::{expression, visit_statement};
 
 /// They return one of their arguments' values.
 const PASSING: [&str; 14] = [
@@ -76,11 +77,10 @@ pub(crate) struct TextUses {
 
 impl TextUses {
     pub fn add_statement(&mut self, statement: &mut Statement) {
+        if let Statement::CopyTo(CopyToStatement { source: CopyToSource::Relation(table), .. }) = statement {
+            self.tables.insert(last_part(table));
+        }
         let ControlFlow::Continue(()) = visit_statement(statement, self);
-    }
-
-    pub fn add_expression(&mut self, expr: &mut Expr) {
-        let ControlFlow::Continue(()) = expr.visit(self);
     }
 
     /// A list of tables, or a check of them, reads all.
@@ -181,9 +181,23 @@ impl VisitorMut for TextUses {
                 .extend(sources(expr).into_iter().chain(selected(subquery).into_iter().flat_map(sources))),
             _ => {}
         }
+        let merged: BTreeSet<_> = passed(expr).into_iter().flat_map(sources).collect();
+        if merged.len() > 1 {
+            self.maybe_text.extend(merged);
+        }
         self.names.extend(text_operands(expr).into_iter().flat_map(sources));
         ControlFlow::Continue(())
     }
+}
+
+/// The columns that an expression names, in lower case.
+pub(crate) fn names_in(text: &str) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    let ControlFlow::<Infallible>::Continue(()) = visit_expressions(&expression(text).ok(), |part| {
+        names.extend(sources(part));
+        ControlFlow::Continue(())
+    });
+    names
 }
 
 fn last_part(name: &ObjectName) -> String {

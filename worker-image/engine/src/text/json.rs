@@ -59,6 +59,7 @@ fn observe_dates(columns: &mut BTreeMap<String, Dates>, row: &Map<String, Value>
         }
         match (value, columns.get_mut(name).expect("it is there now")) {
             (Value::Null, _) => {}
+            (Value::String(text), _) if text.trim().is_empty() => {}
             (Value::String(text), dates) => dates.observe(text.trim()),
             (_, dates) => dates.reject(),
         }

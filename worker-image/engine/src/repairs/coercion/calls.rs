@@ -29,9 +29,13 @@ impl Coercer<'_> {
             args.iter_mut().try_for_each(|arg| self.read_dates(arg))?;
         }
         match name {
-            _ if name == AT_TIME_ZONE.name && self.type_of(&args[0])? == DataType::Date32 => {
-                let midnight = DataType::Timestamp(TimeUnit::Microsecond, Some(self.zones.of_instants()));
-                args[0] = self.cast(take(&mut args[0]), &midnight)?;
+            _ if name == AT_TIME_ZONE.name
+                && !args.is_empty()
+                && self.type_of(&args[0])? == DataType::Date32 =>
+            {
+                // In PostgreSQL a date is an instant here, and a date plus an interval a time on the wall.
+                let zone = (!matches!(args[0], Expr::BinaryExpr(_))).then(|| self.zones.of_instants());
+                args[0] = self.cast(take(&mut args[0]), &DataType::Timestamp(TimeUnit::Microsecond, zone))?;
             }
             _ if name.starts_with("qc_") => return Ok(func.call(args)),
             "arrow_cast" | "arrow_try_cast" | "to_local_time" => {}

@@ -146,7 +146,9 @@ impl Coercer<'_> {
     fn case(&self, mut case: Case) -> Result<Expr> {
         if let Some(operand) = &mut case.expr {
             let tested = case.when_then_expr.iter_mut().map(|(value, _)| &mut **value);
-            self.compare(&mut [&mut **operand].into_iter().chain(tested).collect::<Vec<_>>())?;
+            let mut operands: Vec<_> = [&mut **operand].into_iter().chain(tested).collect();
+            self.compare_as_dates(&mut operands, false)?;
+            self.compare(&mut operands)?;
         }
         let results = case.when_then_expr.iter_mut().map(|(_, result)| result).chain(&mut case.else_expr);
         self.unify(&mut results.map(|result| &mut **result).collect::<Vec<_>>(), Use::Merged)?;

@@ -37,17 +37,16 @@ impl Coercer<'_> {
             _ => Vec::new(),
         };
         let found = passed.iter().map(|text| self.dates_in(text)).collect::<Result<Vec<_>>>()?;
-        let Some(dates) = found.iter().flatten().next() else { return Ok(None) };
+        let Some(dates) = found.iter().flatten().cloned().reduce(|all, next| all.merge(&next)) else {
+            return Ok(None);
+        };
         let is_date = |text: &Expr| {
             value_of(text).is_some_and(|value| {
                 value.is_null() || value.try_as_str().flatten().is_some_and(|text| dates.could_spell(text))
             })
         };
-        let all_fit = passed
-            .iter()
-            .zip(&found)
-            .all(|(text, own)| own.as_ref().map_or_else(|| is_date(text), |own| own == dates));
-        Ok(all_fit.then(|| dates.clone()))
+        let all_fit = passed.iter().zip(&found).all(|(text, own)| own.is_some() || is_date(text));
+        Ok(all_fit.then_some(dates))
     }
 
     /// Any other expression stays as it is.
@@ -87,6 +86,15 @@ impl Coercer<'_> {
                 Some(iso) => **operand = lit(iso),
                 None => self.read_dates(operand)?,
             }
+        }
+        Ok(())
+    }
+
+    /// Columns that spell their dates differently can share a column only as dates.
+    pub(super) fn unite_dates(&self, cells: &mut [&mut Expr]) -> Result<()> {
+        let found = cells.iter().map(|cell| self.dates_in(cell)).collect::<Result<Option<Vec<_>>>>()?;
+        if found.is_some_and(|found| found.iter().any(|dates| *dates != found[0])) {
+            cells.iter_mut().try_for_each(|cell| self.read_dates(cell))?;
         }
         Ok(())
     }

@@ -45,7 +45,11 @@ pub(in crate::repairs) static NEGATE: Function = Function {
 };
 
 fn returns(types: &[&DataType], _: &ReturnFieldArgs) -> Option<DataType> {
-    types.first().copied().cloned()
+    let fits = match types {
+        [DataType::Timestamp(..), DataType::Interval(_)] | [DataType::Interval(_)] => true,
+        _ => types.iter().all(|kind| kind.is_integer() && *kind == types[0]),
+    };
+    types.first().filter(|_| fits).copied().cloned()
 }
 
 type Kernel = fn(&dyn Datum, &dyn Datum) -> Result<ArrayRef, ArrowError>;

@@ -12,6 +12,10 @@ use datafusion::sql::sqlparser::ast::{
 use crate::repairs::ast::{balanced, binary, call, take};
 use crate::repairs::functions::zones::AT_TIME_ZONE;
 
+const MAX_ROW_COLUMNS: usize = 100;
+/// A row is written again for each item of its `IN` list.
+const MAX_WRITTEN_OUT_BYTES: usize = 1 << 20;
+
 pub(super) fn repair(expr: &mut Expr) -> Result<()> {
     match expr {
         Expr::AtTimeZone { timestamp, time_zone } => {
@@ -22,7 +26,7 @@ pub(super) fn repair(expr: &mut Expr) -> Result<()> {
             *expr = call(AT_TIME_ZONE.name, vec![take(timestamp), take(time_zone)]);
         }
         Expr::Function(function) => {
-            if let Some(whole) = with_missing_case(function) {
+            if let Some(whole) = with_missing_case(function)? {
                 *expr = whole;
             }
         }
@@ -58,7 +62,7 @@ pub(super) fn repair(expr: &mut Expr) -> Result<()> {
 }
 
 /// `regr_r2` of a constant is 1, and a sliding `bit_xor` of only NULLs is NULL.
-fn with_missing_case(function: &Function) -> Option<Expr> {
+fn with_missing_case(function: &Function) -> Result<Option<Expr>> {
     let named =
         |name: &str| Expr::Function(Function { name: vec![Ident::new(name)].into(), ..function.clone() });
     let is = |name: &str, op| binary(named(name), op, Expr::value(Value::Number("0".to_owned(), false)));
@@ -72,23 +76,30 @@ fn with_missing_case(function: &Function) -> Option<Expr> {
             (is_constant, Value::Number("1.0".to_owned(), false))
         }
         "bit_xor" if function.over.is_some() => (is("count", BinaryOperator::Eq), Value::Null),
-        _ => return None,
+        _ => return Ok(None),
     };
-    // The arguments are written several times, which would multiply with each level.
-    let is_call = |part: &Expr| {
-        if matches!(part, Expr::Function(inner) if inner.name == function.name) {
+    // The call is written several times, which would multiply with each level.
+    let is_either = |part: &Expr| match part {
+        Expr::Function(inner)
+            if ["regr_r2", "bit_xor"].contains(&inner.name.to_string().to_lowercase().as_str()) =>
+        {
             ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
         }
+        _ => ControlFlow::Continue(()),
     };
-    visit_expressions(&function.args, is_call).is_continue().then(|| Expr::Case {
+    if visit_expressions(function, is_either).is_break() {
+        return plan_err!(
+            "{} cannot have regr_r2 or bit_xor within it; compute that in a CTE",
+            function.name
+        );
+    }
+    Ok(Some(Expr::Case {
         case_token: AttachedToken::empty(),
         end_token: AttachedToken::empty(),
         operand: None,
         conditions: vec![CaseWhen { condition, result: Expr::value(result) }],
         else_result: Some(Box::new(Expr::Function(function.clone()))),
-    })
+    }))
 }
 
 /// Whether a double is close enough for any rounding. The others change their column's name, so few are chosen.
@@ -119,7 +130,19 @@ fn not(expr: Expr) -> Expr {
 }
 
 /// DataFusion compares rows as structs, in which a NULL equals a NULL.
-pub(super) fn compare_rows_by_column(expr: &mut Expr) {
+pub(super) fn compare_rows_by_column(expr: &mut Expr) -> Result<()> {
+    let (row, copies) = match &*expr {
+        Expr::BinaryOp { left, .. } => (left, 1),
+        Expr::InList { expr, list, .. } => (expr, list.len()),
+        Expr::IsNull(row) | Expr::IsNotNull(row) => (row, 1),
+        _ => return Ok(()),
+    };
+    if let Expr::Tuple(columns) = &**row
+        && (columns.len() > MAX_ROW_COLUMNS
+            || row.to_string().len().saturating_mul(copies) > MAX_WRITTEN_OUT_BYTES)
+    {
+        return plan_err!("this comparison of rows is too large; join with VALUES instead");
+    }
     let by_column = match &*expr {
         Expr::BinaryOp { left, op, right } => compare(left, op, right),
         Expr::IsNull(row) | Expr::IsNotNull(row)
@@ -141,6 +164,7 @@ pub(super) fn compare_rows_by_column(expr: &mut Expr) {
     if let Some(by_column) = by_column {
         *expr = by_column;
     }
+    Ok(())
 }
 
 fn compare(left: &Expr, op: &BinaryOperator, right: &Expr) -> Option<Expr> {

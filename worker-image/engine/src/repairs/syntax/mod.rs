@@ -75,7 +75,7 @@ impl VisitorMut for Repairs<'_> {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
-        expressions::compare_rows_by_column(expr);
+        into_flow(expressions::compare_rows_by_column(expr))?;
         into_flow(ignored::in_expression(expr, self.state, &self.names))
     }
 

@@ -71,6 +71,7 @@ class _Temporal(Loader):
 @dataclass
 class Oracles:
     _postgres: psycopg.Connection[Any]
+    _tables: list[Table]
     _duckdb: duckdb.DuckDBPyConnection
     _zone: str = ""
 
@@ -97,6 +98,10 @@ class Oracles:
         try:
             return from_arrow(self._duckdb.sql(sql).to_arrow_table())
         except (duckdb.Error, OSError) as error:
+            # After a fault of its own, DuckDB refuses every statement.
+            if isinstance(error, duckdb.InternalException | duckdb.FatalException) or "INTERNAL" in str(error):
+                self._duckdb.close()
+                self._duckdb, self._zone = _duckdb_with(self._tables), ""
             return Failure("refusal", str(error))
 
 
@@ -105,21 +110,24 @@ def _plain(value: Any) -> Any:
     return number(float(value)) if inexact else value
 
 
-@contextmanager
-def oracles(postgres_address: str, tables: list[Table]) -> Iterator[Oracles]:
+def _duckdb_with(tables: list[Table]) -> duckdb.DuckDBPyConnection:
     like_postgres: dict[str, Any] = {
         "integer_division": True,
         "default_null_order": "nulls_last_on_asc_first_on_desc",
         "threads": 1,
         "autoinstall_known_extensions": False,
     }
-    with (
-        psycopg.connect(postgres_address, autocommit=True, prepare_threshold=None) as postgres,
-        duckdb.connect(config=like_postgres) as duck,
-    ):
+    duck = duckdb.connect(config=like_postgres)
+    for table in tables:
+        duck.execute(table.definition())
+    return duck
+
+
+@contextmanager
+def oracles(postgres_address: str, tables: list[Table]) -> Iterator[Oracles]:
+    with psycopg.connect(postgres_address, autocommit=True, prepare_threshold=None) as postgres:
         for type in ["date", "timestamp", "timestamptz", "interval"]:
             postgres.adapters.register_loader(type, _Temporal)
         for table in tables:
             postgres.execute(f"{table.definition()}; ANALYZE {table.name}")
-            duck.execute(table.definition())
-        yield Oracles(postgres, duck)
+        yield Oracles(postgres, tables, _duckdb_with(tables))

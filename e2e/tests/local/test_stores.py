@@ -3,7 +3,6 @@
 import re
 import socket
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -130,16 +129,18 @@ def test_a_request_that_times_out_is_sent_again(bucket):
 
 def test_max_retries_bounds_the_requests(bucket):
     bucket.fault = lambda _: (503,)
-    with pytest.raises(CommandFailed, match="503"):
+    with pytest.raises(CommandFailed, match="after 2 retries.*503"):
         query(bucket.server_port, max_retries=2)
     assert bucket.refused == 3
 
 
-def test_retry_timeout_bounds_the_wait(bucket):
+@pytest.mark.parametrize(("retry_timeout", "most"), [("0s", 1), ("300ms", 5)])
+def test_retry_timeout_bounds_the_requests(bucket, retry_timeout, most):
+    """A pause is at least 100 ms, so a slow machine sends fewer requests and none sends more."""
     bucket.fault = lambda _: (503,)
-    with pytest.raises(CommandFailed, match="503"):
-        query(bucket.server_port, retry_timeout="300ms")
-    assert 2 <= bucket.refused <= 5
+    with pytest.raises(CommandFailed, match="503 Service Unavailable"):
+        query(bucket.server_port, retry_timeout=retry_timeout)
+    assert 1 <= bucket.refused <= most
 
 
 @pytest.mark.parametrize("option", ["max_retries", "retry_timeout"])
@@ -155,13 +156,13 @@ def test_a_refusal_is_not_retried(bucket):
     assert bucket.refused == 1
 
 
-def test_a_store_that_refuses_connections_fails_soon():
+def test_a_store_that_refuses_connections_is_not_retried_like_a_busy_one():
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
-        port, start = not_listening.getsockname()[1], time.monotonic()
-        with pytest.raises(CommandFailed, match=f"127.0.0.1:{port}"):
-            query(port)
-    assert time.monotonic() - start < 30
+        port = not_listening.getsockname()[1]
+        with pytest.raises(CommandFailed, match=f"127.0.0.1:{port}.*error sending request") as failure:
+            query(port, max_retries=2)
+    assert "after 2 retries" not in str(failure.value)
 
 
 @pytest.mark.parametrize("status", [301, 400])

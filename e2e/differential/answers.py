@@ -33,8 +33,8 @@ class Span(int):
 
 @dataclass(frozen=True)
 class Failure:
-    # `data`: a value is at fault. `internal`: the engine is.
-    kind: Literal["refusal", "data", "internal"]
+    # `data`: a value is at fault. `constant`: one is, before any row is read. `internal`: the engine is.
+    kind: Literal["refusal", "data", "constant", "internal"]
     message: str
 
     def gist(self) -> str:

@@ -86,12 +86,19 @@ class Oracles:
         try:
             rows = self._postgres.execute(sql, binary=True).fetchall()
         except (psycopg.DataError, psycopg.errors.CardinalityViolation) as error:
-            return Failure("data", str(error))
+            return Failure("constant" if self._fails_in_planning(sql) else "data", str(error))
         except psycopg.Error as error:
             if self._postgres.broken:
                 raise
             return Failure("refusal", error.diag.message_primary or str(error))
         return [tuple(map(_plain, row)) for row in rows]
+
+    def _fails_in_planning(self, sql: str) -> bool:
+        try:
+            self._postgres.execute(f"EXPLAIN {sql}")
+        except psycopg.DataError:
+            return True
+        return False
 
     def duckdb(self, sql: str, zone: str) -> Answer:
         self._move_to(zone)

@@ -17,7 +17,7 @@ def judge(ours: Answer, postgres: Answer, duckdb: Answer, exact: Callable[[], An
 
     if isinstance(ours, Failure) and ours.kind == "internal":
         return Verdict("internal error of ours", shown(ours), (ours.gist(),))
-    if isinstance(postgres, Failure) and postgres.kind != "data":
+    if isinstance(postgres, Failure) and postgres.kind == "refusal":
         return Verdict("rejected by PostgreSQL", shown(postgres), (postgres.gist(),))
     if isinstance(ours, Failure):
         if isinstance(postgres, Failure):
@@ -26,6 +26,8 @@ def judge(ours: Answer, postgres: Answer, duckdb: Answer, exact: Callable[[], An
     if isinstance(postgres, Failure):
         if agrees(ours, duckdb) or agrees(ours, exact()):
             return Verdict("agreed", notes=("on the true value, where PostgreSQL raises an error",))
+        if postgres.kind == "constant" and not ours:
+            return Verdict("rejected by PostgreSQL", shown(postgres), ("for a constant that no row needs",))
     elif agrees(ours, postgres):
         notes = ["with rows" if ours else "without rows"]
         if not agrees(postgres, duckdb):
@@ -72,7 +74,7 @@ def check_and_shrink(stage: Stage, number: int) -> Verdict:
                 continue
             tried.add(text)
             accepted = stage.oracles.postgres(text, case.zone)
-            if isinstance(accepted, Failure) and accepted.kind != "data":
+            if isinstance(accepted, Failure) and accepted.kind == "refusal":
                 continue
             smaller = replace(query, sql=sql)
             if (found := compare(stage, case, smaller)).difference:

@@ -50,6 +50,7 @@ WORDS = {
     "date_field": ["year", "quarter", "month", "week", "day", "dow", "doy", "isodow", "isoyear"],
     "time_field": ["year", "month", "day", "dow", "hour", "hour", "minute"],
     "unit": _texts("year", "quarter", "month", "week", "day", "day", "hour", "minute", "second"),
+    "hours": _texts("1 hour", "36 hours", "90 minutes", "1 second", "1 day 2 hours", "1.5 days"),
     "stride": _texts("15 minutes", "1 hour", "1 day", "7 days"),
     "day": _texts(*ORDINARY["date"], "2024-03-10", "9999-12-31"),
     "time": _texts(*ORDINARY["timestamp"], *EDGES["timestamp"]),
@@ -236,7 +237,7 @@ FORMS: dict[Type, list[Form]] = {
         form("md5({text})", 0.3),
         form("CAST({int} AS TEXT)"),
         form("CAST({bool} AS TEXT)", 0.3),
-        form("CAST({date} AS TEXT)"),
+        form("CAST({date} AS TEXT)", oracles="regexp_replace(CAST({} AS TEXT), '^(\\d{{5}})', '+\\1')"),
         form("to_char({date}, {date_pattern})", 3),
         form("to_char({timestamp}, {time_pattern})", 3),
         form("to_char({timestamptz}, {time_pattern})", 3),
@@ -252,7 +253,9 @@ FORMS: dict[Type, list[Form]] = {
     ],
     "timestamp": [
         form("({timestamp} {sign} {step})", 4),
-        form("({date} {sign} {step})", 3),
+        # Uncast, a date plus whole days is a date, as the manual says.
+        form("CAST({date} {sign} {step} AS TIMESTAMP)", 1.5),
+        form("({date} {sign} INTERVAL {hours})", 1.5),
         form("date_trunc({unit}, {timestamp})", 3),
         form(
             "date_bin(INTERVAL {stride}, {timestamp}, TIMESTAMP '2001-01-01 00:00:00')",

@@ -690,6 +690,10 @@
   cases:
     - sql: SELECT i, 1 IN (7, 8, 9, CASE WHEN i > 1 THEN 5 ELSE i END) FROM t
       rows: [1 | true, 2 | false, 3 | false, 4 | false, 5 | false]
+    - sql: SELECT i FROM t WHERE 0 NOT IN (1, (SELECT count(y) FROM u WHERE u.i = t.i))
+      rows: ['1', '3']
+    - sql: SELECT v FROM (SELECT CASE WHEN i > 3 THEN f WHEN i < 2 THEN f END v FROM t) q WHERE v IN (v, v)
+      rows: ['0', '1.5']
 
 - name: ANY of an array with NULL
   repair: repairs/syntax/expressions.rs
@@ -804,6 +808,100 @@
       rows: []
     - sql: SELECT c FROM (SELECT 'a' s, count(*) c FROM t) q WHERE s = 'b'
       rows: []
+    - sql: SELECT 0 FROM t HAVING min(i) = 10 AND min(i) = -3
+      rows: []
+
+- name: sort key that an outer query has too
+  repair: repairs/syntax/queries.rs
+  datafusion: does not support logical expression ScalarSubquery
+  cases:
+    - sql: SELECT i FROM t WHERE i < (SELECT b.i FROM u a, u b WHERE b.i < 7 ORDER BY i DESC LIMIT 1)
+      rows: ['1', '2']
+    - sql: SELECT i FROM t WHERE EXISTS (SELECT b.* FROM u a, u b ORDER BY i DESC LIMIT 1)
+      refusal: ORDER BY i is ambiguous
+
+- name: sort key within another
+  repair: repairs/pushdown.rs
+  datafusion: Error evaluating filter predicate
+  cases:
+    - sql: >-
+        SELECT v FROM (SELECT n AS k, x AS v, n / 500 AS half FROM numbers) q ORDER BY k - k + half DESC, k DESC LIMIT
+        1
+      settings: {datafusion.execution.target_partitions: '1', datafusion.execution.parquet.pushdown_filters: 'true'}
+      rows: ['99.9']
+
+- name: summer time after 2099
+  repair: repairs/functions/zones.rs
+  datafusion: ['13']
+  cases:
+    - sql: SELECT extract(hour FROM timestamptz '2200-07-01 12:00:00+00')
+      zone: Europe/Berlin
+      rows: ['14']
+    - sql: >-
+        SELECT extract(hour FROM ends AT TIME ZONE 'UTC' - interval '6 months'), date_trunc('quarter', ends AT TIME ZONE
+        'UTC') FROM periods WHERE id = 2
+      zone: Europe/Berlin
+      rows: ['1 | 9999-09-30T22:00:00']
+
+- name: one time in two zones
+  repair: repairs/common_expressions.rs
+  datafusion: ['0 | 0']
+  cases:
+    - sql: >-
+        SELECT extract(hour FROM CASE WHEN i = 1 THEN timestamp '2024-01-10' END), extract(hour FROM CASE WHEN i = 1 THEN
+        timestamptz '2024-01-10 00:00:00+00' END) FROM t WHERE x = 10 AND f < 2
+      zone: Asia/Tokyo
+      rows: ['0 | 9']
+    - sql: SELECT DISTINCT ON (g) timestamp '2024-01-10' a, timestamptz '2024-01-10 00:00:00+00'::text b FROM t WHERE i = 1
+      zone: Asia/Tokyo
+      rows: ['2024-01-10 | 2024-01-10T09:00:00+09:00']
+
+- name: limit below a sort-merge join
+  repair: repairs/top_k.rs
+  datafusion: ['2', 'NULL']
+  cases:
+    - sql: SELECT i FROM t UNION SELECT i FROM u EXCEPT SELECT n FROM steps WHERE n < 4 ORDER BY i NULLS FIRST LIMIT 2
+      settings: {datafusion.execution.target_partitions: '2', datafusion.optimizer.prefer_hash_join: 'false'}
+      rows: ['4', 'NULL']
+
+- name: equal intervals in a group
+  repair: repairs/interval_keys.rs
+  datafusion: ['1', '1']
+  cases:
+    - sql: SELECT count(*) FROM (VALUES (interval '1 day'), (interval '24 hours')) v(i) GROUP BY i
+      rows: ['2']
+    - sql: SELECT interval '1 day' UNION SELECT interval '24 hours'
+      rows: ['1 day, 0:00:00']
+    - sql: >-
+        SELECT span, count(*) FROM (SELECT CASE WHEN i < 3 THEN interval '1 day' ELSE interval '24 hours' END span FROM
+        t) q GROUP BY ROLLUP (span)
+      rows: ['1 day, 0:00:00 | 5', NULL | 5]
+    - sql: >-
+        SELECT cardinality(array_agg(DISTINCT CASE WHEN i < 3 THEN interval '1 month' ELSE interval '30 days' END))
+        FROM t
+      rows: ['1']
+
+- name: range frame past the largest integer
+  repair: repairs/coercion/nodes.rs
+  datafusion: ['2', '2']
+  cases:
+    - sql: >-
+        SELECT count(*) OVER (ORDER BY n RANGE BETWEEN UNBOUNDED PRECEDING AND 1 FOLLOWING) FROM (VALUES
+        (9223372036854775807), (NULL)) v(n)
+      rows: ['1', '2']
+    - sql: >-
+        SELECT n, count(*) OVER (ORDER BY n RANGE BETWEEN 5 PRECEDING AND 3 PRECEDING) FROM (SELECT CAST(n AS INT
+        UNSIGNED) n FROM steps) q
+      rows: [0 | 0, 1 | 0, 2 | 0, 3 | 1, 4 | 2, 5 | 3]
+
+- name: peers after unnest
+  repair: repairs/syntax/windows.rs
+  datafusion: ['1', '2', '3', '4']
+  cases:
+    - sql: >-
+        SELECT count(*) OVER (ORDER BY k) FROM (SELECT k, unnest(ARRAY[2, 1]) FROM (SELECT i k FROM t WHERE i < 3 GROUP
+        BY i) a) b
+      rows: ['2', '2', '4', '4']
 
 - name: unique keys after unnest
   repair: repairs/unique_keys.rs

@@ -177,6 +177,16 @@ def test_a_definition_that_nothing_could_use_is_refused(client, writable, sql):
             cursor.executescript(sql)
 
 
+def test_the_first_shell_may_still_define_a_view(client):
+    connection, _ = raw(client, generic_options=[("grpc.primary_user_agent", "tonic/0.14.2")])
+    headers = [(b"authorization", f"Bearer {client.token}".encode())]
+    definition = statement("CREATE VIEW v AS SELECT 1")
+    with pytest.raises(pa.ArrowInvalid, match="only for this request"):
+        connection.get_flight_info(definition, flight.FlightCallOptions(headers=headers))
+    with_cookie = flight.FlightCallOptions(headers=[*headers, (b"cookie", b"qc-session=new")])
+    assert connection.get_flight_info(definition, with_cookie).schema.names == []
+
+
 def test_a_script_that_writes_may_end_with_a_definition(client, folder):
     client.rows(f"COPY (SELECT 1 AS id) TO '{folder.as_uri()}/a.csv'; CREATE VIEW v AS SELECT 1")
     assert (folder / "a.csv").read_text() == "id\n1\n"

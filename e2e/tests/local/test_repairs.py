@@ -268,3 +268,13 @@ def test_a_filter_still_skips_row_groups(ours, rows):
     assert "row_groups_pruned_statistics=10 total → 1 matched" in str(
         ours.answer(f"EXPLAIN ANALYZE SELECT * FROM {rows}")
     )
+
+
+@pytest.mark.parametrize("ending", ["", "OFFSET 1", "LIMIT 900"])
+@pytest.mark.parametrize("distribution", ["off", "always"])
+def test_a_result_keeps_its_order_below_a_projection(ours, ending, distribution):
+    small_batches = {"datafusion.execution.batch_size": "7", "datafusion.execution.target_partitions": "4"}
+    client = ours.having(small_batches | {"qc.distribution": distribution}).client
+    numbers = [n for n, _ in client.rows(f"SELECT n, now() FROM numbers ORDER BY n DESC {ending}")]
+    assert len(numbers) >= 900
+    assert numbers == sorted(numbers, reverse=True)

@@ -22,7 +22,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use self::cost::Costs;
 pub(crate) use self::narrow::ReadAgain;
 use crate::QcOptions;
-use crate::repairs::{HidePaddedConstants, PruneByFloats, guard_pushdown};
+use crate::repairs::{HidePaddedConstants, KeepResultOrder, PruneByFloats, guard_pushdown};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -33,7 +33,9 @@ pub(crate) fn with_our_rules() -> PhysicalOptimizer {
     // Before any exchange is planned, and before joins make their runtime filters.
     rules.insert(selection.expect("DataFusion selects joins") + 1, Arc::new(Joins));
     let requirements = rules.iter().position(|rule| rule.name() == EnsureRequirements::new().name());
-    rules.insert(requirements.expect("DataFusion plans sorts"), Arc::new(HidePaddedConstants));
+    let requirements = requirements.expect("DataFusion plans sorts");
+    rules.insert(requirements + 1, Arc::new(KeepResultOrder));
+    rules.insert(requirements, Arc::new(HidePaddedConstants));
     rules.push(Arc::new(PruneByFloats));
     PhysicalOptimizer::with_rules(rules)
 }

@@ -3,25 +3,30 @@
 
 mod aggregates;
 mod ast;
+mod barrier;
 mod coalesce;
 mod coercion;
+mod common_expressions;
 mod differences;
 mod early_stop;
 mod expressions;
 mod functions;
 mod grouping_sets;
+mod interval_keys;
 mod null_keys;
 mod ordered;
 mod padded_constants;
 mod patterns;
 mod pushdown;
 mod relations;
+mod result_order;
 mod row_changes;
 mod set_operations;
 mod statistics;
 mod subqueries;
 mod syntax;
 mod to_timestamp;
+mod top_k;
 mod totals;
 mod unique_keys;
 
@@ -40,6 +45,7 @@ pub use self::early_stop::stop_early_only_unordered;
 pub(crate) use self::padded_constants::HidePaddedConstants;
 pub(crate) use self::patterns::spark_to_char;
 pub(crate) use self::pushdown::guard_pushdown;
+pub(crate) use self::result_order::KeepResultOrder;
 pub(crate) use self::row_changes::changes_rows;
 pub(crate) use self::statistics::{CheckedParquet, PruneByFloats, compared_float};
 pub(crate) use self::syntax::{repair_expression, repair_statement};
@@ -69,8 +75,11 @@ pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
     let coercion = rules.iter().position(|rule| rule.name() == TypeCoercion::new().name());
     rules.insert(coercion.expect("DataFusion coerces types"), Arc::new(Analysis));
 
-    let ours: [Arc<dyn OptimizerRule + Send + Sync>; 2] =
-        [Arc::new(null_keys::EqualKeys), Arc::new(totals::FiltersStayAboveTotals)];
+    let ours: [Arc<dyn OptimizerRule + Send + Sync>; 3] = [
+        Arc::new(common_expressions::ZonesStayApart),
+        Arc::new(null_keys::EqualKeys),
+        Arc::new(totals::FiltersStayAboveTotals),
+    ];
     let rules = &mut builder.optimizer().get_or_insert_with(Optimizer::new).rules;
     for rule in ours {
         let position = rules.iter().position(|original| original.name() == rule.name());
@@ -100,7 +109,8 @@ impl AnalyzerRule for Analysis {
 
     fn analyze(&self, plan: LogicalPlan, options: &ConfigOptions) -> Result<LogicalPlan> {
         let plan = ordered::keep_order(coercion::coerce_plan(plan, options)?)?;
-        let plan = subqueries::unnest_subqueries(set_operations::count_copies(plan)?)?;
+        let plan = interval_keys::group_equal_intervals(set_operations::count_copies(plan)?)?;
+        let plan = subqueries::unnest_subqueries(plan)?;
         unique_keys::hide_keys_from_unnest(plan)
     }
 }

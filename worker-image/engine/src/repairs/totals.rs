@@ -3,7 +3,6 @@
 
 use datafusion::common::Result;
 use datafusion::common::tree_node::Transformed;
-use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::push_down_filter::PushDownFilter;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
@@ -22,15 +21,14 @@ impl OptimizerRule for FiltersStayAboveTotals {
     }
 
     fn rewrite(&self, node: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let (mut below, mut names_no_column) = (&node, false);
+        let mut below = &node;
         while let LogicalPlan::Filter(filter) = below {
-            names_no_column |=
-                split_conjunction(&filter.predicate).iter().any(|part| !part.any_column_refs());
             below = &filter.input;
         }
         match below {
+            // No other filter could move below these, and the rule itself may reduce one to `false`.
             LogicalPlan::Aggregate(aggregate)
-                if names_no_column && matches!(aggregate.group_expr[..], [] | [Expr::GroupingSet(_)]) =>
+                if matches!(aggregate.group_expr[..], [] | [Expr::GroupingSet(_)]) =>
             {
                 Ok(Transformed::no(node))
             }

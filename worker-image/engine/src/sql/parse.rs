@@ -37,11 +37,7 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
     );
     let parser = DFParserBuilder::new(tokens).with_dialect(&dialect);
     let statements = parser.with_recursion_limit(options.recursion_limit.get()).build()?.parse_statements();
-    if dialect.has_run_out() {
-        return plan_err!(
-            "the SQL takes too many tries to parse; look for a slip inside deeply nested keywords, such as CAST"
-        );
-    }
+    check_tries(&dialect)?;
     let mut statements = statements?;
     if statements.is_empty() {
         return plan_err!("the SQL holds no statement");
@@ -61,9 +57,20 @@ pub(crate) fn expression(text: &str) -> Result<ExprWithAlias> {
     check_numbers(&tokens)?;
     let dialect = Metered::new(Box::new(GenericDialect), tokens.len());
     let mut parser = Parser::new(&dialect).with_tokens_with_locations(tokens);
-    let expr = parser.parse_expr()?;
+    let expr = parser.parse_expr();
+    check_tries(&dialect)?;
+    let expr = expr?;
     parser.expect_token(&Token::EOF)?;
     Ok(ExprWithAlias { expr, alias: None })
+}
+
+fn check_tries(dialect: &Metered) -> Result<()> {
+    if dialect.has_run_out() {
+        return plan_err!(
+            "the SQL takes too many tries to parse; look for a slip inside deeply nested keywords, such as CAST"
+        );
+    }
+    Ok(())
 }
 
 /// `1_000` would be 1 under the name `_000`.

@@ -173,7 +173,10 @@ impl Call {
 
     /// The `qc` shell keeps its user's definitions, and sends them before each later statement.
     pub fn resends_definitions(&self) -> bool {
-        self.headers.contains_key("qc-resends-definitions")
+        // The first shell did not say so. It is known by using tonic and, unlike Arrow's Rust client, keeping cookies.
+        let agent = self.headers.get(http::header::USER_AGENT).and_then(|agent| agent.to_str().ok());
+        let is_first_shell = self.cookie.is_some() && agent.is_some_and(|agent| agent.contains("tonic/"));
+        is_first_shell || self.headers.contains_key("qc-resends-definitions")
     }
 
     /// Arrow's Go client, and so ADBC, reads cookies at the end of a stream, and never reads a DoPut to its end.

@@ -17,7 +17,8 @@ use crate::repairs::expressions::value_of;
 use crate::repairs::functions::date_bin::DATE_BIN;
 use crate::repairs::functions::date_trunc::DATE_TRUNC;
 use crate::repairs::functions::epoch::EPOCH;
-use crate::repairs::functions::zones::AT_TIME_ZONE;
+use crate::repairs::functions::zones::{AT_TIME_ZONE, is_utc};
+use crate::repairs::is_repair;
 
 impl Coercer<'_> {
     pub(super) fn function(&self, ScalarFunction { func, mut args }: ScalarFunction) -> Result<Expr> {
@@ -37,7 +38,7 @@ impl Coercer<'_> {
                 let zone = (!matches!(args[0], Expr::BinaryExpr(_))).then(|| self.zones.of_instants());
                 args[0] = self.cast(take(&mut args[0]), &DataType::Timestamp(TimeUnit::Microsecond, zone))?;
             }
-            _ if name.starts_with("qc_") => return Ok(func.call(args)),
+            _ if is_repair(name) => return Ok(func.call(args)),
             "arrow_cast" | "arrow_try_cast" | "to_local_time" => {}
             "arrow_typeof" => self.without_internal_zone(&mut args)?,
             "coalesce" | "nvl" | "greatest" | "least" | "make_array" | "nullif" => {
@@ -51,6 +52,15 @@ impl Coercer<'_> {
         match &mut args[..] {
             [_, span] if name == "date_part" && matches!(self.type_of(span)?, DataType::Duration(_)) => {
                 *span = self.cast(take(span), &INTERVAL)?;
+            }
+            // Our cast knows the clock changes of every year.
+            [part, time]
+                if name == "date_part"
+                    && is_read_on_the_wall(part)
+                    && zone_of(&self.type_of(time)?).is_some_and(|zone| !is_utc(zone)) =>
+            {
+                let zone = zone_of(&self.type_of(time)?).map(ToString::to_string);
+                *time = AT_TIME_ZONE.call(vec![take(time), lit(ScalarValue::Utf8(zone))]);
             }
             [_, time] if name == "date_trunc" || name == "date_part" => {
                 let is_far = |time: chrono::DateTime<_>| time.timestamp_nanos_opt().is_none();
@@ -181,4 +191,10 @@ impl Coercer<'_> {
 fn is_epoch(call: &ScalarFunction) -> bool {
     let part = call.args.first().and_then(|part| part.as_literal()?.try_as_str()?);
     call.func == datetime::date_part() && part.is_some_and(|part| part.eq_ignore_ascii_case("epoch"))
+}
+
+/// A test of the year stays as it is, since DataFusion skips row groups by it.
+fn is_read_on_the_wall(part: &Expr) -> bool {
+    let part = part.as_literal().and_then(|part| part.try_as_str()?).map(str::to_lowercase);
+    part.is_some_and(|part| part != "epoch" && part != "year" && !part.starts_with("timezone"))
 }

@@ -8,7 +8,7 @@ use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::{BinaryExpr, Expr, lit};
 
 use super::Coercer;
-use crate::repairs::expressions::{any_part, is_constant, value_of};
+use crate::repairs::expressions::{is_constant, value_of};
 use crate::repairs::functions::opaque::OPAQUE;
 
 impl Coercer<'_> {
@@ -25,18 +25,10 @@ impl Coercer<'_> {
         if has_null || !all_constant {
             hide_operand(&mut test);
         }
-        // An item counts as constant if it can be worked out for no rows, as a CASE can.
-        for item in
-            test.list.iter_mut().filter(|item| !matches!(item, Expr::Column(_)) && !OPAQUE.is_called_by(item))
-        {
-            let mut column = None;
-            any_part(item, |part| {
-                matches!(part, Expr::Column(_) | Expr::OuterReferenceColumn(..))
-                    && column.replace(part.clone()).is_none()
-            });
-            if let Some(column) = column {
-                *item = OPAQUE.call(vec![take(item), column]);
-            }
+        // An item counts as constant if it gives a scalar for no rows, as a CASE does. A column or a subquery may
+        // become one later.
+        for item in test.list.iter_mut().filter(|item| !is_constant(item) && !OPAQUE.is_called_by(item)) {
+            *item = OPAQUE.call(vec![take(item)]);
         }
         self.by_datafusion(Expr::InList(test))
     }

@@ -38,6 +38,7 @@ impl Coercer<'_> {
         let node = match node {
             LogicalPlan::Join(join) => LogicalPlan::Join(self.join_keys(join)?),
             LogicalPlan::Sort(mut sort) => {
+                sort.expr.iter().try_for_each(|key| self.check_sort_key(&key.expr))?;
                 sort.expr.iter_mut().try_for_each(|key| self.make_sortable(&mut key.expr))?;
                 LogicalPlan::Sort(sort)
             }
@@ -52,6 +53,21 @@ impl Coercer<'_> {
             other => other,
         };
         TypeCoercionRewriter::new(self.schema).coerce_plan(node)?.recompute_schema()
+    }
+
+    /// The planner takes a name that two of a subquery's tables have for the outer query's column.
+    fn check_sort_key(&self, key: &Expr) -> Result<()> {
+        match key {
+            Expr::OuterReferenceColumn(_, column)
+                if self.schema.has_column_with_unqualified_name(&column.name) =>
+            {
+                plan_err!(
+                    "ORDER BY {} is ambiguous in this subquery; name one of its own tables",
+                    column.name
+                )
+            }
+            _ => Ok(()),
+        }
     }
 
     fn group_keys(&self, mut aggregate: Aggregate) -> Result<LogicalPlan> {
@@ -199,6 +215,10 @@ impl Coercer<'_> {
                 // DataFusion finds no peers among durations.
                 false if matches!(self.type_of(&key.expr)?, DataType::Duration(_)) => {
                     key.expr = COMPARABLE.call(vec![std::mem::take(&mut key.expr)]);
+                }
+                // Where a key plus the distance overflows, DataFusion's frame takes in the NULLs too.
+                true if self.type_of(&key.expr)?.is_integer() => {
+                    key.expr = self.cast(std::mem::take(&mut key.expr), &DataType::Decimal128(38, 10))?;
                 }
                 true => key.expr = self.plain(std::mem::take(&mut key.expr))?,
                 false => self.make_sortable(&mut key.expr)?,

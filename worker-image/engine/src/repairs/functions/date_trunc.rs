@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, Int64Array};
+use datafusion::arrow::array::{Array, ArrayRef, BooleanArray, Int64Array};
 use datafusion::arrow::compute::kernels::arity::binary;
+use datafusion::arrow::compute::kernels::zip::zip;
+use datafusion::arrow::compute::{max, nullif};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::functions::datetime::date_trunc;
@@ -35,8 +37,27 @@ fn invoke(call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         date_trunc().inner().invoke_with_args(ScalarFunctionArgs { args, ..call.clone() })?.into_array(rows)
     };
     on_arrays(&call.args[1..], |arrays| {
-        truncate(Arc::clone(&arrays[0])).or_else(|_| in_another_cycle(&arrays[0], truncate))
+        let times = &arrays[0];
+        if let DataType::Timestamp(_, Some(_)) = times.data_type() {
+            let clock = Clock::of(times.data_type())?;
+            if max(&ticks(times)?).is_some_and(|latest| clock.is_past_known_years(latest)) {
+                return by_year(times, &clock, truncate);
+            }
+        }
+        truncate(Arc::clone(times)).or_else(|_| in_another_cycle(times, truncate))
     })
+}
+
+/// Only the late times go by the clock on the wall, where the hour that a clock change repeats is ambiguous.
+fn by_year(
+    times: &ArrayRef,
+    clock: &Clock,
+    truncate: impl Fn(ArrayRef) -> Result<ArrayRef>,
+) -> Result<ArrayRef> {
+    let is_late = BooleanArray::from_unary(&ticks(times)?, |instant| clock.is_past_known_years(instant));
+    let early = nullif(times, &is_late)?;
+    let early = truncate(Arc::clone(&early)).or_else(|_| in_another_cycle(&early, &truncate))?;
+    Ok(zip(&is_late, &in_another_cycle(times, &truncate)?, &early)?)
 }
 
 fn in_another_cycle(times: &ArrayRef, truncate: impl Fn(ArrayRef) -> Result<ArrayRef>) -> Result<ArrayRef> {

@@ -6,20 +6,21 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{ColumnarValue, ScalarUDF, Volatility, create_udf};
 
-use super::{Function, on_arrays};
+use super::Function;
 
 pub(in crate::repairs) const UNKNOWN: &str = "qc_unknown";
 
-/// Returns its first argument. Others keep two calls apart.
+/// Returns its first argument, never as a scalar. Others keep two calls apart.
 pub(in crate::repairs) static OPAQUE: Function = Function {
     name: "qc_opaque",
     returns: |types, _| types.first().copied().cloned(),
-    invoke: |call| on_arrays(&call.args, |arrays| Ok(Arc::clone(&arrays[0]))),
+    invoke: |call| call.args[0].to_array(call.number_rows).map(ColumnarValue::Array),
     preimage: None,
 };
 
 /// Returns its argument, as one that may be NULL.
-pub(in crate::repairs) static NULLABLE: Function = Function { name: "qc_nullable", ..OPAQUE };
+pub(in crate::repairs) static NULLABLE: Function =
+    Function { name: "qc_nullable", invoke: |call| Ok(call.args[0].clone()), ..OPAQUE };
 
 /// Any function of constants counts as constant, unless it has no arguments.
 pub(in crate::repairs) fn unknown() -> ScalarUDF {

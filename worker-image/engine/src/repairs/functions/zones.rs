@@ -1,6 +1,6 @@
 //! Between instants and the clock on the wall, with PostgreSQL's answer where a clock change leaves two or none.
 
-use chrono::{DateTime, NaiveDateTime, Offset, TimeDelta, TimeZone};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone};
 use datafusion::arrow::array::timezone::Tz;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, Int64Array, make_array};
 use datafusion::arrow::compute::cast;
@@ -12,6 +12,8 @@ use super::cast::{Overflow, convert};
 use super::{Function, bad_value, on_arrays, text_argument};
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
+/// Arrow knows no clock change after it.
+const LAST_KNOWN_YEAR: i32 = 2099;
 
 /// An instant gives the time on the zone's clocks, and such a time gives its instant.
 pub(in crate::repairs) static AT_TIME_ZONE: Function =
@@ -61,6 +63,17 @@ pub(in crate::repairs) fn timestamps(ticks: Int64Array, kind: &DataType) -> Resu
     Ok(make_array(ticks.into_data().into_builder().data_type(kind.clone()).build()?))
 }
 
+/// For a later time, the same time in a year that has the same calendar, and so the same clock changes.
+fn in_known_year(time: NaiveDateTime) -> Option<NaiveDateTime> {
+    if time.year() <= LAST_KNOWN_YEAR {
+        return Some(time);
+    }
+    let calendar = |year| NaiveDate::from_yo_opt(year, 1).map(|first| (first.weekday(), first.leap_year()));
+    // Each calendar comes up within 28 years.
+    let mut recent = (LAST_KNOWN_YEAR - 28..=LAST_KNOWN_YEAR).rev();
+    time.with_year(recent.find(|year| calendar(*year) == calendar(time.year()))?)
+}
+
 /// The unit and the zone of a timestamp type. Without a zone, its ticks are the time on the wall.
 pub(in crate::repairs) struct Clock {
     unit: TimeUnit,
@@ -92,11 +105,17 @@ impl Clock {
 
     /// In seconds east of UTC.
     pub fn offset_at(&self, instant: i64) -> Option<i64> {
-        Some(self.zone.offset_from_utc_datetime(&self.read(instant)?).fix().local_minus_utc().into())
+        let time = in_known_year(self.read(instant)?)?;
+        Some(self.zone.offset_from_utc_datetime(&time).fix().local_minus_utc().into())
+    }
+
+    pub fn is_past_known_years(&self, instant: i64) -> bool {
+        self.read(instant).is_some_and(|time| time.year() > LAST_KNOWN_YEAR)
     }
 
     /// A repeated time is the later one. A skipped time is read on the clock from before the change.
     fn offset_for(&self, wall: NaiveDateTime) -> Option<i64> {
+        let wall = in_known_year(wall)?;
         let before =
             || Some(self.zone.offset_from_utc_datetime(&wall.checked_sub_signed(TimeDelta::days(1))?));
         Some(

@@ -36,6 +36,7 @@ fn into_flow(result: Result<()>) -> ControlFlow<DataFusionError> {
 struct Repairs<'a> {
     state: &'a SessionState,
     names: IdentNormalizer,
+    has_unnest: bool,
 }
 
 impl<'a> Repairs<'a> {
@@ -43,6 +44,7 @@ impl<'a> Repairs<'a> {
         Self {
             state,
             names: IdentNormalizer::new(state.config_options().sql_parser.enable_ident_normalization),
+            has_unnest: false,
         }
     }
 }
@@ -61,13 +63,20 @@ impl VisitorMut for Repairs<'_> {
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<DataFusionError> {
         queries::unwrap_positions(query);
+        queries::qualify_sort_keys(query, &self.names);
         queries::hide_recursive_casts(query);
-        into_flow(windows::inline_in_order_by(query, &self.names).and_then(|()| using::mark(query)))
+        into_flow(windows::inline_in_order_by(query, &self.names))?;
+        if self.has_unnest {
+            into_flow(windows::state_default_frames(&mut query.order_by))?;
+            into_flow(windows::state_default_frames(&mut query.pipe_operators))?;
+        }
+        into_flow(using::mark(query))
     }
 
     fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<DataFusionError> {
         let repaired = ignored::in_select(select).and_then(|()| queries::repair_select(select, &self.names));
-        into_flow(repaired.and_then(|()| windows::inline(select, &self.names)))
+        into_flow(repaired.and_then(|()| windows::inline(select, &self.names)))?;
+        into_flow(if self.has_unnest { windows::state_default_frames(select) } else { Ok(()) })
     }
 
     fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<DataFusionError> {
@@ -75,6 +84,8 @@ impl VisitorMut for Repairs<'_> {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
+        self.has_unnest |=
+            matches!(expr, Expr::Function(call) if call.name.to_string().eq_ignore_ascii_case("unnest"));
         into_flow(expressions::compare_rows_by_column(expr))?;
         into_flow(ignored::in_expression(expr, self.state, &self.names))
     }

@@ -63,6 +63,33 @@ pub(super) fn unwrap_positions(query: &mut Query) {
     }
 }
 
+/// In `SELECT b.x FROM a, b ORDER BY x` the key is `b.x`. If `a` has an `x` too, the planner finds the name ambiguous,
+/// and takes an outer query's `x` instead.
+pub(super) fn qualify_sort_keys(query: &mut Query, names: &IdentNormalizer) {
+    let (SetExpr::Select(select), Some(OrderBy { kind: OrderByKind::Expressions(keys), .. })) =
+        (&*query.body, &mut query.order_by)
+    else {
+        return;
+    };
+    for key in keys {
+        let Expr::Identifier(name) = &key.expr else { continue };
+        let is_it = |other: &Ident| names.normalize(other.clone()) == names.normalize(name.clone());
+        let is_its_column =
+            |expr: &Expr| matches!(expr, Expr::CompoundIdentifier(parts) if parts.last().is_some_and(is_it));
+        let named = select.projection.iter().filter_map(|item| match item {
+            SelectItem::UnnamedExpr(expr) if is_its_column(expr) => Some(expr),
+            SelectItem::ExprWithAlias { expr, alias } if is_it(alias) => Some(expr),
+            _ => None,
+        });
+        if let [only] = named.collect::<Vec<_>>()[..]
+            && is_its_column(only)
+            && (select.from.len() > 1 || select.from.iter().any(|from| !from.joins.is_empty()))
+        {
+            key.expr = only.clone();
+        }
+    }
+}
+
 /// Tells the casts of a recursive step from those that the planner adds, which must lose nothing.
 pub(super) fn hide_recursive_casts(query: &mut Query) {
     for table in query.with.iter_mut().filter(|with| with.recursive).flat_map(|with| &mut with.cte_tables) {

@@ -4,7 +4,7 @@ use datafusion::common::{Result, plan_err};
 use datafusion::sql::planner::IdentNormalizer;
 use datafusion::sql::sqlparser::ast::{
     Expr, Function, Ident, NamedWindowDefinition, NamedWindowExpr, Query, Select, SetExpr, VisitMut,
-    WindowSpec, WindowType,
+    WindowFrame, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
 };
 
 use crate::repairs::ast::own_expressions;
@@ -20,6 +20,30 @@ pub(super) fn inline_in_order_by(query: &mut Query, names: &IdentNormalizer) -> 
     let defined = if let SetExpr::Select(select) = &*query.body { &select.named_window[..] } else { &[] };
     inline_in(&mut query.order_by, defined, names)?;
     inline_in(&mut query.pipe_operators, &[], names)
+}
+
+/// The planner gives a window that is ordered by a unique key a frame without peers, and takes a key to be unique
+/// after an `unnest` too.
+pub(super) fn state_default_frames(node: &mut impl VisitMut) -> Result<()> {
+    own_expressions(node, |expr| {
+        if let Expr::Function(Function { over: Some(WindowType::WindowSpec(window)), .. }) = expr
+            && matches!(window.order_by.first(), Some(key) if is_name(&key.expr))
+        {
+            window.window_frame.get_or_insert(WindowFrame {
+                units: WindowFrameUnits::Range,
+                start_bound: WindowFrameBound::Preceding(None),
+                end_bound: Some(WindowFrameBound::CurrentRow),
+            });
+        }
+        Ok(())
+    })
+}
+
+fn is_name(expr: &Expr) -> bool {
+    match expr {
+        Expr::Nested(inner) => is_name(inner),
+        other => matches!(other, Expr::Identifier(_) | Expr::CompoundIdentifier(_)),
+    }
 }
 
 fn inline_in(

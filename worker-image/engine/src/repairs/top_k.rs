@@ -1,0 +1,74 @@
+//! When DataFusion finds that a sort's input is in order already, it hands the sort's limit to that input's own
+//! inputs. Below a sort-merge join, a window or a filter, the limit then drops rows that the answer needs.
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::common::config::ConfigOptions;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::ensure_requirements::EnsureRequirements;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
+use datafusion::physical_plan::union::{InterleaveExec, UnionExec};
+
+use super::barrier::{Barrier, optimize_with_barriers};
+
+type Plan = Arc<dyn ExecutionPlan>;
+
+/// Stands in for DataFusion's rule.
+#[derive(Debug)]
+pub(super) struct LimitsStayInPlace;
+
+impl PhysicalOptimizerRule for LimitsStayInPlace {
+    fn optimize(&self, plan: Plan, options: &ConfigOptions) -> Result<Plan> {
+        let rule = EnsureRequirements::new();
+        let planned = rule.optimize(Arc::clone(&plan), options)?;
+        if inner_limits(&planned) == inner_limits(&plan) {
+            return Ok(planned);
+        }
+        // A barrier costs a sort that may be needless, so only such a plan gets any.
+        let is_top_k = |node: &Plan, _: &Plan| node.is::<SortExec>() && node.fetch().is_some();
+        optimize_with_barriers(&rule, plan, options, is_top_k, Barrier::hiding_order)
+    }
+
+    fn name(&self) -> &str {
+        "EnsureRequirements"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+/// For each input of each node that a limit must not pass, the smallest limit on that input's rows.
+fn inner_limits(plan: &Plan) -> Vec<Option<usize>> {
+    fn visit(node: &Plan, found: &mut Vec<Option<usize>>) -> Option<usize> {
+        let below: Vec<_> = node.children().into_iter().map(|input| visit(input, found)).collect();
+        if passes_limits(node) {
+            return below.into_iter().chain([node.fetch()]).flatten().min();
+        }
+        found.extend(below);
+        node.fetch()
+    }
+    let mut found = Vec::new();
+    visit(plan, &mut found);
+    found
+}
+
+/// These include every kind of node that the rule adds or removes.
+fn passes_limits(node: &Plan) -> bool {
+    node.is::<SortExec>()
+        || node.is::<SortPreservingMergeExec>()
+        || node.is::<CoalescePartitionsExec>()
+        || node.is::<RepartitionExec>()
+        || node.is::<ProjectionExec>()
+        || node.is::<GlobalLimitExec>()
+        || node.is::<LocalLimitExec>()
+        || node.is::<UnionExec>()
+        || node.is::<InterleaveExec>()
+}

@@ -1,28 +1,18 @@
-//! The operator: fetch, validate, render, apply, report. Only the first and the fourth touch the
-//! API server.
+//! The operator's command line.
+//!
+//! Imports run one way: `controllers` use `runtime` and `resources`, and all three use `model`.
 
-mod cache;
-mod causes;
-mod cluster;
-mod conditions;
-mod control;
-mod defaults;
-mod job;
-mod leader;
-mod metrics;
-mod raw;
-mod render;
+mod controllers;
+mod model;
+mod resources;
+mod runtime;
 
 use std::io::IsTerminal;
 use std::net::{IpAddr, Ipv4Addr};
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
-use axum::routing::get;
 use clap::Parser;
-use futures::future::{OptionFuture, join, join_all};
+use futures::future::OptionFuture;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
@@ -31,13 +21,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tracing_subscriber::EnvFilter;
 
-use crate::cache::{Caches, Platform};
-use crate::control::{Control, Queue};
-use crate::leader::Election;
-use crate::metrics::Metrics;
-
-/// The field manager of our writes, and the value of our objects' managed-by label.
-const MANAGER: &str = "querycluster-operator";
+use crate::model::names::MANAGER;
+use crate::runtime::leader::LeaderElector;
+use crate::runtime::metrics::Metrics;
+use crate::runtime::server::routes;
+use crate::runtime::state::OperatorState;
 
 #[derive(Parser)]
 #[command(version)]
@@ -85,54 +73,26 @@ async fn main() -> Result<()> {
 
 async fn run(client: Client, args: RunArgs) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
-    let lease = args.lease.clone().zip(args.identity.clone());
-    let mut election = lease.map(|(name, identity)| Election::new(client.clone(), name, identity));
-    let (leads, is_leader) = watch::channel(election.is_none());
-    let (has_caches, is_ready) = watch::channel(false);
-    let control = Control { is_leader, metrics: Metrics::new() };
+    let lease = args.lease.zip(args.identity);
+    let mut elector = lease.map(|(name, identity)| LeaderElector::new(client.clone(), name, identity));
+    let (set_leader, is_leader) = watch::channel(elector.is_none());
+    let (set_ready, is_ready) = watch::channel(false);
+    let state = OperatorState { is_leader, metrics: Metrics::new() };
     let listener = tokio::net::TcpListener::bind((args.bind, HTTP_PORT)).await?;
-    tokio::spawn(axum::serve(listener, routes(control.clone(), is_ready.clone())).into_future());
-    let campaign = async {
+    tokio::spawn(axum::serve(listener, routes(state.clone(), is_ready.clone())).into_future());
+    let election = async {
         drop(is_ready.clone().wait_for(|is_ready| *is_ready).await);
-        OptionFuture::from(election.as_mut().map(|election| election.run(&leads))).await
+        OptionFuture::from(elector.as_mut().map(|elector| elector.run(&set_leader))).await
     };
-    // Every step leaves Kubernetes in a state that the next leader picks up from, so stopping is instant.
+    let controllers = controllers::run(client, args.namespaces, &args.worker_image, &state, set_ready);
+    // The next leader can resume after any write, so running reconciles are not waited for.
     tokio::select! {
-        () = run_controllers(client, args, &control, has_caches) => anyhow::bail!("the controllers ended"),
-        Some(()) = campaign => unreachable!("an election never ends"),
-        _ = terminate.recv() => leads.send_replace(false),
+        () = controllers => anyhow::bail!("the controllers ended"),
+        Some(()) = election => unreachable!("an election never ends"),
+        _ = terminate.recv() => set_leader.send_replace(false),
     };
-    OptionFuture::from(election.as_ref().map(Election::resign)).await;
+    OptionFuture::from(elector.as_ref().map(LeaderElector::release)).await;
     Ok(())
-}
-
-fn routes(control: Control, is_ready: watch::Receiver<bool>) -> axum::Router {
-    let readiness =
-        async move || if *is_ready.borrow() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    let metrics = async move || {
-        ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], control.metrics.text(*control.is_leader.borrow()))
-    };
-    axum::Router::new()
-        .route("/healthz", get("alive"))
-        .route("/readyz", get(readiness))
-        .route("/metrics", get(metrics))
-}
-
-async fn run_controllers(client: Client, args: RunArgs, control: &Control, has_caches: watch::Sender<bool>) {
-    let scopes =
-        if args.namespaces.is_empty() { vec![None] } else { args.namespaces.into_iter().map(Some).collect() };
-    let (platform, defaults) = Platform::watch(&client, control).await;
-    let platform = Arc::new(platform);
-    let mut controllers = Vec::new();
-    for namespace in scopes {
-        let (clusters, jobs) = (Queue::new(control), Queue::new(control));
-        let caches = Arc::new(Caches::watch(&client, namespace.as_deref(), &clusters, &jobs).await);
-        let clusters = cluster::control(&client, &caches, &platform, clusters, &args.worker_image);
-        controllers.push(join(clusters, job::control(&client, &caches, jobs, &args.worker_image)));
-    }
-    has_caches.send_replace(true);
-    tracing::info!("watching");
-    join(defaults::control(&client, &platform, defaults), join_all(controllers)).await;
 }
 
 async fn update_crds(client: Client) -> Result<()> {

@@ -1,0 +1,11 @@
+//! Types and read-only helpers for Kubernetes objects. Nothing here does I/O.
+
+pub mod conditions;
+pub mod configs;
+pub mod deployments;
+pub mod diagnosis;
+pub mod names;
+pub mod object;
+pub mod parent;
+pub mod pods;
+pub mod raw;

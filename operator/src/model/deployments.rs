@@ -5,7 +5,7 @@ use k8s_openapi::api::apps::v1::Deployment;
 use crate::model::conditions::{Cause, Reason};
 use crate::model::names::TEMPLATE_ANNOTATION;
 
-pub fn replicas(deployment: &Deployment) -> usize {
+pub fn spec_replicas(deployment: &Deployment) -> usize {
     deployment.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(0) as usize
 }
 

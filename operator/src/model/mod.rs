@@ -4,6 +4,8 @@ pub mod conditions;
 pub mod configs;
 pub mod deployments;
 pub mod diagnosis;
+#[cfg(test)]
+pub mod fixtures;
 pub mod names;
 pub mod object;
 pub mod parent;

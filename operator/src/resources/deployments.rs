@@ -226,11 +226,8 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::model::fixtures::yaml as spec;
     use crate::resources::revision;
-
-    fn spec(yaml: &str) -> QueryClusterSpec {
-        serde_json::from_value(serde_saphyr::from_str(yaml).unwrap()).unwrap()
-    }
 
     fn render(yaml: &str) -> Result<Value, Problem> {
         let parent = Parent { cluster: "a".to_owned(), ..Default::default() };

@@ -19,6 +19,6 @@ pub use self::disruption_budget::disruption_budget;
 pub use self::pod_builder::PodFormat;
 pub use self::rbac::{Rbac, rbac};
 pub use self::revision::{image, revision};
-pub use self::secret::secret;
+pub use self::secret::{SecretData, secret, secret_value};
 pub use self::service::service;
 pub use self::tls::{cluster_has_tls, has_tls};

@@ -1,154 +1,126 @@
-//! Reading, applying and deleting a cluster's children.
+//! Writing one child of a cluster. Objects that belong to someone else are never touched.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use k8s_openapi::NamespaceResourceScope;
-use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
-use kube::runtime::reflector::{ObjectRef, Store};
-use kube::{Api, Client, Resource, ResourceExt};
+use kube::api::{Patch, PatchParams};
+use kube::runtime::reflector::Store;
+use kube::{Api, Client, ResourceExt};
 use querycluster_config::digest;
 use serde::Serialize;
 
+use super::apply_error::{ApplyError, is_rejection};
 use crate::model::conditions::{Cause, Reason};
 use crate::model::names::MANAGER;
-use crate::model::object::Object;
+use crate::model::object::{NamespacedObject, Object, is_terminating};
 use crate::model::parent::Parent;
+use crate::runtime::api;
 
-pub trait Child: Object + Serialize + Resource<Scope = NamespaceResourceScope> {}
-
-impl<K: Object + Serialize + Resource<Scope = NamespaceResourceScope>> Child for K {}
-
-pub enum Failure {
-    /// Trying again will not help until somebody acts, so it goes in the status.
-    Refused(Cause),
-    Api(kube::Error),
-}
-
-impl From<kube::Error> for Failure {
-    fn from(error: kube::Error) -> Self {
-        Self::Api(error)
-    }
-}
-
-/// By UID: what was last applied to a child, and the version that resulted. While both still hold,
-/// the request is saved.
+/// By UID: the digest of what was last applied, and the resulting version. While both still match, the
+/// request is skipped.
 #[derive(Default)]
-pub struct Applied(Mutex<HashMap<String, (String, String)>>);
+pub struct LastApplied(Mutex<HashMap<String, (String, String)>>);
 
-impl Applied {
-    /// Deleted children stay in the map. Forgetting costs one request that changes nothing.
+impl LastApplied {
+    /// Deleted children stay in the map until it is full. A lost entry costs one no-op request.
     const CAPACITY: usize = 20_000;
 
-    fn holds(&self, child: &impl Object, wanted: &str) -> bool {
-        let applied = self.0.lock().expect("no panic while locked");
-        let last = child.uid().and_then(|uid| applied.get(&uid));
+    fn matches(&self, child: &impl Object, content_digest: &str) -> bool {
+        let entries = self.0.lock().expect("no panic while locked");
+        let last = child.uid().and_then(|uid| entries.get(&uid));
         last.is_some_and(|(digest, version)| {
-            digest == wanted && Some(version) == child.resource_version().as_ref()
+            digest == content_digest && Some(version) == child.resource_version().as_ref()
         })
     }
 
-    fn note(&self, child: &impl Object, wanted: String) {
-        let mut applied = self.0.lock().expect("no panic while locked");
-        if applied.len() >= Self::CAPACITY {
-            applied.clear();
+    fn record(&self, child: &impl Object, content_digest: String) {
+        let mut entries = self.0.lock().expect("no panic while locked");
+        if entries.len() >= Self::CAPACITY {
+            entries.clear();
         }
-        applied
-            .insert(child.uid().unwrap_or_default(), (wanted, child.resource_version().unwrap_or_default()));
+        let version = child.resource_version().unwrap_or_default();
+        entries.insert(child.uid().unwrap_or_default(), (content_digest, version));
     }
 }
 
 pub struct Children<'a> {
     pub client: &'a Client,
     pub parent: &'a Parent,
-    pub applied: &'a Applied,
+    pub last_applied: &'a LastApplied,
 }
 
 impl Children<'_> {
-    fn api<K: Child>(&self) -> Api<K> {
+    fn api<K: NamespacedObject>(&self) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.parent.namespace)
     }
 
-    /// The cache has only objects with our label, so for the rest the API server is asked.
-    pub async fn existing<K: Child>(&self, cache: &Store<K>, name: &str) -> Result<Option<Arc<K>>, Failure> {
-        let found = match cache.get(&ObjectRef::new(name).within(&self.parent.namespace)) {
-            Some(cached) => Some(cached),
-            None => self.api().get_opt(name).await?.map(Arc::new),
-        };
-        match found {
-            Some(other) if !self.parent.owns(&*other) => Err(Failure::Refused(Cause::new(
-                Reason::NameConflict,
-                format!(
-                    "the {} {name:?} exists and is not this cluster's; delete it, or rename the QueryCluster",
-                    K::kind(&())
-                ),
-            ))),
-            found => Ok(found),
-        }
+    pub async fn apply<K: NamespacedObject + Serialize>(
+        &self,
+        cache: &Store<K>,
+        desired: K,
+    ) -> Result<Arc<K>, ApplyError> {
+        let existing = api::get(self.client, cache, &self.parent.namespace, &desired.name_any()).await?;
+        self.server_side_apply(existing, desired, None).await
     }
 
-    pub async fn apply<K: Child>(&self, cache: &Store<K>, wanted: K) -> Result<Arc<K>, Failure> {
-        let existing = self.existing(cache, &wanted.name_any()).await?;
-        self.apply_over(existing, wanted, false).await
-    }
-
-    /// For a child whose content depends on `existing`: it fails with a conflict if that was stale.
-    pub async fn apply_derived<K: Child>(
+    /// For a child that was rendered from `existing`. Fails with a conflict if that was stale.
+    pub async fn apply_if_unchanged<K: NamespacedObject + Serialize>(
         &self,
         existing: Option<Arc<K>>,
-        wanted: K,
-    ) -> Result<Arc<K>, Failure> {
-        self.apply_over(existing, wanted, true).await
+        desired: K,
+    ) -> Result<Arc<K>, ApplyError> {
+        let version = existing.as_ref().and_then(|existing| existing.resource_version());
+        self.server_side_apply(existing, desired, version).await
     }
 
-    async fn apply_over<K: Child>(
+    async fn server_side_apply<K: NamespacedObject + Serialize>(
         &self,
         existing: Option<Arc<K>>,
-        mut wanted: K,
-        derived: bool,
-    ) -> Result<Arc<K>, Failure> {
-        let content = digest(serde_json::to_vec(&wanted).expect("plain data"));
+        mut desired: K,
+        required_version: Option<String>,
+    ) -> Result<Arc<K>, ApplyError> {
+        let (kind, name) = (K::kind(&()), desired.name_any());
+        let content_digest = digest(serde_json::to_vec(&desired).expect("plain data"));
         match existing {
-            Some(existing) if self.applied.holds(&*existing, &content) => return Ok(existing),
-            Some(existing) if derived => wanted.meta_mut().resource_version = existing.resource_version(),
+            Some(other) if !self.parent.owns(&*other) => {
+                let message = format!(
+                    "the {kind} {name:?} exists and is not this cluster's; delete it, or rename the QueryCluster"
+                );
+                return Err(ApplyError::Rejected(Cause::new(Reason::NameConflict, message)));
+            }
+            Some(existing) if self.last_applied.matches(&*existing, &content_digest) => return Ok(existing),
             _ => {}
         }
-        let name = wanted.name_any();
-        match self.api().patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(wanted)).await {
-            Ok::<K, _>(child) => {
-                self.applied.note(&child, content);
+        desired.meta_mut().resource_version = required_version;
+        match self.api::<K>().patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(desired)).await
+        {
+            Ok(child) => {
+                self.last_applied.record(&child, content_digest);
                 Ok(Arc::new(child))
             }
-            // Server-side apply answers 500 to an object that does not fit its schema.
-            Err(kube::Error::Api(status))
-                if [400, 403, 413, 422].contains(&status.code)
-                    || status.message.contains("typed patch object") =>
-            {
-                let message = format!("Kubernetes refused the {} {name:?}: {}", K::kind(&()), status.message);
-                Err(Failure::Refused(Cause::new(Reason::InvalidSpec, message)))
+            Err(kube::Error::Api(status)) if is_rejection(&status) => {
+                let message = format!("Kubernetes refused the {kind} {name:?}: {}", status.message);
+                Err(ApplyError::Rejected(Cause::invalid_spec(message)))
             }
             Err(error) => Err(error.into()),
         }
     }
 
-    /// For a child that the spec cannot be applied to as a whole.
-    pub async fn amend<K: Child>(&self, child: &K, mut fields: serde_json::Value) -> kube::Result<()> {
+    /// A merge patch, for a child that cannot be applied in full.
+    pub async fn patch<K: NamespacedObject>(
+        &self,
+        child: &K,
+        mut fields: serde_json::Value,
+    ) -> kube::Result<()> {
         fields["metadata"]["uid"] = child.uid().into();
-        match self.api::<K>().patch(&child.name_any(), &PatchParams::default(), &Patch::Merge(fields)).await {
-            Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
-            patched => patched.map(drop),
-        }
+        let (name, patch) = (child.name_any(), Patch::Merge(fields));
+        api::ignore_not_found(self.api::<K>().patch(&name, &PatchParams::default(), &patch).await)
     }
 
-    pub async fn delete<K: Child>(&self, child: &K) -> kube::Result<()> {
-        if !self.parent.owns(child) || child.meta().deletion_timestamp.is_some() {
+    pub async fn delete<K: NamespacedObject>(&self, child: &K) -> kube::Result<()> {
+        if !self.parent.owns(child) || is_terminating(child) {
             return Ok(());
         }
-        let only_this = DeleteParams::background()
-            .preconditions(Preconditions { uid: child.uid(), resource_version: None });
-        match self.api::<K>().delete(&child.name_any(), &only_this).await {
-            Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
-            deleted => deleted.map(drop),
-        }
+        api::delete(&self.api(), child).await
     }
 }

@@ -1,48 +1,39 @@
-//! The objects that a spec names. A pod that lacks one would only hang, so they are looked for first.
+//! The objects that a spec names. A pod that lacks one would hang, so they are checked first.
 
-use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Secret, ServiceAccount};
-use kube::{Api, Client};
 use querycluster_api::QueryClusterSpec;
 
-use super::children::Child;
-use crate::model::conditions::{Cause, Reason};
-use crate::model::names::is_valid_name;
+#[derive(Clone, Copy, Debug)]
+pub enum ReferenceKind {
+    ConfigMap,
+    PersistentVolumeClaim,
+    Secret,
+    ServiceAccount,
+}
 
-pub async fn first_missing(
-    client: &Client,
-    namespace: &str,
-    spec: &QueryClusterSpec,
-) -> kube::Result<Option<Cause>> {
-    let mut finder = Finder { client, namespace, missing: None };
-    finder.expect::<ServiceAccount>("spec.serviceAccountName", spec.service_account_name.as_ref()).await?;
-    finder.expect::<Secret>("spec.tls.secretName", spec.tls.as_ref().map(|tls| &tls.secret_name)).await?;
+pub struct Reference {
+    /// The field of the spec.
+    pub path: String,
+    pub kind: ReferenceKind,
+    pub name: String,
+}
+
+pub fn references(spec: &QueryClusterSpec) -> Vec<Reference> {
+    use ReferenceKind::{ConfigMap, PersistentVolumeClaim, Secret, ServiceAccount};
+
+    let mut references = Vec::new();
+    let mut add = |kind, path: &str, name: Option<&String>| {
+        references.extend(name.map(|name| Reference { path: path.to_owned(), kind, name: name.clone() }));
+    };
+    add(ServiceAccount, "spec.serviceAccountName", spec.service_account_name.as_ref());
+    add(Secret, "spec.tls.secretName", spec.tls.as_ref().map(|tls| &tls.secret_name));
     for (index, storage) in spec.storage.iter().enumerate() {
         let path = |field| format!("spec.storage[{index}].{field}");
-        finder.expect::<Secret>(&path("credentialsSecret"), storage.credentials_secret.as_ref()).await?;
+        add(Secret, &path("credentialsSecret"), storage.credentials_secret.as_ref());
         let Some(volume) = &storage.volume else { continue };
         let claim = volume.persistent_volume_claim.as_ref().map(|claim| &claim.claim_name);
-        finder.expect::<PersistentVolumeClaim>(&path("volume.persistentVolumeClaim"), claim).await?;
+        add(PersistentVolumeClaim, &path("volume.persistentVolumeClaim"), claim);
         let map = volume.config_map.as_ref().filter(|map| map.optional != Some(true)).map(|map| &map.name);
-        finder.expect::<ConfigMap>(&path("volume.configMap"), map).await?;
+        add(ConfigMap, &path("volume.configMap"), map);
     }
-    Ok(finder.missing)
-}
-
-struct Finder<'a> {
-    client: &'a Client,
-    namespace: &'a str,
-    missing: Option<Cause>,
-}
-
-impl Finder<'_> {
-    async fn expect<K: Child>(&mut self, path: &str, name: Option<&String>) -> kube::Result<()> {
-        let Some(name) = name.filter(|_| self.missing.is_none()) else { return Ok(()) };
-        let api = Api::<K>::namespaced(self.client.clone(), self.namespace);
-        if !is_valid_name(name) || api.get_metadata_opt(name).await?.is_none() {
-            let message =
-                format!("{path}: there is no {} {name:?} in the namespace {}", K::kind(&()), self.namespace);
-            self.missing = Some(Cause::new(Reason::MissingReference, message));
-        }
-        Ok(())
-    }
+    references
 }

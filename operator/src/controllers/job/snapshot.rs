@@ -1,0 +1,32 @@
+//! Everything that one reconcile decides on.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::jiff::Timestamp;
+use querycluster_api::{QueryCluster, QueryJob, QueryJobSpec, QueryJobStatus};
+use querycluster_config::Problem;
+
+use crate::model::conditions::Cause;
+use crate::model::configs::Configs;
+use crate::model::parent::Parent;
+use crate::model::raw::Raw;
+
+pub struct Snapshot {
+    pub job: Arc<Raw<QueryJob>>,
+    pub parent: Parent,
+    /// The default spec if there is a `parse_error`, since a running pod must still be followed.
+    pub spec: QueryJobSpec,
+    pub parse_error: Option<Problem>,
+    pub status: QueryJobStatus,
+    /// The current attempt's.
+    pub pod: Option<Arc<Pod>>,
+    pub pod_failure: Option<Cause>,
+    /// The pods of all attempts.
+    pub job_pods: Vec<Arc<Pod>>,
+    pub cluster: Option<Arc<Raw<QueryCluster>>>,
+    pub cluster_pods: Vec<Arc<Pod>>,
+    pub cluster_configs: Configs,
+    pub default_image: String,
+    pub now: Timestamp,
+}

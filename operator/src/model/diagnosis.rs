@@ -10,8 +10,14 @@ use crate::model::pods::phase;
 const USUAL_START_TIME: SignedDuration = SignedDuration::from_secs(4);
 
 /// The kubelet's reasons for a waiting container.
-const IMAGE_ERRORS: [&str; 5] =
-    ["ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "ImageInspectError", "InvalidImageName"];
+const IMAGE_ERRORS: [&str; 6] = [
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "ErrImageNeverPull",
+    "ImageInspectError",
+    "InvalidImageName",
+    "ImageVolumeMountFailed",
+];
 const CREATE_ERRORS: [&str; 2] = ["CreateContainerConfigError", "CreateContainerError"];
 
 /// Such a pod may be stuck on a volume, which only its Events show.

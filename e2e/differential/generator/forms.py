@@ -341,7 +341,8 @@ AGGREGATES: dict[Type, list[Form]] = {
 }
 EXTREMES = [form("min({same}){filter}", 2), form("max({same}){filter}", 2)]
 LAST_AGGREGATES = [
-    form("avg({int}){filter}", 2),
+    # It adds up doubles, as the manual says, in which the largest integers would swallow the small ones.
+    form("avg({int} % 1000000007){filter}", 2),
     form("avg(DISTINCT {small})"),
     form("avg({float}){filter}", 2),
     form("stddev_samp({small}){filter}"),

@@ -856,13 +856,34 @@
       zone: Asia/Tokyo
       rows: ['2024-01-10 | 2024-01-10T09:00:00+09:00']
 
+- name: remainder of a decimal by 1
+  repair: repairs/coercion/arithmetic.rs
+  datafusion: ['0']
+  cases:
+    - sql: SELECT n % 1::decimal(5,2) FROM (SELECT coalesce(d, 0::decimal(12,2)) n FROM prices WHERE d > 2) q
+      rows: ['0.74']
+
+- name: NULL peers in a later batch
+  repair: repairs/null_peers.rs
+  datafusion: ['3', '6']
+  cases:
+    - sql: >-
+        SELECT DISTINCT count(*) OVER (ORDER BY nullif(n - n, 0) RANGE BETWEEN 3 PRECEDING AND 1 PRECEDING) FROM steps
+      settings: {datafusion.execution.batch_size: '3'}
+      rows: ['6']
+
 - name: limit below a sort-merge join
   repair: repairs/top_k.rs
   datafusion: ['2', 'NULL']
   cases:
     - sql: SELECT i FROM t UNION SELECT i FROM u EXCEPT SELECT n FROM steps WHERE n < 4 ORDER BY i NULLS FIRST LIMIT 2
-      settings: {datafusion.execution.target_partitions: '2', datafusion.optimizer.prefer_hash_join: 'false'}
+      settings:
+        datafusion.execution.target_partitions: '2'
+        datafusion.optimizer.prefer_hash_join: 'false'
+        datafusion.optimizer.enable_topk_dynamic_filter_pushdown: 'false'
       rows: ['4', 'NULL']
+    - sql: SELECT n, 'a' tag FROM numbers UNION ALL SELECT greatest(n, 999), 'b' FROM numbers ORDER BY 1 DESC, 2 LIMIT 2
+      rows: [999 | a, 999 | b]
 
 - name: equal intervals in a group
   repair: repairs/interval_keys.rs

@@ -22,7 +22,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use self::cost::Costs;
 pub(crate) use self::narrow::ReadAgain;
 use crate::QcOptions;
-use crate::repairs::{HidePaddedConstants, KeepResultOrder, PruneByFloats, guard_pushdown};
+use crate::repairs::{HidePaddedConstants, KeepResultOrder, PruneByFloats, WaitForNullPeers, guard_pushdown};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -35,6 +35,7 @@ pub(crate) fn with_our_rules() -> PhysicalOptimizer {
     let requirements = rules.iter().position(|rule| rule.name() == EnsureRequirements::new().name());
     let requirements = requirements.expect("DataFusion plans sorts");
     rules.insert(requirements + 1, Arc::new(KeepResultOrder));
+    rules.insert(requirements + 1, Arc::new(WaitForNullPeers));
     rules.insert(requirements, Arc::new(HidePaddedConstants));
     rules.push(Arc::new(PruneByFloats));
     PhysicalOptimizer::with_rules(rules)

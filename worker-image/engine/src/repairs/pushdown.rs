@@ -24,7 +24,7 @@ use datafusion::physical_plan::joins::{HashJoinExec, SortMergeJoinExec};
 use datafusion::physical_plan::sorts::sort::SortExec;
 
 use super::barrier::{Barrier, NeedsBarrier, optimize_with_barriers};
-use super::top_k::LimitsStayInPlace;
+use super::top_k::CheckedTopK;
 
 type Plan = Arc<dyn ExecutionPlan>;
 type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
@@ -34,7 +34,7 @@ pub(crate) fn guard_pushdown(rule: Rule) -> Rule {
     let needs_barrier: NeedsBarrier = match rule.name() {
         name if name.starts_with(FilterPushdown::new().name()) => misplaces_filters,
         name if name == ProjectionPushdown::new().name() => |_, input| input.is::<SortMergeJoinExec>(),
-        name if name == LimitsStayInPlace.name() => return Arc::new(LimitsStayInPlace),
+        name if name == CheckedTopK.name() => return Arc::new(CheckedTopK),
         _ => return rule,
     };
     Arc::new(Guarded { rule, needs_barrier })

@@ -1,13 +1,18 @@
-//! When DataFusion finds that a sort's input is in order already, it hands the sort's limit to that input's own
-//! inputs. Below a sort-merge join, a window or a filter, the limit then drops rows that the answer needs.
+//! Two faults in how DataFusion plans a sort with a limit:
+//!
+//! - When the sort's input is in order already, the limit goes to that input's own inputs. Below a sort-merge join
+//!   it then drops rows that the answer needs.
+//! - A key that is constant within each partition is left out. But the partitions share the worst row so far, and
+//!   drop the rows that tie with it on the other keys.
 
 use std::sync::Arc;
 
 use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::physical_expr::AcrossPartitions;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::ensure_requirements::EnsureRequirements;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::projection::ProjectionExec;
@@ -15,6 +20,7 @@ use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::union::{InterleaveExec, UnionExec};
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
 use super::barrier::{Barrier, optimize_with_barriers};
 
@@ -22,13 +28,13 @@ type Plan = Arc<dyn ExecutionPlan>;
 
 /// Stands in for DataFusion's rule.
 #[derive(Debug)]
-pub(super) struct LimitsStayInPlace;
+pub(super) struct CheckedTopK;
 
-impl PhysicalOptimizerRule for LimitsStayInPlace {
+impl PhysicalOptimizerRule for CheckedTopK {
     fn optimize(&self, plan: Plan, options: &ConfigOptions) -> Result<Plan> {
         let rule = EnsureRequirements::new();
         let planned = rule.optimize(Arc::clone(&plan), options)?;
-        if inner_limits(&planned) == inner_limits(&plan) {
+        if inner_limits(&planned) == inner_limits(&plan) && !plan.exists(has_key_by_partition)? {
             return Ok(planned);
         }
         // A barrier costs a sort that may be needless, so only such a plan gets any.
@@ -43,6 +49,17 @@ impl PhysicalOptimizerRule for LimitsStayInPlace {
     fn schema_check(&self) -> bool {
         true
     }
+}
+
+fn has_key_by_partition(node: &Plan) -> Result<bool> {
+    let Some(sort) = node.downcast_ref::<SortExec>().filter(|sort| sort.fetch().is_some()) else {
+        return Ok(false);
+    };
+    let known = sort.input().equivalence_properties();
+    Ok(sort
+        .expr()
+        .iter()
+        .any(|key| known.is_expr_constant(&key.expr) == Some(AcrossPartitions::Heterogeneous)))
 }
 
 /// For each input of each node that a limit must not pass, the smallest limit on that input's rows.

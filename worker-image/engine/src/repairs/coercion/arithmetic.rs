@@ -14,6 +14,7 @@ use super::zones::zone_of;
 use crate::repairs::expressions::{any_part, value_of};
 use crate::repairs::functions::arithmetic::{ADD, DIVIDE, MULTIPLY, NEGATE, SUBTRACT};
 use crate::repairs::functions::cast::NANOS_PER_DAY;
+use crate::repairs::functions::opaque::NULLABLE;
 use crate::repairs::functions::zones::is_utc;
 
 impl Coercer<'_> {
@@ -83,6 +84,10 @@ impl Coercer<'_> {
         let function = match binary.op {
             Operator::Divide if kinds.iter().all(|kind| matches!(kind, DataType::Decimal128(..))) => {
                 return Ok(DIVIDE.call(vec![*binary.left, *binary.right]));
+            }
+            // The optimizer makes the remainder by 1 zero, of any value that cannot be NULL.
+            Operator::Modulo if kinds[1].is_decimal() && !NULLABLE.is_called_by(&binary.left) => {
+                return Ok(NULLABLE.call(vec![*binary.left]) % *binary.right);
             }
             Operator::Plus if is_integer => &ADD,
             Operator::Minus if is_integer => &SUBTRACT,

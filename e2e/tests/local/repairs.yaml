@@ -123,7 +123,7 @@
       rows: ['10', '11', '12', '13', '14']
 
 - name: year 9999
-  repair: sql/far_timestamps.rs
+  repair: repairs/syntax/far_timestamps.rs
   report: https://github.com/apache/datafusion/issues/8336
   datafusion: Overflow converting 9999-12-31
   cases:
@@ -714,7 +714,7 @@
       rows: ['3', '5']
 
 - name: precedence of IS DISTINCT FROM
-  repair: sql/metered.rs
+  repair: sql/dialect.rs
   datafusion: ['true']
   cases:
     - sql: SELECT a IS DISTINCT FROM b AND c FROM (VALUES (true, false, false)) v(a, b, c)
@@ -723,7 +723,7 @@
       rows: [3 | 5, 4 | 5, 5 | 1]
 
 - name: precedence on bits
-  repair: sql/metered.rs
+  repair: sql/dialect.rs
   datafusion: ['1']
   cases:
     - sql: SELECT 1 | 2 & 0
@@ -915,8 +915,33 @@
         UNSIGNED) n FROM steps) q
       rows: [0 | 0, 1 | 0, 2 | 0, 3 | 1, 4 | 2, 5 | 3]
 
+- name: key of one table among the keys of a group
+  repair: repairs/unique_keys.rs
+  datafusion: ['2']
+  cases:
+    - sql: >-
+        SELECT count(*) FROM (SELECT k FROM (SELECT k, g, s FROM (SELECT i k FROM u WHERE i < 5 GROUP BY i) a, t GROUP BY
+        k, g, s) b GROUP BY k, g) c
+      rows: ['6']
+    - sql: SELECT k, n FROM (SELECT i k FROM t WHERE i < 2 GROUP BY i) a, steps GROUP BY k, n ORDER BY k, n DESC
+      ordered: true
+      rows: [1 | 5, 1 | 4, 1 | 3, 1 | 2, 1 | 1, 1 | 0]
+    - sql: SELECT DISTINCT k, n FROM (SELECT i k FROM t WHERE i < 2 GROUP BY i) a, steps ORDER BY k, n DESC
+      ordered: true
+      rows: [1 | 5, 1 | 4, 1 | 3, 1 | 2, 1 | 1, 1 | 0]
+    - sql: >-
+        WITH b AS (SELECT k, n FROM (SELECT i k FROM t WHERE i < 3 GROUP BY i) a, steps GROUP BY k, n) SELECT k, count(*)
+        FROM b GROUP BY k
+      rows: [1 | 6, 2 | 6]
+    - sql: SELECT count(*) OVER (ORDER BY k) FROM (SELECT i k FROM t WHERE i < 2 GROUP BY i) a, t GROUP BY k, g
+      rows: ['3', '3', '3']
+    - sql: SELECT k, count(*) FROM (SELECT i k, unnest(array_agg(y)) FROM u WHERE i = 1 GROUP BY i) a GROUP BY k
+      rows: [1 | 2]
+    - sql: SELECT k, total FROM (SELECT i k, sum(y) total FROM u WHERE i = 3 GROUP BY i) a GROUP BY k
+      rows: [3 | 5]
+
 - name: peers after unnest
-  repair: repairs/syntax/windows.rs
+  repair: repairs/unique_keys.rs
   datafusion: ['1', '2', '3', '4']
   cases:
     - sql: >-
@@ -1030,7 +1055,7 @@
       rows: ['5000']
 
 - name: column in another case
-  repair: catalog/schema.rs
+  repair: tables/files/schema.rs
   datafusion: ['20']
   cases:
     - sql: >-
@@ -1080,7 +1105,7 @@
       refusal: setting a column twice
 
 - name: EXPLAIN that deletes
-  repair: conversation/explain.rs
+  repair: session/explain.rs
   report: https://github.com/apache/datafusion/issues/24656
   datafusion: []
   cases:

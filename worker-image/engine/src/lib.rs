@@ -1,43 +1,37 @@
 //! Sessions, storage, tables and execution in one process. Distribution plugs in through
 //! [`Workers`], so nothing here needs gRPC or Kubernetes.
+//!
+//! The modules are layers, and `docs/architecture.md` gives the order in which they may import each other.
 
-mod around;
 mod catalog;
-mod conversation;
-mod engine;
-mod error;
+mod common;
+mod compat;
+mod execution;
 mod extensions;
-mod functions;
-mod memory;
+mod io;
 mod optimizer;
-mod pacing;
-mod placement;
-mod plugins;
-mod query;
 mod repairs;
-mod row_filter;
-mod settings;
+mod session;
 mod sql;
-mod storage;
-mod text;
-pub mod unsendable;
-mod validate;
-mod write;
+mod tables;
 
-pub use around::Around;
 pub use catalog::SystemTables;
-pub use conversation::{Conversation, Description, Job, Lane, Outcome, Overrides, Services, split_list};
-pub use engine::{Engine, Resources, SessionSpec};
-pub use error::{is_callers_fault, is_denied, message};
-pub use memory::Memory;
-pub use pacing::pace_joins;
-pub use placement::{Candidate, Crew, Distribution, Placement, Workers};
-pub use plugins::PluginTrial;
-pub use query::{Query, file_scan, with_children};
-pub use repairs::{output_schema, stop_early_only_unordered};
-pub use row_filter::RowFilterExec;
-pub use settings::QcOptions;
+pub use common::error::{ErrorKind, QueryError, find_cause, is_callers_fault, is_denied, message};
+pub use common::map_stream::MapStreamExec;
+pub use common::options::{Distribution, QcOptions};
+pub use common::plan::{file_scan, with_children};
+pub use common::session_spec::{Paths, SessionSpec};
+pub use compat::{Around, Conversation, Crew, Job, Lane, Outcome};
+pub use execution::{
+    Candidate, Engine, Memory, Placement, Query, Resources, WorkerLease, Workers, pace_joins,
+};
+pub use extensions::PluginTrial;
+pub use io::storage::{Traffic, pin_files};
+pub use io::text::{TextSource, TextSpec};
+pub use repairs::{output_schema, stop_early_only_unordered, unsendable};
+pub use session::{
+    Description, Overrides, QueueKind, Script, Services, SessionRequest, SqlSession, StatementKind,
+    StatementResult, split_list, validate,
+};
 pub use sql::Parameters;
-pub use storage::{Paths, Traffic, pin_files};
-pub use text::{TextSource, TextSpec};
-pub use validate::validate;
+pub use tables::row_filter::RowFilterExec;

@@ -1,12 +1,14 @@
 //! Each statement loads just the tables and views that it refers to, so a broken table harms only
 //! its readers. To a user, one that they may not read does not exist.
+//!
+//! DataFusion's `AsyncCatalogProviderList` does not do: it cannot list tables, or show a view more than its reader.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use datafusion::catalog::{CatalogProvider, MemorySchemaProvider, SchemaProvider, TableProvider};
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{Result, plan_datafusion_err, plan_err};
+use datafusion::common::{Result, plan_err};
 use datafusion::datasource::ViewTable;
 use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
@@ -18,29 +20,32 @@ use querycluster_config::{
     Caller, ClusterConfig, DEFAULT_CATALOG, DEFAULT_SCHEMA, Grants, Session, Table, TableName, did_you_mean,
 };
 
-use super::{
-    Catalog, Definition, FileSpec, INFORMATION_SCHEMA, SYSTEM_SCHEMA, SystemTables, files, system, table_name,
-};
-use crate::error::place_of;
-use crate::row_filter::{FilteredTable, Policy, conceal};
+use super::{Catalog, Definition, INFORMATION_SCHEMA, SYSTEM_SCHEMA, SystemTables, system, table_name};
+use crate::common::error::{ErrorKind, position_of};
+use crate::common::library_text::is_table_not_found;
+use crate::extensions::Extensions;
 use crate::sql::TextUses;
-use crate::{Engine, repairs, sql};
+use crate::tables::files;
+use crate::tables::files::{FileSpec, TableCaches};
+use crate::tables::row_filter::{FilterContext, FilteredTable, conceal};
+use crate::{repairs, sql};
 
 const MAX_VIEW_DEPTH: usize = 64;
 
 /// What loading a table draws on.
 pub(crate) struct Loader<'a> {
     pub catalog: &'a Catalog,
-    pub engine: &'a Engine,
+    pub caches: &'a TableCaches,
+    pub extensions: &'a Extensions,
     pub state: &'a SessionState,
     pub session: &'a Session,
     pub config: &'a ClusterConfig,
     pub caller: &'a Caller,
     /// Absent for the admin.
     pub grants: Option<&'a Grants>,
-    pub policy: Policy<'a>,
+    pub policy: FilterContext<'a>,
     pub system: Option<&'a dyn SystemTables>,
-    /// Of the conversation's own statements.
+    /// Of the session's own statements.
     pub text_uses: &'a TextUses,
 }
 
@@ -136,7 +141,7 @@ impl Loader<'_> {
             repairs::repair_statement(&mut statement, state)?;
             state.statement_to_plan(statement).await.map_err(|error| {
                 // A declared view's text is not the caller's.
-                let place = place_of(&error).filter(|_| author == Author::Caller);
+                let place = position_of(&error).filter(|_| author == Author::Caller);
                 place.into_iter().fold(self.with_nearest_table(error, &missing), DataFusionError::context)
             })
         }
@@ -145,12 +150,11 @@ impl Loader<'_> {
 
     fn with_nearest_table(&self, error: DataFusionError, missing: &[TableName]) -> DataFusionError {
         let is_meant = |name: &&TableName| {
-            let full_name = format!("table '{DEFAULT_CATALOG}.{}.{}' not found", name.schema, name.table);
-            error.message().contains(&full_name)
+            is_table_not_found(&error, &format!("{DEFAULT_CATALOG}.{}.{}", name.schema, name.table))
         };
         let Some(name) = missing.iter().find(is_meant) else { return error };
         let nearest = did_you_mean(&name.to_string(), self.names().map(|name| name.to_string()));
-        plan_datafusion_err!("table '{name}' not found{nearest}")
+        ErrorKind::NotFound.error(format!("table '{name}' not found{nearest}")).into()
     }
 
     fn exists(&self, name: &TableName) -> bool {
@@ -216,9 +220,9 @@ impl Loader<'_> {
                 let table = files::open(
                     spec,
                     &self.config.storage,
-                    self.policy.jobs.spec.paths.clone(),
+                    self.policy.requested.spec.paths.clone(),
                     self.state,
-                    self.engine,
+                    self.caches,
                     &is_text,
                 );
                 Ok(Arc::new(table.await?))
@@ -277,7 +281,7 @@ impl Loader<'_> {
                 &self.config.storage,
                 None,
                 state,
-                self.engine,
+                self.caches,
                 &is_text,
             )
             .await
@@ -285,7 +289,7 @@ impl Loader<'_> {
         let Some(filter) = &table.row_filter else { return Ok(Arc::new(open(self.state).await?)) };
         let (name, conceals_errors) = (table.name.clone(), !self.policy.is_admin);
         // A job's options could make the reader see other columns.
-        let files = open(self.policy.owners.state).await;
+        let files = open(self.policy.inherited.state).await;
         let files = files.map_err(|error| if conceals_errors { conceal(error, &name) } else { error })?;
         let condition = self
             .policy
@@ -308,7 +312,7 @@ impl Loader<'_> {
             while let Some(position) = unread.iter().position(|(name, _)| uses.reads(&name.table)) {
                 // What cannot be parsed fails when it is loaded.
                 if let Definition::DeclaredView(text) = unread.swap_remove(position).1 {
-                    let mut parsed = sql::parse(text, self.policy.owners.state);
+                    let mut parsed = sql::parse(text, self.policy.inherited.state);
                     parsed.iter_mut().flatten().for_each(|statement| uses.add_statement(statement));
                 }
             }

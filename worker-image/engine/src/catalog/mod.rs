@@ -1,11 +1,6 @@
-//! The tables and views that a conversation can name.
+//! The tables and views that a session can name.
 
-mod append;
-mod empty_partitions;
-mod files;
-mod layout;
 mod loader;
-mod schema;
 mod system;
 
 use std::collections::BTreeMap;
@@ -17,12 +12,9 @@ use datafusion::execution::SessionState;
 use datafusion::sql::parser::Statement;
 use querycluster_config::{ClusterConfig, DEFAULT_CATALOG, Table, TableName};
 
-pub(crate) use self::append::Append;
-pub(crate) use self::files::FileSpec;
-pub(crate) use self::layout::{FileKind, extension_of, format_named};
 pub(crate) use self::loader::Loader;
-pub(crate) use self::schema::SchemaCache;
 pub use self::system::SystemTables;
+use crate::tables::files::FileSpec;
 
 const INFORMATION_SCHEMA: &str = "information_schema";
 pub(crate) const SYSTEM_SCHEMA: &str = "system";

@@ -30,7 +30,7 @@ pub(super) fn names(cluster: Option<&dyn SystemTables>) -> impl Iterator<Item = 
 
 pub(super) async fn table(name: &str, loader: &Loader<'_>) -> Result<Arc<dyn TableProvider>> {
     let rows = match name {
-        "extensions" => extension_rows(loader.engine.extensions()?, loader.session)?,
+        "extensions" => extension_rows(loader.extensions, loader.session)?,
         "session" => session_rows(loader.session)?,
         _ => {
             loader

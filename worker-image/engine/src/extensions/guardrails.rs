@@ -11,10 +11,9 @@ use futures::StreamExt;
 use querycluster_config::Session;
 use querycluster_plugin_sdk::abi::OptionDescription;
 
-use super::Extension;
-use crate::Query;
-use crate::query::scan_bytes;
-use crate::settings::ByteSize;
+use super::{Extension, PlannedQuery};
+use crate::common::options::ByteSize;
+use crate::common::plan::scan_bytes;
 
 extensions_options! {
     struct Options {
@@ -59,14 +58,14 @@ impl Extension for Guardrails {
         Options::default().entries().into_iter().zip(TYPES).map(describe).collect()
     }
 
-    fn admit(&self, query: &Query, session: &Session) -> Result<()> {
-        let options = options(query.state.config_options());
-        let bytes = scan_bytes(&query.local);
+    fn admit(&self, query: &PlannedQuery, session: &Session) -> Result<()> {
+        let options = options(query.options);
+        let bytes = scan_bytes(query.physical);
         if options.max_scan_bytes.is_some_and(|ByteSize(most)| bytes > most) {
             let limit = describe_limit(session, "max_scan_bytes");
             return plan_err!("this query would scan {bytes} bytes, more than {limit}");
         }
-        if !options.allow_cross_join && has_cross_join(&query.optimized)? {
+        if !options.allow_cross_join && has_cross_join(query.optimized)? {
             let limit = describe_limit(session, "allow_cross_join");
             return plan_err!("this query has a cross join, against {limit}; add a join condition");
         }

@@ -8,7 +8,7 @@ use datafusion::logical_expr::planner::ExprPlanner;
 use datafusion_spark::planner::SparkFunctionPlanner;
 
 use super::Extension;
-use crate::SessionSpec;
+use crate::common::session_spec::SessionSpec;
 use crate::repairs::spark_to_char;
 
 pub(super) struct Json;

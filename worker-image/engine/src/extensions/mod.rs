@@ -1,22 +1,38 @@
-//! Extensions: named bundles of functions, rules and typed options.
+//! What a session is given beyond DataFusion's defaults: settings, our own functions, and extensions, which are
+//! named bundles of functions, rules and typed options.
 
+pub mod functions;
 mod guardrails;
 mod libraries;
+mod plugins;
+pub mod settings;
 mod shadowed;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
-use datafusion::common::{Result, exec_err, plan_datafusion_err};
 use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::logical_expr::planner::ExprPlanner;
+use datafusion::physical_plan::ExecutionPlan;
 use querycluster_config::{Session, did_you_mean};
 use querycluster_plugin_sdk::abi::OptionDescription;
 
+pub use self::plugins::PluginTrial;
+pub(crate) use self::plugins::{PluginFiles, apply_rules};
 pub(crate) use self::shadowed::{misresolved_function, name_in, name_shadowed_functions};
-use crate::{Query, SessionSpec};
+use crate::common::error::{ErrorKind, bad_entry};
+use crate::common::session_spec::SessionSpec;
+
+/// A query that is about to run.
+pub(crate) struct PlannedQuery<'a> {
+    pub optimized: &'a LogicalPlan,
+    pub physical: &'a Arc<dyn ExecutionPlan>,
+    pub options: &'a ConfigOptions,
+}
 
 pub(crate) trait Extension: Send + Sync {
     /// Also the prefix of its settings.
@@ -46,7 +62,7 @@ pub(crate) trait Extension: Send + Sync {
     }
 
     /// May refuse a query before it runs. Unlike an optimizer rule, no setting skips this.
-    fn admit(&self, _query: &Query, _session: &Session) -> Result<()> {
+    fn admit(&self, _query: &PlannedQuery, _session: &Session) -> Result<()> {
         Ok(())
     }
 
@@ -80,7 +96,7 @@ impl Extensions {
     pub fn find(&self, name: &str) -> Result<Arc<dyn Extension>> {
         self.iter().find(|extension| extension.name() == name).cloned().ok_or_else(|| {
             let nearest = did_you_mean(name, self.iter().map(|extension| extension.name()));
-            plan_datafusion_err!("unknown extension {name:?}{nearest}")
+            bad_entry(name, format!("unknown extension {name:?}{nearest}"))
         })
     }
 
@@ -102,16 +118,15 @@ impl Extensions {
     /// `digests` are those of the process that merged the session.
     pub fn check_plugins(&self, digests: &BTreeMap<String, String>) -> Result<()> {
         for (name, theirs) in digests {
-            match self.find(name).ok().as_ref().and_then(|extension| extension.plugin_file()) {
-                None => return exec_err!("this worker has no plugin with the extension {name:?}"),
-                Some((path, ours)) if ours != theirs => {
-                    return exec_err!(
-                        "this worker's plugin {} (digest {ours}) differs from the coordinator's (digest {theirs})",
-                        path.display()
-                    );
-                }
-                Some(_) => {}
-            }
+            let why = match self.find(name).ok().as_ref().and_then(|extension| extension.plugin_file()) {
+                None => format!("this worker has no plugin with the extension {name:?}"),
+                Some((path, ours)) if ours != theirs => format!(
+                    "this worker's plugin {} (digest {ours}) differs from the coordinator's (digest {theirs})",
+                    path.display()
+                ),
+                Some(_) => continue,
+            };
+            return Err(ErrorKind::Internal.error(why).into());
         }
         Ok(())
     }

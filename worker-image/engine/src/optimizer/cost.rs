@@ -6,7 +6,7 @@ use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 
 use super::Plan;
 use super::estimate::{Estimate, row_width};
-use crate::{Distribution, QcOptions};
+use crate::common::options::{Distribution, QcOptions};
 
 /// What a row takes beside its columns, in a hash table or on its way through a shuffle.
 const ROW_OVERHEAD_BYTES: f64 = 16.0;

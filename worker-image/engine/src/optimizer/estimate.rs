@@ -15,7 +15,7 @@ use datafusion::physical_plan::union::UnionExec;
 use super::Plan;
 use super::expressions::{Expr, position};
 use super::selectivity::kept_by;
-use crate::RowFilterExec;
+use crate::tables::row_filter::RowFilterExec;
 
 /// The share of pairs that pass a join's condition, apart from its keys.
 pub(super) const KEPT_BY_CONDITION: f64 = 0.5;

@@ -20,8 +20,7 @@ use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::ExecutionPlan;
 
 use self::cost::Costs;
-pub(crate) use self::narrow::ReadAgain;
-use crate::QcOptions;
+use crate::common::options::QcOptions;
 use crate::repairs::{HidePaddedConstants, KeepResultOrder, PruneByFloats, WaitForNullPeers, guard_pushdown};
 
 type Plan = Arc<dyn ExecutionPlan>;

@@ -18,16 +18,13 @@ use super::cost::{Costs, Size, can_broadcast};
 use super::estimate::{estimate, matched, origins, width};
 use super::expressions::{column, keys, position};
 use super::order::order_joins;
-use crate::{file_scan, with_children};
+use crate::common::plan::{ReadAgain, file_scan, with_children};
 
 /// Unless more rows go than this leaves, looking each one up costs what it saves.
 const MOST_KEPT_FOR_GROUPING: f64 = 0.25;
 const MOST_KEPT_FOR_A_SHUFFLE: f64 = 0.02;
 /// The rows that may be read a second time, for each row that is looked up.
 const MOST_READ_AGAIN: f64 = 0.75;
-
-/// Marks a file that the plan reads a second time, for its keys.
-pub(crate) struct ReadAgain;
 
 /// A plan, and one of its columns.
 type Source<'a> = (&'a Plan, usize);

@@ -11,7 +11,7 @@ use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 
-use crate::with_children;
+use crate::common::plan::with_children;
 
 type Plan = Arc<dyn ExecutionPlan>;
 /// Whether a node and one of its inputs need a barrier between them.

@@ -30,6 +30,7 @@ mod to_timestamp;
 mod top_k;
 mod totals;
 mod unique_keys;
+pub mod unsendable;
 
 use std::sync::Arc;
 
@@ -50,7 +51,7 @@ pub(crate) use self::pushdown::guard_pushdown;
 pub(crate) use self::result_order::KeepResultOrder;
 pub(crate) use self::row_changes::changes_rows;
 pub(crate) use self::statistics::{CheckedParquet, PruneByFloats, compared_float};
-pub(crate) use self::syntax::{repair_expression, repair_statement};
+pub(crate) use self::syntax::{repair_expression, repair_parsed, repair_statement};
 
 /// Whether a repair puts a function of this name into plans. None depends on its session.
 pub(crate) fn is_repair(function: &str) -> bool {
@@ -71,7 +72,9 @@ pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
     let has_zone = builder.config().get_or_insert_default().options().execution.time_zone.is_some();
     *builder.type_planner() = Some(Arc::new(coercion::SqlTypes { has_zone }));
     builder.expr_planners().get_or_insert_default().push(Arc::new(differences::AcrossZones));
-    builder.relation_planners().get_or_insert_default().extend(relations::planners());
+    let planners = builder.relation_planners().get_or_insert_default();
+    planners.insert(0, Arc::new(unique_keys::SoundKeys));
+    planners.extend(relations::planners());
 
     let rules = &mut builder.analyzer().get_or_insert_with(Analyzer::new).rules;
     let coercion = rules.iter().position(|rule| rule.name() == TypeCoercion::new().name());
@@ -113,7 +116,7 @@ impl AnalyzerRule for Analysis {
         let plan = ordered::keep_order(coercion::coerce_plan(plan, options)?)?;
         let plan = interval_keys::group_equal_intervals(set_operations::count_copies(plan)?)?;
         let plan = subqueries::unnest_subqueries(plan)?;
-        unique_keys::hide_keys_from_unnest(plan)
+        unique_keys::hide_false_keys(plan)
     }
 }
 

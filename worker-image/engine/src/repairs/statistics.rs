@@ -26,7 +26,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use object_store::{ObjectMeta, ObjectStore};
 
 use super::functions::comparable::COMPARABLE;
-use crate::file_scan;
+use crate::common::plan::file_scan;
 
 /// DataFusion's Parquet format, with only those bounds that hold for every value.
 #[derive(Debug)]

@@ -15,7 +15,7 @@ use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use querycluster_config::did_you_mean;
 
-use crate::output_schema;
+use crate::repairs::output_schema;
 
 /// Values by name, without the `$`. Positional ones are named `1`, `2`, ….
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,7 +37,7 @@ impl Parameters {
         let mut values = HashMap::new();
         for (name, expected) in expected_types(&plan)? {
             let value = convert(self.get(&name)?, expected.as_ref()).or_else(|error| {
-                plan_err!("the parameter ${name} does not fit: {}", crate::message(&error))
+                plan_err!("the parameter ${name} does not fit: {}", crate::common::error::message(&error))
             })?;
             values.insert(name, ScalarAndMetadata::from(value));
         }

@@ -8,11 +8,10 @@ use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
-use super::bare_from::select_all;
-use super::far_timestamps::allow_far_timestamps;
+use super::dialect::StepLimitedDialect;
 use super::limits::check_depth;
-use super::metered::Metered;
-use crate::message;
+use crate::common::error::message;
+use crate::repairs::repair_parsed;
 
 const MAX_SQL_BYTES: usize = 1 << 20;
 const MAX_STATEMENTS: usize = 5_000;
@@ -31,7 +30,7 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
     check_depth(&tokens)?;
     number_placeholders(&mut tokens)?;
     check_numbers(&tokens)?;
-    let dialect = Metered::new(
+    let dialect = StepLimitedDialect::new(
         dialect,
         tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count(),
     );
@@ -45,8 +44,7 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
     if statements.len() > MAX_STATEMENTS {
         return plan_err!("the SQL has {} statements; the limit is {MAX_STATEMENTS}", statements.len());
     }
-    statements.iter_mut().for_each(select_all);
-    allow_far_timestamps(statements.make_contiguous());
+    repair_parsed(statements.make_contiguous());
     Ok(statements.into())
 }
 
@@ -55,7 +53,7 @@ pub(crate) fn expression(text: &str) -> Result<ExprWithAlias> {
     let tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(ParserError::from)?;
     check_depth(&tokens)?;
     check_numbers(&tokens)?;
-    let dialect = Metered::new(Box::new(GenericDialect), tokens.len());
+    let dialect = StepLimitedDialect::new(Box::new(GenericDialect), tokens.len());
     let mut parser = Parser::new(&dialect).with_tokens_with_locations(tokens);
     let expr = parser.parse_expr();
     check_tries(&dialect)?;
@@ -64,7 +62,7 @@ pub(crate) fn expression(text: &str) -> Result<ExprWithAlias> {
     Ok(ExprWithAlias { expr, alias: None })
 }
 
-fn check_tries(dialect: &Metered) -> Result<()> {
+fn check_tries(dialect: &StepLimitedDialect) -> Result<()> {
     if dialect.has_run_out() {
         return plan_err!(
             "the SQL takes too many tries to parse; look for a slip inside deeply nested keywords, such as CAST"

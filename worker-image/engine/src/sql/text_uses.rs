@@ -11,7 +11,8 @@ use datafusion::sql::sqlparser::ast::{
     visit_expressions,
 };
 
-use super::{expression, visit_statement};
+use super::expression;
+use crate::common::visit::visit_statement;
 
 /// They return one of their arguments' values.
 const PASSING: [&str; 14] = [

@@ -9,9 +9,9 @@ use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{Expr, ExprSchemable, lit};
 
 use super::Coercer;
+use crate::io::text::{Dates, as_iso};
 use crate::repairs::expressions::value_of;
 use crate::repairs::functions::iso_date::ISO_DATE;
-use crate::text::{Dates, as_iso};
 
 impl Coercer<'_> {
     fn dates_in(&self, expr: &Expr) -> Result<Option<Dates>> {

@@ -2,7 +2,7 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::ColumnarValue;
 
 use super::{Function, on_arrays, text_argument};
-use crate::text::all_as_iso;
+use crate::io::text::all_as_iso;
 
 /// Takes dates as a file spells them and their format, which is empty for ISO, and spells them as a cast needs.
 pub(in crate::repairs) static ISO_DATE: Function = Function {

@@ -1,7 +1,9 @@
 //! Syntax that the parser accepts and DataFusion's planner ignores or misreads. It is rewritten to what the
 //! planner gets right, or else refused.
 
+mod bare_from;
 mod expressions;
+mod far_timestamps;
 mod ignored;
 mod queries;
 mod windows;
@@ -15,7 +17,13 @@ use datafusion::sql::planner::IdentNormalizer;
 use datafusion::sql::sqlparser::ast::{self, Expr, Query, Select, TableFactor, VisitMut, VisitorMut};
 
 use super::relations::using;
-use crate::sql::visit_statement;
+use crate::common::visit::visit_statement;
+
+/// The repairs that need a whole script, or go before anything else looks at it.
+pub(crate) fn repair_parsed(script: &mut [Statement]) {
+    script.iter_mut().for_each(bare_from::select_all);
+    far_timestamps::allow_far_timestamps(script);
+}
 
 pub(crate) fn repair_statement(statement: &mut Statement, state: &SessionState) -> Result<()> {
     into_result(visit_statement(statement, &mut Repairs::new(state)))
@@ -33,10 +41,13 @@ fn into_flow(result: Result<()>) -> ControlFlow<DataFusionError> {
     result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }
 
+fn has_several_keys(select: &Select) -> bool {
+    !matches!(&select.group_by, ast::GroupByExpr::Expressions(keys, _) if keys.len() < 2)
+}
+
 struct Repairs<'a> {
     state: &'a SessionState,
     names: IdentNormalizer,
-    has_unnest: bool,
 }
 
 impl<'a> Repairs<'a> {
@@ -44,7 +55,6 @@ impl<'a> Repairs<'a> {
         Self {
             state,
             names: IdentNormalizer::new(state.config_options().sql_parser.enable_ident_normalization),
-            has_unnest: false,
         }
     }
 }
@@ -66,9 +76,8 @@ impl VisitorMut for Repairs<'_> {
         queries::qualify_sort_keys(query, &self.names);
         queries::hide_recursive_casts(query);
         into_flow(windows::inline_in_order_by(query, &self.names))?;
-        if self.has_unnest {
+        if query.body.as_select().is_some_and(has_several_keys) {
             into_flow(windows::state_default_frames(&mut query.order_by))?;
-            into_flow(windows::state_default_frames(&mut query.pipe_operators))?;
         }
         into_flow(using::mark(query))
     }
@@ -76,7 +85,7 @@ impl VisitorMut for Repairs<'_> {
     fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<DataFusionError> {
         let repaired = ignored::in_select(select).and_then(|()| queries::repair_select(select, &self.names));
         into_flow(repaired.and_then(|()| windows::inline(select, &self.names)))?;
-        into_flow(if self.has_unnest { windows::state_default_frames(select) } else { Ok(()) })
+        into_flow(if has_several_keys(select) { windows::state_default_frames(select) } else { Ok(()) })
     }
 
     fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<DataFusionError> {
@@ -84,8 +93,6 @@ impl VisitorMut for Repairs<'_> {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
-        self.has_unnest |=
-            matches!(expr, Expr::Function(call) if call.name.to_string().eq_ignore_ascii_case("unnest"));
         into_flow(expressions::compare_rows_by_column(expr))?;
         into_flow(ignored::in_expression(expr, self.state, &self.names))
     }

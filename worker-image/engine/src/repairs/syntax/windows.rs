@@ -22,8 +22,8 @@ pub(super) fn inline_in_order_by(query: &mut Query, names: &IdentNormalizer) -> 
     inline_in(&mut query.pipe_operators, &[], names)
 }
 
-/// The planner gives a window that is ordered by a unique key a frame without peers, and takes a key to be unique
-/// after an `unnest` too.
+/// The planner gives a window that is ordered by a unique key a frame without peers, and may take one of the
+/// keys of a `GROUP BY` for unique.
 pub(super) fn state_default_frames(node: &mut impl VisitMut) -> Result<()> {
     own_expressions(node, |expr| {
         if let Expr::Function(Function { over: Some(WindowType::WindowSpec(window)), .. }) = expr

@@ -1,0 +1,105 @@
+//! The one place that reads what a library says only in words. Each test fails when its library rewords it.
+
+use datafusion::arrow::error::ArrowError;
+use datafusion::error::DataFusionError;
+use datafusion::physical_plan::windows::WindowExpr;
+
+/// `full_name` has its catalog and its schema.
+pub fn is_table_not_found(error: &DataFusionError, full_name: &str) -> bool {
+    error.message().contains(&format!("table '{full_name}' not found"))
+}
+
+/// DataFusion quotes a wrong argument's type as an internal error, with a request to report it.
+pub fn without_bug_report_request(text: &str) -> String {
+    let request = DataFusionError::Internal(String::new());
+    text.replace(request.message().as_ref(), "").replace("Internal error: ", "")
+}
+
+/// What `SanityCheckPlan` objects to. Its message starts with the whole plan.
+pub fn unmet_requirement(message: &str) -> &str {
+    &message[message.rfind("does not satisfy").unwrap_or(0)..]
+}
+
+/// Whether a JSON reader has met bytes that are not UTF-8.
+pub fn is_bad_encoding(error: &ArrowError) -> bool {
+    matches!(error, ArrowError::JsonError(text) if text.contains("UTF-8") || text.contains("invalid unicode"))
+}
+
+/// Whether it has `FILTER`, `IGNORE NULLS` or a reversed order. Only its debug text shows these.
+pub fn has_window_modifier(function: &dyn WindowExpr) -> bool {
+    let text = format!("{function:?}");
+    ["filter: Some(", "ignore_nulls: true", "is_reversed: true"].iter().any(|option| text.contains(option))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use datafusion::arrow::datatypes::{DataType, Field, Schema};
+    use datafusion::arrow::json::ReaderBuilder;
+    use datafusion::arrow::json::reader::infer_json_schema;
+    use datafusion::common::tree_node::TreeNode;
+    use datafusion::physical_optimizer::PhysicalOptimizerRule;
+    use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
+    use datafusion::physical_plan::ExecutionPlan;
+    use datafusion::physical_plan::empty::EmptyExec;
+    use datafusion::physical_plan::limit::GlobalLimitExec;
+    use datafusion::physical_plan::windows::BoundedWindowAggExec;
+    use datafusion::prelude::SessionContext;
+
+    use super::*;
+
+    async fn planning_error(sql: &str) -> DataFusionError {
+        SessionContext::new().sql(sql).await.unwrap_err()
+    }
+
+    #[tokio::test]
+    async fn a_missing_table_is_told_from_other_errors() {
+        assert!(is_table_not_found(&planning_error("SELECT * FROM t").await, "datafusion.public.t"));
+        assert!(!is_table_not_found(&planning_error("SELECT * FROM tt").await, "datafusion.public.t"));
+        assert!(!is_table_not_found(&planning_error("SELECT t").await, "datafusion.public.t"));
+    }
+
+    #[test]
+    fn a_quoted_internal_error_keeps_only_its_cause() {
+        let quoted = format!("abs failed: {}", DataFusionError::Internal("a number is needed".to_owned()));
+        assert_eq!(without_bug_report_request(&quoted), "abs failed: a number is needed");
+    }
+
+    #[test]
+    fn an_unmet_requirement_leaves_out_the_plan() {
+        let input = EmptyExec::new(Arc::new(Schema::empty())).with_partitions(2);
+        let plan = Arc::new(GlobalLimitExec::new(Arc::new(input), 0, Some(1)));
+        let error = SanityCheckPlan::new().optimize(plan, &Default::default()).unwrap_err().to_string();
+        assert!(unmet_requirement(&error).starts_with("does not satisfy distribution"), "{error}");
+    }
+
+    #[test]
+    fn latin_1_is_told_from_broken_json() {
+        let schema = Arc::new(Schema::new(vec![Field::new("a", DataType::Utf8, true)]));
+        for (text, expected) in [(&b"{\"a\": \"\xe9\"}\n"[..], true), (b"{\"a\": }\n", false)] {
+            let read = ReaderBuilder::new(Arc::clone(&schema)).build(text).unwrap().next().unwrap();
+            assert_eq!(is_bad_encoding(&read.unwrap_err()), expected);
+            assert_eq!(is_bad_encoding(&infer_json_schema(text, None).unwrap_err()), expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn each_window_modifier_shows() {
+        for (calls, expected) in [
+            ("sum(x) OVER (ORDER BY x), lag(x) OVER (ORDER BY x)", false),
+            ("sum(x) FILTER (WHERE x > 1) OVER (ORDER BY x)", true),
+            ("lag(x) IGNORE NULLS OVER (ORDER BY x)", true),
+            ("lag(x) OVER (ORDER BY x), lag(x) OVER (ORDER BY x DESC)", true),
+        ] {
+            let query =
+                SessionContext::new().sql(&format!("SELECT {calls} FROM (VALUES (1), (2)) t(x)")).await;
+            let plan = query.unwrap().create_physical_plan().await.unwrap();
+            let shows = |node: &Arc<dyn ExecutionPlan>| {
+                let functions = node.downcast_ref().map_or(&[][..], BoundedWindowAggExec::window_expr);
+                Ok(functions.iter().any(|function| has_window_modifier(function.as_ref())))
+            };
+            assert_eq!(plan.exists(shows).unwrap(), expected, "{calls}");
+        }
+    }
+}

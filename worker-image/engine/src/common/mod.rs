@@ -1,0 +1,9 @@
+//! What every other layer uses: errors, our own settings, and helpers for plans and syntax trees.
+
+pub mod error;
+pub mod library_text;
+pub mod map_stream;
+pub mod options;
+pub mod plan;
+pub mod session_spec;
+pub mod visit;

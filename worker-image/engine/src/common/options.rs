@@ -1,0 +1,106 @@
+//! QueryCluster's own settings, and the types of their values.
+
+use std::fmt;
+use std::str::FromStr;
+
+use datafusion::common::config::{ConfigExtension, ConfigField, ConfigOptions, Visit};
+use datafusion::common::{Result, extensions_options, plan_err};
+use datafusion::error::DataFusionError;
+
+extensions_options! {
+    /// QueryCluster's own settings.
+    pub struct QcOptions {
+        /// Where queries run: off, auto or always.
+        pub distribution: Distribution, default = Distribution::Off
+        /// Return rows in file order, which means one partition on the coordinator.
+        pub preserve_insertion_order: bool, default = false
+        /// Choose the order of joins, and the side that each builds, from the files' statistics.
+        pub order_joins: bool, default = true
+        /// Before a join's input is grouped or shuffled, drop the rows whose keys the other input lacks.
+        pub narrow_by_keys: bool, default = true
+        /// order_joins and narrow_by_keys leave alone a part of a plan that reads fewer rows.
+        pub optimize_from_rows: usize, default = 100_000
+        /// How often a read that has sent no row may start over after losing a worker.
+        pub retries: usize, default = 0
+        /// Outside Kubernetes: the session's workers, as grpc://host:port,grpc://host:port.
+        pub worker_urls: Option<String>, default = None
+    }
+}
+
+impl ConfigExtension for QcOptions {
+    const PREFIX: &'static str = "qc";
+}
+
+impl QcOptions {
+    pub fn of(options: &ConfigOptions) -> &Self {
+        options.extensions.get().expect("every session has the qc options")
+    }
+}
+
+/// The values of `qc.distribution`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Distribution {
+    Off,
+    Auto,
+    Always,
+}
+
+impl FromStr for Distribution {
+    type Err = DataFusionError;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            // kubectl reads an unquoted `off` as false.
+            "off" | "false" => Ok(Self::Off),
+            "auto" => Ok(Self::Auto),
+            "always" => Ok(Self::Always),
+            _ => plan_err!("expected off, auto or always"),
+        }
+    }
+}
+
+impl fmt::Display for Distribution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Off => "off",
+            Self::Auto => "auto",
+            Self::Always => "always",
+        })
+    }
+}
+
+/// A number of bytes, written as Kubernetes writes quantities: `1000000`, `500M`, `2Gi`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ByteSize(pub u64);
+
+impl FromStr for ByteSize {
+    type Err = DataFusionError;
+
+    fn from_str(text: &str) -> Result<Self> {
+        parse_size::parse_size(text)
+            .map(Self)
+            .or_else(|_| plan_err!("expected a number of bytes such as 1000000, 500M or 2Gi"))
+    }
+}
+
+impl fmt::Display for ByteSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+macro_rules! parsed_config_field {
+    ($($type:ty),*) => {$(
+        impl ConfigField for $type {
+            fn visit<V: Visit>(&self, visitor: &mut V, key: &str, description: &'static str) {
+                visitor.some(key, self, description);
+            }
+
+            fn set(&mut self, _: &str, value: &str) -> Result<()> {
+                *self = value.parse()?;
+                Ok(())
+            }
+        }
+    )*};
+}
+parsed_config_field!(ByteSize, Distribution);

@@ -1,0 +1,189 @@
+//! What one process shares between its sessions, and how it builds one.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use datafusion::common::Result;
+use datafusion::execution::cache::cache_manager::CacheManagerConfig;
+use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::ScalarUDF;
+
+use super::memory::{Memory, SessionPool};
+use crate::common::error::invalid;
+use crate::common::session_spec::SessionSpec;
+use crate::extensions::{Extensions, PluginFiles, PluginTrial, functions, settings};
+use crate::io::storage::{Connections, DeclaredStores, Traffic};
+use crate::repairs;
+use crate::tables::files::TableCaches;
+
+/// Not every allocation goes through the pool, so it gets only part of the memory limit.
+const POOL_SHARE: f64 = 0.6;
+/// Without a limit, the first sort to merge its spill files takes all the memory that the others need.
+const SPILL_FILES_PER_MERGE: usize = 16;
+
+/// What the process may use.
+#[derive(Clone, Debug, Default)]
+pub struct Resources {
+    pub threads: usize,
+    /// Absent: no limit.
+    pub memory: Option<Memory>,
+    /// Absent: the system's temporary directory.
+    pub spill_dir: Option<PathBuf>,
+    /// Absent: DataFusion's default.
+    pub spill_bytes: Option<u64>,
+    /// For what has been read from remote stores.
+    pub cache_bytes: usize,
+    /// Holds a directory for each credentials Secret, with a file for each key.
+    pub credentials_dir: Option<PathBuf>,
+}
+
+pub struct Engine {
+    node_name: String,
+    threads: usize,
+    memory: Option<Memory>,
+    runtime: RuntimeEnv,
+    /// Sessions that name the same `datafusion.runtime.memory_limit` share one pool.
+    sized_pools: Mutex<HashMap<usize, Arc<dyn MemoryPool>>>,
+    functions: Vec<Arc<ScalarUDF>>,
+    pub(crate) plugins: PluginFiles,
+    pub(crate) caches: TableCaches,
+}
+
+impl Engine {
+    pub fn new(node_name: impl Into<String>, resources: Resources) -> Result<Self> {
+        let mut runtime = RuntimeEnvBuilder::new().with_max_spill_merge_fan_in(SPILL_FILES_PER_MERGE);
+        if let Some(memory) = resources.memory {
+            runtime = runtime.with_memory_limit(memory.limit, POOL_SHARE);
+        }
+        if let Some(dir) = resources.spill_dir {
+            runtime = runtime.with_temp_file_path(dir);
+        }
+        if let Some(bytes) = resources.spill_bytes {
+            runtime = runtime.with_max_temp_directory_size(bytes);
+        }
+        Ok(Self {
+            node_name: node_name.into(),
+            threads: resources.threads,
+            memory: resources.memory,
+            runtime: runtime.build()?,
+            sized_pools: Mutex::default(),
+            functions: Vec::new(),
+            plugins: PluginFiles::new(Vec::new(), |_| Ok(())),
+            caches: TableCaches {
+                connections: Arc::new(Connections::new(resources.credentials_dir, resources.cache_bytes)),
+                listings: Default::default(),
+                schemas: Default::default(),
+            },
+        })
+    }
+
+    /// Adds a function to every session, for a program that embeds the engine.
+    pub fn with_function(mut self, function: ScalarUDF) -> Self {
+        self.functions.push(Arc::new(function));
+        self
+    }
+
+    /// Loads the plugins. If one cannot be loaded, every session fails with the cause, and tries again.
+    pub fn with_plugins(mut self, paths: Vec<PathBuf>, trial: PluginTrial) -> Self {
+        self.plugins = PluginFiles::new(paths, trial);
+        if let Err(problem) = self.plugins.extensions() {
+            tracing::warn!("{problem}");
+        }
+        self
+    }
+
+    pub fn node_name(&self) -> &str {
+        &self.node_name
+    }
+
+    pub fn has_loaded_plugins(&self) -> bool {
+        self.plugins.extensions().is_ok()
+    }
+
+    pub(crate) fn extensions(&self) -> Result<&Extensions> {
+        self.plugins.extensions().map_err(invalid)
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// The bytes that queries hold in the memory pools.
+    pub fn reserved_bytes(&self) -> usize {
+        let pools = self.sized_pools.lock().expect("no panic while locked");
+        pools.values().chain([&self.runtime.memory_pool]).map(|pool| pool.reserved()).sum()
+    }
+
+    /// The size of the spill files that exist now.
+    pub fn spilled_bytes(&self) -> u64 {
+        self.runtime.disk_manager.used_disk_space()
+    }
+
+    pub fn traffic(&self) -> &Traffic {
+        &self.caches.connections.traffic
+    }
+
+    pub fn memory_limit(&self) -> Option<usize> {
+        self.memory.map(|memory| memory.limit)
+    }
+
+    /// Completes `builder`, which must have the default features, to the session of `spec`.
+    pub fn session(&self, mut builder: SessionStateBuilder, spec: &SessionSpec) -> Result<SessionState> {
+        let installed = self.extensions()?;
+        installed.check_plugins(&spec.plugins)?;
+        let extensions = installed.select(&spec.extensions)?;
+        let stores =
+            Arc::new(DeclaredStores::new(&spec.storage, &self.caches.connections, spec.paths.clone()));
+        let config = builder.config().get_or_insert_default();
+        config.set_extension(Arc::clone(&stores));
+        config.set_extension(Arc::clone(&stores.pins));
+        config.set_extension(Arc::clone(&stores.paths));
+        let options = config.options_mut();
+        settings::install(options, &extensions);
+        settings::apply(options, &spec.settings, installed)?;
+        repairs::fix_settings(options);
+        repairs::add_rules(&mut builder);
+        for extension in &extensions {
+            builder.expr_planners().get_or_insert_default().splice(..0, extension.planners());
+        }
+        builder.scalar_functions().get_or_insert_default().extend(self.functions.iter().cloned());
+        *builder.physical_optimizers() = Some(crate::optimizer::with_our_rules());
+        let mut state = builder.with_runtime_env(self.session_runtime(spec, stores)?).build();
+        repairs::add_functions(&mut state)?;
+        crate::extensions::install(&mut state, &extensions, spec)?;
+        apply_settings_to_functions(&mut state)?;
+        functions::install(&mut state, &self.node_name, spec)?;
+        Ok(state)
+    }
+
+    /// The process's memory, disk and caches, with the session's own stores and file listings.
+    fn session_runtime(&self, spec: &SessionSpec, stores: Arc<DeclaredStores>) -> Result<Arc<RuntimeEnv>> {
+        let mut builder =
+            RuntimeEnvBuilder::from_runtime_env(&self.runtime).with_object_store_registry(stores);
+        builder.cache_manager = CacheManagerConfig {
+            list_files_cache: None,
+            list_files_cache_limit: usize::MAX,
+            ..builder.cache_manager
+        };
+        let pool = match settings::memory_limit(&spec.settings)? {
+            Some(bytes) => {
+                let mut pools = self.sized_pools.lock().expect("no panic while locked");
+                Arc::clone(pools.entry(bytes).or_insert_with(|| Arc::new(GreedyMemoryPool::new(bytes))))
+            }
+            None => Arc::clone(&self.runtime.memory_pool),
+        };
+        builder.with_memory_pool(Arc::new(SessionPool::new(pool, self.memory))).build_arc()
+    }
+}
+
+/// Some functions take their settings when they are made, which the builder sees to only for its own.
+fn apply_settings_to_functions(state: &mut SessionState) -> Result<()> {
+    let functions = state.scalar_functions().iter().filter(|(name, function)| *name == function.name());
+    let updated: Vec<_> = functions
+        .filter_map(|(_, function)| function.inner().with_updated_config(state.config_options()))
+        .collect();
+    updated.into_iter().try_for_each(|function| state.register_udf(Arc::new(function)).map(drop))
+}

@@ -1,0 +1,15 @@
+//! A process's resources, and one query's way from its logical plan to the place where it runs.
+
+mod engine;
+mod memory;
+mod pacing;
+mod placement;
+mod query;
+
+pub use self::engine::{Engine, Resources};
+pub use self::memory::Memory;
+pub use self::pacing::pace_joins;
+pub(crate) use self::placement::PlacedQuery;
+pub use self::placement::{Candidate, Placement, WorkerLease, Workers};
+pub use self::query::Query;
+pub(crate) use self::query::{Purpose, analyze};

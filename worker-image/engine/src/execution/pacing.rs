@@ -1,0 +1,95 @@
+//! Joins that can be stopped. DataFusion joins a whole batch to all of the other side without giving
+//! up its thread, which can take hours. So a join gets its rows in slices that take it a moment each.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
+use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::common::map_stream::MapStreamExec;
+use crate::common::plan::with_children;
+
+const MIN_SLICE_ROWS: usize = 1;
+const MOMENT: Duration = Duration::from_millis(100);
+
+/// The plan cannot be rewritten afterwards.
+pub fn pace_joins(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
+    // A recursive query rewrites its step each time round.
+    let above_recursion = |node: Arc<dyn ExecutionPlan>| {
+        let next = if node.is::<RecursiveQueryExec>() {
+            TreeNodeRecursion::Jump
+        } else {
+            TreeNodeRecursion::Continue
+        };
+        Ok(Transformed::new(node, false, next))
+    };
+    let pace = |node: Arc<dyn ExecutionPlan>| {
+        if !(node.is::<HashJoinExec>() || node.is::<NestedLoopJoinExec>() || node.is::<CrossJoinExec>()) {
+            return Ok(Transformed::no(node));
+        }
+        let [collected, streamed] = [0, 1].map(|side| Arc::clone(node.children()[side]));
+        let change = |rows| stream::try_unfold(Pacer::new(rows), Pacer::next).boxed();
+        let paced = MapStreamExec { runs: Arc::clone(&streamed), shows: streamed, change: Box::new(change) };
+        with_children(node, vec![collected, Arc::new(paced)]).map(Transformed::yes)
+    };
+    plan.transform_down_up(above_recursion, pace).data()
+}
+
+struct Pacer {
+    batches: SendableRecordBatchStream,
+    rest: Option<RecordBatch>,
+    slice_rows: usize,
+    /// When the last slice was handed over, and its rows.
+    last: Option<(Instant, usize)>,
+    yielded_at: Instant,
+}
+
+impl Pacer {
+    fn new(batches: SendableRecordBatchStream) -> Self {
+        Self { batches, rest: None, slice_rows: MIN_SLICE_ROWS, last: None, yielded_at: Instant::now() }
+    }
+
+    async fn next(mut self) -> Result<Option<(RecordBatch, Self)>> {
+        if let Some((handed_over_at, rows)) = self.last {
+            self.slice_rows = next_slice_rows(rows, handed_over_at.elapsed());
+        }
+        if self.yielded_at.elapsed() > MOMENT {
+            tokio::task::yield_now().await;
+            self.yielded_at = Instant::now();
+        }
+        let batch = match self.rest.take() {
+            Some(rest) => Some(rest),
+            None => self.batches.try_next().await?,
+        };
+        let Some(batch) = batch else { return Ok(None) };
+        let (all, rows) = (batch.num_rows(), batch.num_rows().min(self.slice_rows));
+        self.rest = (rows < all).then(|| batch.slice(rows, all - rows));
+        self.last = Some((Instant::now(), rows));
+        Ok(Some((if rows < all { batch.slice(0, rows) } else { batch }, self)))
+    }
+}
+
+/// As many rows as would take a moment, at the pace of the last slice.
+fn next_slice_rows(last_rows: usize, took: Duration) -> usize {
+    ((last_rows as f64 * MOMENT.div_duration_f64(took)) as usize).max(MIN_SLICE_ROWS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slice_is_sized_to_take_a_moment() {
+        assert_eq!(next_slice_rows(100, MOMENT / 4), 400);
+        assert_eq!(next_slice_rows(100, MOMENT * 4), 25);
+        assert_eq!(next_slice_rows(100, MOMENT * 1000), MIN_SLICE_ROWS);
+        assert_eq!(next_slice_rows(0, Duration::ZERO), MIN_SLICE_ROWS);
+    }
+}

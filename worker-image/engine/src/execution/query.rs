@@ -1,0 +1,69 @@
+//! From a logical plan to a physical one for a single process.
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::ExecutionPlan;
+
+use crate::common::options::QcOptions;
+use crate::common::session_spec::{Paths, SessionSpec};
+use crate::extensions::{apply_rules, name_shadowed_functions};
+use crate::io::storage::SessionPaths;
+use crate::repairs::{after_optimizer, stop_early_only_unordered, without_internal_zone};
+use crate::tables::row_filter::hides_rows;
+
+/// A query with its plan for one process.
+pub struct Query {
+    pub state: SessionState,
+    /// Its paths include the tables that the plan reads.
+    pub spec: SessionSpec,
+    /// As the SQL says it.
+    pub logical: LogicalPlan,
+    pub optimized: LogicalPlan,
+    pub local: Arc<dyn ExecutionPlan>,
+    /// False if it reads a table of which its user may not see every row: what a scan counts would tell of them.
+    pub may_count: bool,
+}
+
+/// What a query's rows are for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Result,
+    /// Those of `COPY`.
+    Files,
+    /// Those of `CREATE TABLE`, which later statements read.
+    Table,
+}
+
+impl Query {
+    pub(crate) async fn plan(
+        mut state: SessionState,
+        spec: &SessionSpec,
+        logical: LogicalPlan,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        if QcOptions::of(state.config_options()).preserve_insertion_order {
+            let execution = &mut state.config_mut().options_mut().execution;
+            execution.target_partitions = 1;
+            // Under a LIMIT, a scan keeps whichever files' statistics arrive first.
+            execution.collect_statistics = false;
+        }
+        let analyzed = analyze(logical.clone(), &state, purpose)?;
+        let optimized = state.optimizer().optimize(analyzed, &state, |_, _| {})?;
+        let optimized = name_shadowed_functions(optimized, &state)?;
+        let optimized = after_optimizer(optimized, &state)?;
+        let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
+        let local = stop_early_only_unordered(apply_rules(local, &state, purpose == Purpose::Result)?)?;
+        let spec =
+            SessionSpec { paths: SessionPaths::of(&state).paths().map(Paths::for_workers), ..spec.clone() };
+        Ok(Self { state, spec, may_count: !hides_rows(&logical)?, logical, optimized, local })
+    }
+}
+
+/// The plan with the types that its rows will have.
+pub(crate) fn analyze(plan: LogicalPlan, state: &SessionState, purpose: Purpose) -> Result<LogicalPlan> {
+    let analyzed = state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {})?;
+    if purpose == Purpose::Table { Ok(analyzed) } else { without_internal_zone(analyzed) }
+}

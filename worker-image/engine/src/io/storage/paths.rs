@@ -1,0 +1,37 @@
+//! The part of the declared storage that a user's session may touch.
+
+use std::sync::{Arc, Mutex};
+
+use datafusion::catalog::Session;
+use url::Url;
+
+use crate::common::session_spec::Paths;
+
+/// A session's `Paths`, which planning adds its tables to. `None`: all of the storage.
+#[derive(Debug)]
+pub(crate) struct SessionPaths(Mutex<Option<Paths>>);
+
+impl SessionPaths {
+    pub fn new(paths: Option<Paths>) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(paths)))
+    }
+
+    pub fn of(state: &dyn Session) -> Arc<Self> {
+        state.config().get_extension().expect("every session has its paths")
+    }
+
+    pub fn paths(&self) -> Option<Paths> {
+        self.0.lock().expect("no panic while locked").clone()
+    }
+
+    pub fn add_table(&self, location: &Url) {
+        let mut paths = self.0.lock().expect("no panic while locked");
+        if let Some(paths) = paths.as_mut().filter(|paths| !paths.tables.contains(location)) {
+            paths.tables.push(location.clone());
+        }
+    }
+
+    pub fn forget_tables(&self) {
+        self.0.lock().expect("no panic while locked").iter_mut().for_each(|paths| paths.tables.clear());
+    }
+}

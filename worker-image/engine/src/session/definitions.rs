@@ -1,0 +1,101 @@
+//! `CREATE` and `DROP`. What they make lasts as long as the session.
+
+use std::sync::Arc;
+
+use datafusion::catalog::MemTable;
+use datafusion::common::{Result, TableReference, plan_err};
+use datafusion::logical_expr::{CreateMemoryTable, DdlStatement};
+use datafusion::sql::parser::Statement;
+use futures::TryStreamExt;
+use querycluster_config::TableName;
+
+use super::SqlSession;
+use super::statement::Mode;
+use crate::catalog::{Definition, table_name};
+use crate::execution::Purpose;
+use crate::tables::files::FileSpec;
+
+impl SqlSession {
+    pub(super) async fn define(
+        &mut self,
+        ddl: DdlStatement,
+        statement: Statement,
+        mode: &mut Mode<'_>,
+    ) -> Result<()> {
+        let (name, definition) = match ddl {
+            DdlStatement::CreateExternalTable(create) => {
+                let Some(name) = self.free_name(&create.name, create.or_replace, create.if_not_exists)?
+                else {
+                    return Ok(());
+                };
+                (name, Definition::Files(FileSpec::created(&create)?))
+            }
+            DdlStatement::CreateView(create) => {
+                let Some(name) = self.free_name(&create.name, create.or_replace, false)? else {
+                    return Ok(());
+                };
+                (name, Definition::View(Box::new(statement)))
+            }
+            DdlStatement::CreateMemoryTable(create) => {
+                let Some(name) = self.free_name(&create.name, create.or_replace, create.if_not_exists)?
+                else {
+                    return Ok(());
+                };
+                (name, self.fill(create, mode).await?)
+            }
+            DdlStatement::DropTable(drop) => return self.undefine(&drop.name, drop.if_exists),
+            DdlStatement::DropView(drop) => return self.undefine(&drop.name, drop.if_exists),
+            // A schema exists as soon as a table names it.
+            DdlStatement::CreateCatalogSchema(_) => return Ok(()),
+            other => return plan_err!("{} is not supported", other.name()),
+        };
+        self.catalog.define(name.clone(), definition)?;
+        let checked = self.loader().check(&name).await;
+        checked.or_else(|error| self.catalog.remove(&name).and(Err(error)))
+    }
+
+    /// `None` if there is nothing to do.
+    fn free_name(
+        &self,
+        name: &TableReference,
+        or_replace: bool,
+        if_not_exists: bool,
+    ) -> Result<Option<TableName>> {
+        let name = table_name(name, &self.merged.state)?;
+        match self.catalog.contains(&name) && !or_replace {
+            true if if_not_exists => Ok(None),
+            true => plan_err!("{name} already exists"),
+            false => Ok(Some(name)),
+        }
+    }
+
+    fn undefine(&mut self, name: &TableReference, if_exists: bool) -> Result<()> {
+        let name = table_name(name, &self.merged.state)?;
+        if !if_exists && !self.catalog.contains(&name) {
+            return plan_err!("{name} does not exist");
+        }
+        self.catalog.remove(&name)
+    }
+
+    async fn fill(&self, create: CreateMemoryTable, mode: &mut Mode<'_>) -> Result<Definition> {
+        let plan = mode.bind(Arc::unwrap_or_clone(create.input))?;
+        // A request that ends here never runs, and a guardrail's refusal is the more useful one.
+        if let Mode::Describe { parameters: Some(_), .. } = mode {
+            self.checked(plan.clone(), Purpose::Table).await?;
+        }
+        let mut rows = self.query(plan, Purpose::Table, mode).await?.rows;
+        // Counted against the pool while it fills, so that too large a table fails alone.
+        let pool = &self.merged.state.runtime_env().memory_pool;
+        let reservation =
+            datafusion::execution::memory_pool::MemoryConsumer::new("CREATE TABLE").register(pool);
+        let mut batches = Vec::new();
+        while let Some(batch) = rows.try_next().await? {
+            reservation.try_grow(batch.get_array_memory_size())?;
+            batches.push(batch.with_schema(rows.schema())?);
+        }
+        let table = MemTable::try_new(rows.schema(), vec![batches])?;
+        Ok(Definition::Memory(Arc::new(
+            table.with_column_defaults(create.column_defaults.into_iter().collect()),
+        )))
+    }
+}

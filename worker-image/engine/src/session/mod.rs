@@ -1,0 +1,249 @@
+//! A SQL session: the merged layers, and what its statements add to them.
+
+mod calls;
+mod definitions;
+mod explain;
+mod merged;
+mod queries;
+mod script;
+mod settings;
+mod statement;
+mod validate;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::catalog::TableProvider;
+use datafusion::common::Result;
+use datafusion::error::DataFusionError;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::sql::parser::Statement;
+use futures::TryStreamExt;
+use querycluster_config::{Caller, ClusterConfig, Layer, Session, TableName};
+use uuid::Uuid;
+
+use self::merged::MergedSession;
+pub use self::script::{QueueKind, Script, StatementKind};
+pub use self::settings::{Overrides, split_list};
+use self::statement::Mode;
+pub use self::validate::validate;
+use crate::catalog::{Catalog, Loader, SystemTables};
+use crate::common::error::{ErrorKind, denied};
+use crate::execution::{Engine, Placement, Workers};
+use crate::sql;
+use crate::sql::Parameters;
+use crate::tables::row_filter::FilterContext;
+
+/// What sessions run on.
+#[derive(Clone)]
+pub struct Services {
+    pub engine: Arc<Engine>,
+    pub workers: Option<Arc<dyn Workers>>,
+    pub system: Option<Arc<dyn SystemTables>>,
+}
+
+/// What the client brings to the merge.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct SessionRequest {
+    /// Names the layer in `system.session` and in refusals.
+    pub name: String,
+    pub profile: Option<String>,
+    pub layer: Layer,
+    pub overrides: Overrides,
+}
+
+/// What a script would return, found without reading a row or writing a file.
+pub struct Description {
+    /// Empty if the last statement returns no rows, or follows a write that it may depend on.
+    pub schema: SchemaRef,
+    pub parameters: Vec<Field>,
+    pub writes: bool,
+    /// Whether it ends with `SET` or `RESET`, which is of use only to a later request.
+    pub ends_with_variable: bool,
+    /// Whether it ends by making a table, a view or a prepared statement, which end with the session.
+    pub ends_with_definition: bool,
+}
+
+/// The result of a statement.
+pub struct StatementResult {
+    pub rows: SendableRecordBatchStream,
+    /// How many rows a `COPY` wrote.
+    pub written: Option<u64>,
+    /// Absent if the statement runs no query.
+    pub placement: Option<Placement>,
+}
+
+pub struct SqlSession {
+    services: Services,
+    config: Arc<ClusterConfig>,
+    caller: Caller,
+    request: SessionRequest,
+    merged: MergedSession,
+    /// The session without the request's layer, if a row filter may need it.
+    inherited: Option<MergedSession>,
+    catalog: Catalog,
+    /// `PREPARE` statements by name. Each `EXECUTE` plans again, so they outlast a change of session.
+    prepared: HashMap<String, Statement>,
+    text_uses: sql::TextUses,
+}
+
+impl SqlSession {
+    pub fn new(
+        services: Services,
+        config: Arc<ClusterConfig>,
+        caller: Caller,
+        request: SessionRequest,
+    ) -> Result<Self> {
+        let request = SessionRequest {
+            profile: caller.profile(request.profile.as_deref()).map_err(denied)?,
+            ..request
+        };
+        let id = Uuid::new_v4().to_string();
+        let build = |request: &SessionRequest| MergedSession::new(&services, &config, &caller, request, &id);
+        let merged = build(&request)?;
+        let has_row_filters = config.tables.iter().any(|table| table.row_filter.is_some());
+        let inherited = has_row_filters
+            .then(|| build(&SessionRequest { profile: request.profile.clone(), ..SessionRequest::default() }))
+            .transpose()?;
+        let catalog = Catalog::declared(&config)?;
+        Ok(Self {
+            services,
+            config,
+            caller,
+            request,
+            merged,
+            inherited,
+            catalog,
+            prepared: HashMap::new(),
+            text_uses: Default::default(),
+        })
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.merged.session
+    }
+
+    /// The request's layer with what `SET` and `RESET` have done so far.
+    pub fn request(&self) -> &SessionRequest {
+        &self.request
+    }
+
+    pub fn parse(&self, sql: &str) -> Result<Script> {
+        Script::parse(sql, &self.merged.state)
+    }
+
+    /// Parses and runs a script.
+    pub async fn run(&mut self, sql: &str, parameters: &Parameters) -> Result<StatementResult> {
+        self.run_script(self.parse(sql)?, parameters).await
+    }
+
+    /// Parses and describes a script.
+    pub async fn describe(&mut self, sql: &str, parameters: Option<&Parameters>) -> Result<Description> {
+        self.describe_script(self.parse(sql)?, parameters).await
+    }
+
+    /// Returns the result of the last statement.
+    pub async fn run_script(&mut self, script: Script, parameters: &Parameters) -> Result<StatementResult> {
+        // The cause may be a file that was replaced or removed, which the next attempt must see.
+        let engine = Arc::clone(&self.services.engine);
+        let refresh = move |error: &DataFusionError| {
+            if ErrorKind::of(error) == ErrorKind::Storage {
+                engine.caches.listings.forget();
+            }
+        };
+        let outcome = self.run_statements(script, parameters).await.inspect_err(&refresh)?;
+        let rows = RecordBatchStreamAdapter::new(outcome.rows.schema(), outcome.rows.inspect_err(refresh));
+        Ok(StatementResult { rows: Box::pin(rows), ..outcome })
+    }
+
+    fn begin(&mut self, Script(statements): Script) -> Vec<Statement> {
+        let mut statements: Vec<_> = statements.into_iter().map(|(_, statement)| statement).collect();
+        statements.iter_mut().for_each(|statement| self.text_uses.add_statement(statement));
+        statements
+    }
+
+    async fn run_statements(&mut self, script: Script, parameters: &Parameters) -> Result<StatementResult> {
+        let mut statements = self.begin(script);
+        let last = statements.pop().expect("a script has a statement");
+        let count = statements.len() + 1;
+        let locate = |position| move |error| in_statement(error, position, count);
+        for (statement, position) in statements.into_iter().zip(1..) {
+            let finish = async {
+                let outcome = self.perform(statement, &mut Mode::Run(parameters)).await?;
+                outcome.rows.try_for_each(async |_| Ok(())).await
+            };
+            finish.await.map_err(locate(position))?;
+        }
+        let mut outcome = self.perform(last, &mut Mode::Run(parameters)).await.map_err(locate(count))?;
+        if outcome.written.is_none() && outcome.placement.is_some() {
+            for extension in self.services.engine.extensions()?.select(&self.merged.spec.extensions)? {
+                let options = self.merged.state.config_options();
+                outcome.rows = extension.watch_result(outcome.rows, options, &self.merged.session);
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// Without `parameters`, those that the script needs are found.
+    pub async fn describe_script(
+        &mut self,
+        script: Script,
+        parameters: Option<&Parameters>,
+    ) -> Result<Description> {
+        let first_write = script.kinds().position(|kind| kind == StatementKind::Write);
+        let last = script.kinds().next_back();
+        let statements = self.begin(script);
+        let count = statements.len();
+        let mut mode = Mode::Describe { parameters, plans: Vec::new() };
+        let mut schema = Arc::new(Schema::empty());
+        for (index, statement) in statements.into_iter().enumerate() {
+            match self.perform(statement, &mut mode).await {
+                Ok(outcome) => schema = outcome.rows.schema(),
+                // It may read what the write will make.
+                Err(_) if first_write.is_some_and(|write| write < index) => {
+                    schema = Arc::new(Schema::empty())
+                }
+                Err(error) => return Err(in_statement(error, index + 1, count)),
+            }
+        }
+        let Mode::Describe { plans, .. } = mode else { unreachable!("the mode stays") };
+        let parameters = sql::positional_fields(&plans, &self.merged.state)?;
+        Ok(Description {
+            schema,
+            parameters,
+            writes: first_write.is_some(),
+            ends_with_variable: last == Some(StatementKind::Setting),
+            ends_with_definition: last == Some(StatementKind::Definition),
+        })
+    }
+
+    pub async fn tables(&self) -> Result<Vec<(TableName, Arc<dyn TableProvider>)>> {
+        self.loader().all().await
+    }
+
+    pub(crate) fn loader(&self) -> Loader<'_> {
+        Loader {
+            catalog: &self.catalog,
+            caches: &self.services.engine.caches,
+            extensions: self.services.engine.extensions().expect("the session was built with them"),
+            state: &self.merged.state,
+            session: &self.merged.session,
+            config: &self.config,
+            caller: &self.caller,
+            grants: self.merged.grants.as_ref(),
+            policy: FilterContext {
+                inherited: self.inherited.as_ref().unwrap_or(&self.merged).view(),
+                requested: self.merged.view(),
+                is_admin: self.caller == Caller::Admin,
+            },
+            system: self.services.system.as_deref(),
+            text_uses: &self.text_uses,
+        }
+    }
+}
+
+fn in_statement(error: DataFusionError, position: usize, count: usize) -> DataFusionError {
+    if count == 1 { error } else { error.context(format!("statement {position} of {count}")) }
+}

@@ -1,0 +1,123 @@
+//! A request's statements, each classified once.
+
+use std::ops::ControlFlow;
+
+use datafusion::common::Result;
+use datafusion::execution::SessionState;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
+
+use crate::catalog::SYSTEM_SCHEMA;
+use crate::sql;
+
+/// What a statement leaves behind for later ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StatementKind {
+    /// Nothing new. Besides queries, this covers changing or dropping what the session itself has defined.
+    Read,
+    /// A change that outlasts the session: `COPY` or `CALL`.
+    Write,
+    /// A table, a view or a prepared statement, which ends with the session.
+    Definition,
+    /// `SET` or `RESET`.
+    Setting,
+}
+
+/// Which queue admits a script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueueKind {
+    Queries,
+    /// One query over nothing but the `system` tables.
+    SystemTables,
+    /// One `CALL`, which waits for nothing.
+    Call,
+}
+
+/// One statement or more.
+pub struct Script(pub(super) Vec<(StatementKind, Statement)>);
+
+impl Script {
+    pub(super) fn parse(sql: &str, state: &SessionState) -> Result<Self> {
+        let statements = sql::parse(sql, state)?.into_iter();
+        Ok(Self(statements.map(|statement| (StatementKind::of(&statement), statement)).collect()))
+    }
+
+    pub fn kinds(&self) -> impl DoubleEndedIterator<Item = StatementKind> {
+        self.0.iter().map(|(kind, _)| *kind)
+    }
+
+    pub fn queue(&self) -> QueueKind {
+        match &self.0[..] {
+            [(_, Statement::Statement(only))] => match &**only {
+                ast::Statement::Call(_) => QueueKind::Call,
+                ast::Statement::Query(query) if reads_only_system_tables(query) => QueueKind::SystemTables,
+                _ => QueueKind::Queries,
+            },
+            _ => QueueKind::Queries,
+        }
+    }
+}
+
+impl StatementKind {
+    fn of(statement: &Statement) -> Self {
+        use ast::Statement::{Call, CreateTable, CreateView, Prepare, Query, Set};
+        match statement {
+            Statement::CopyTo(_) => Self::Write,
+            Statement::CreateExternalTable(_) => Self::Definition,
+            Statement::Reset(_) => Self::Setting,
+            Statement::Explain(_) => Self::Read,
+            Statement::Statement(statement) => match &**statement {
+                Call(_) => Self::Write,
+                CreateTable(_) | CreateView(_) | Prepare { .. } => Self::Definition,
+                Query(query) if query.body.as_select().is_some_and(|select| select.into.is_some()) => {
+                    Self::Definition
+                }
+                Set(_) => Self::Setting,
+                _ => Self::Read,
+            },
+        }
+    }
+}
+
+fn reads_only_system_tables(query: &ast::Query) -> bool {
+    let mut reads_one = false;
+    let visited = ast::visit_relations(query, |name| {
+        reads_one = true;
+        let schema = name.0.iter().rev().nth(1).and_then(|part| part.as_ident());
+        match schema.is_some_and(|schema| schema.value.eq_ignore_ascii_case(SYSTEM_SCHEMA)) {
+            true => ControlFlow::Continue(()),
+            false => ControlFlow::Break(()),
+        }
+    });
+    reads_one && visited.is_continue()
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::prelude::SessionContext;
+
+    use super::StatementKind::*;
+    use super::*;
+
+    #[test]
+    fn each_statement_has_one_kind_and_each_script_one_queue() {
+        for (sql, kinds, queue) in [
+            ("SELECT 1", &[Read][..], QueueKind::Queries),
+            ("SHOW ALL; EXPLAIN COPY t TO 'x.csv'; DROP TABLE t", &[Read, Read, Read], QueueKind::Queries),
+            ("COPY t TO 'x.csv'", &[Write], QueueKind::Queries),
+            ("CALL system.cancel_query('x')", &[Write], QueueKind::Call),
+            (
+                "CREATE VIEW v AS SELECT 1; SELECT 1 INTO t; PREPARE p AS SELECT 1",
+                &[Definition; 3],
+                QueueKind::Queries,
+            ),
+            ("SET a.b = 1; RESET a.b; SET TIME ZONE 'UTC'", &[Setting; 3], QueueKind::Queries),
+            ("SELECT * FROM system.queries, main.SYSTEM.workers", &[Read], QueueKind::SystemTables),
+            ("SELECT * FROM system.queries, t", &[Read], QueueKind::Queries),
+            ("SELECT * FROM system.queries; SELECT 1", &[Read, Read], QueueKind::Queries),
+        ] {
+            let script = Script::parse(sql, &SessionContext::new().state()).unwrap();
+            assert_eq!((&script.kinds().collect::<Vec<_>>()[..], script.queue()), (kinds, queue), "{sql}");
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Carrying out one statement.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{RecordBatch, UInt64Array};
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::{Result, ScalarValue, plan_err};
+use datafusion::logical_expr::execution_props::ExecutionProps;
+use datafusion::logical_expr::simplify::SimplifyContext;
+use datafusion::logical_expr::{Execute, Expr, LogicalPlan, Statement as PlanStatement};
+use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::sql::parser::{CopyToSource, CopyToStatement, Statement};
+use datafusion::sql::sqlparser::ast;
+use futures::stream;
+
+use super::settings::Variable;
+use super::{SqlSession, StatementResult, calls};
+use crate::execution::{PlacedQuery, Purpose, analyze};
+use crate::io::storage::{PinnedVersions, SessionPaths};
+use crate::repairs::output_schema;
+use crate::sql;
+use crate::sql::Parameters;
+use crate::tables::write::Write;
+
+pub(super) enum Mode<'a> {
+    Run(&'a Parameters),
+    /// Changes the session as running would, but reads no row and writes no file.
+    Describe {
+        parameters: Option<&'a Parameters>,
+        /// The plans whose parameters are still unbound.
+        plans: Vec<LogicalPlan>,
+    },
+}
+
+impl Mode<'_> {
+    pub fn runs(&self) -> bool {
+        matches!(self, Self::Run(_))
+    }
+
+    fn parameters(&self) -> Option<&Parameters> {
+        match self {
+            Self::Run(parameters) => Some(parameters),
+            Self::Describe { parameters, .. } => *parameters,
+        }
+    }
+
+    pub fn bind(&mut self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        match self {
+            Self::Run(parameters) | Self::Describe { parameters: Some(parameters), .. } => {
+                parameters.bind(plan)
+            }
+            Self::Describe { parameters: None, plans } => {
+                plans.push(plan.clone());
+                Ok(plan)
+            }
+        }
+    }
+}
+
+impl StatementResult {
+    pub(super) fn of(batch: RecordBatch) -> Self {
+        let rows = Box::pin(RecordBatchStreamAdapter::new(batch.schema(), stream::iter([Ok(batch)])));
+        Self { rows, written: None, placement: None }
+    }
+
+    pub(super) fn without_rows(schema: SchemaRef) -> Self {
+        Self::of(RecordBatch::new_empty(schema))
+    }
+
+    pub(super) fn nothing() -> Self {
+        Self::without_rows(Arc::new(Schema::empty()))
+    }
+}
+
+impl SqlSession {
+    pub(super) async fn perform(
+        &mut self,
+        statement: Statement,
+        mode: &mut Mode<'_>,
+    ) -> Result<StatementResult> {
+        // Planning never waits, so a long script could otherwise not be cancelled or timed out.
+        tokio::task::yield_now().await;
+        self.merged.state.mark_start_execution();
+        PinnedVersions::of(self.merged.state.config()).clear();
+        SessionPaths::of(&self.merged.state).forget_tables();
+        if let Some(call) = calls::of(&statement) {
+            return self.call(call, mode).await;
+        }
+        if let Some(variable) = Variable::of(&statement)? {
+            return Ok(self
+                .perform_variable(variable)?
+                .map_or_else(StatementResult::nothing, StatementResult::of));
+        }
+        if let Statement::CopyTo(copy) = statement {
+            return self.copy(copy, mode).await;
+        }
+        match self.loader().plan(statement.clone()).await? {
+            LogicalPlan::Ddl(definition) => self.define(definition, statement, mode).await?,
+            LogicalPlan::Statement(PlanStatement::Prepare(prepare)) => {
+                self.prepared.insert(prepare.name, statement);
+            }
+            LogicalPlan::Statement(PlanStatement::Deallocate(deallocate)) => {
+                self.find_prepared(&deallocate.name)?;
+                self.prepared.remove(&deallocate.name);
+            }
+            LogicalPlan::Statement(PlanStatement::Execute(execute)) => {
+                return self.answer(self.expand(execute).await?, mode).await;
+            }
+            LogicalPlan::Statement(other) => return plan_err!("{} is not supported", other.name()),
+            plan => return self.answer(plan, mode).await,
+        }
+        Ok(StatementResult::nothing())
+    }
+
+    async fn answer(&self, plan: LogicalPlan, mode: &mut Mode<'_>) -> Result<StatementResult> {
+        match plan {
+            LogicalPlan::Explain(explain) => {
+                self.explain(mode.bind(Arc::unwrap_or_clone(explain.plan))?, explain.verbose, mode).await
+            }
+            LogicalPlan::Analyze(analyze) => {
+                self.analyze(mode.bind(Arc::unwrap_or_clone(analyze.input))?, mode).await
+            }
+            plan => self.query(mode.bind(plan)?, Purpose::Result, mode).await,
+        }
+    }
+
+    pub(super) async fn query(
+        &self,
+        plan: LogicalPlan,
+        purpose: Purpose,
+        mode: &Mode<'_>,
+    ) -> Result<StatementResult> {
+        if !mode.runs() {
+            return Ok(StatementResult::without_rows(self.schema_of(plan, purpose, mode)?));
+        }
+        self.read(plan, purpose).await
+    }
+
+    fn schema_of(&self, plan: LogicalPlan, purpose: Purpose, mode: &Mode<'_>) -> Result<SchemaRef> {
+        let unsettled = Arc::new(output_schema(plan.schema().as_arrow()));
+        let has_open_types = mode.parameters().is_none() && !plan.get_parameter_names()?.is_empty();
+        match analyze(plan, &self.merged.state, purpose) {
+            Ok(analyzed) => Ok(Arc::clone(analyzed.schema().inner())),
+            Err(_) if has_open_types => Ok(unsettled),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn copy(&self, copy: CopyToStatement, mode: &mut Mode<'_>) -> Result<StatementResult> {
+        let source = match &copy.source {
+            CopyToSource::Query(query) => {
+                Statement::Statement(Box::new(ast::Statement::Query(query.clone())))
+            }
+            CopyToSource::Relation(name) => {
+                sql::parse(&format!("SELECT * FROM {name}"), &self.merged.state)?.remove(0)
+            }
+        };
+        let plan = mode.bind(self.loader().plan(source).await?)?;
+        let counted = |count: u64| {
+            RecordBatch::try_from_iter([("count", Arc::new(UInt64Array::from(vec![count])) as _)])
+                .map(StatementResult::of)
+        };
+        let Mode::Run(parameters) = mode else { return Ok(counted(0)?) };
+        let target = parameters.fill_path(&copy.target)?;
+        let write =
+            Write::new(&target, &copy, plan.schema().as_arrow(), &self.config.storage, &self.merged.state)
+                .await?;
+        write.check_target().await?;
+        let PlacedQuery { placement, plan, context, .. } = self.prepare(plan, Purpose::Files).await?;
+        let count =
+            write.run(plan, context, &self.merged.state, &self.services.engine.caches.schemas).await?;
+        self.services.engine.caches.listings.forget();
+        Ok(StatementResult { written: Some(count), placement: Some(placement), ..counted(count)? })
+    }
+
+    fn find_prepared(&self, name: &str) -> Result<&Statement> {
+        self.prepared.get(name).map_or_else(|| plan_err!("no statement is prepared as {name:?}"), Ok)
+    }
+
+    /// The prepared statement's plan, with the arguments of `EXECUTE`.
+    async fn expand(&self, execute: Execute) -> Result<LogicalPlan> {
+        let statement = self.find_prepared(&execute.name)?.clone();
+        let LogicalPlan::Statement(PlanStatement::Prepare(prepare)) = self.loader().plan(statement).await?
+        else {
+            unreachable!("only PREPARE statements are kept")
+        };
+        let ExecutionProps { query_execution_start_time, .. } = self.merged.state.execution_props();
+        let context = SimplifyContext::builder()
+            .with_config_options(Arc::clone(self.merged.state.config_options()))
+            .with_query_execution_start_time(*query_execution_start_time);
+        let simplifier = ExprSimplifier::new(context.build());
+        let value = |argument: Expr| match simplifier.simplify(argument)? {
+            Expr::Literal(value, _) => Ok(value),
+            other => plan_err!("an argument of EXECUTE must be a constant, not {other}"),
+        };
+        let values: Vec<ScalarValue> = execute.parameters.into_iter().map(value).collect::<Result<_>>()?;
+        Parameters::positional(values).bind(Arc::unwrap_or_clone(prepare.input))
+    }
+}

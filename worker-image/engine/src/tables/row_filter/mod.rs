@@ -1,0 +1,26 @@
+//! A table's `rowFilter`. To the optimizer the filtered table is a source like any other, and no
+//! setting reaches inside it.
+
+mod barrier;
+mod condition;
+mod table;
+
+use datafusion::error::DataFusionError;
+
+pub use self::barrier::RowFilterExec;
+pub(crate) use self::condition::{FilterContext, SessionView};
+pub(crate) use self::table::{FilteredTable, hides_rows};
+use crate::common::error::{ErrorKind, find_cause};
+
+/// The error as a user of the table may see it: a reader quotes the value that it stumbles over.
+pub(crate) fn conceal(error: DataFusionError, table: &str) -> DataFusionError {
+    let quotes_no_value = matches!(ErrorKind::of(&error), ErrorKind::Denied | ErrorKind::OutOfResources)
+        || find_cause::<object_store::Error>(&error).is_some();
+    if quotes_no_value {
+        return error;
+    }
+    ErrorKind::Storage.error(format!(
+        "the files of {table} cannot be read. The cause may show rows that its rowFilter hides, so only the \
+         admin is told it, by the same query"
+    )).into()
+}

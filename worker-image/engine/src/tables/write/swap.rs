@@ -1,0 +1,252 @@
+//! Moving finished files into place.
+//!
+//! Object stores cannot change several files at once, so a marker tells readers which to leave out:
+//! first the new files, while they are moved in, and then the old ones, while they are deleted.
+//! Replacing the marker is the one step at which the write takes effect.
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use datafusion::common::{Result, plan_err};
+use datafusion::datasource::listing::ListingTableUrl;
+use datafusion::error::DataFusionError;
+use futures::{StreamExt, TryStreamExt, stream};
+use object_store::path::Path;
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use querycluster_config::Format;
+
+use super::partitions::final_name;
+use crate::common::error::ErrorKind;
+use crate::io::file_kind::{FileKind, extension_of};
+use crate::io::storage::{Location, SWAP_MARKER_PREFIX, WRITTEN_PREFIX};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum WriteMode {
+    Error,
+    Append,
+    Overwrite,
+}
+
+impl FromStr for WriteMode {
+    type Err = DataFusionError;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "error" => Ok(Self::Error),
+            "append" => Ok(Self::Append),
+            "overwrite" => Ok(Self::Overwrite),
+            _ => plan_err!("unknown mode {text:?}; use 'error', 'append' or 'overwrite'"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Target {
+    pub place: Location,
+    pub is_file: bool,
+    pub format: Format,
+    pub mode: WriteMode,
+}
+
+impl Target {
+    pub fn new(place: Location, is_file: bool, format: Format, mode: WriteMode) -> Result<Self> {
+        if is_file && mode == WriteMode::Append {
+            return plan_err!("cannot append to the single file {}; write to a directory", place.url);
+        }
+        Ok(Self { place, is_file, format, mode })
+    }
+
+    /// The data that is there now, if the mode allows for it.
+    pub async fn existing_files(&self) -> Result<Vec<Path>> {
+        let url = &self.place.url;
+        let listing = self.place.list().await?;
+        if listing.files.is_empty() {
+            return Ok(Vec::new());
+        }
+        if self.mode == WriteMode::Error {
+            return plan_err!("{url} already holds data; add OPTIONS (mode 'overwrite') or (mode 'append')");
+        }
+        match (self.is_file, listing.url.is_collection()) {
+            (true, true) => plan_err!("{url} is a directory; end it with '/'"),
+            (false, false) => plan_err!("{url} is a file, not a directory"),
+            _ => {
+                let files: Vec<_> = listing.files.into_iter().map(|file| file.location).collect();
+                match self.mode {
+                    WriteMode::Append => self.check_formats(&files)?,
+                    _ => self.check_links(&files).await?,
+                }
+                Ok(files)
+            }
+        }
+    }
+
+    fn check_formats(&self, files: &[Path]) -> Result<()> {
+        let is_other = |file: &&Path| {
+            let kind = FileKind::of(file.as_ref());
+            kind.format != Some(self.format) && (kind.has_extension || self.format != Format::Parquet)
+        };
+        match files.iter().find(is_other) {
+            Some(other) => plan_err!("cannot append {} files beside {other}", extension_of(self.format)),
+            None => Ok(()),
+        }
+    }
+
+    /// A listing follows a link to a directory, whose files are not this target's to delete.
+    async fn check_links(&self, files: &[Path]) -> Result<()> {
+        let (false, Ok(root)) = (self.is_file, self.place.url.get_url().to_file_path()) else {
+            return Ok(());
+        };
+        let root = tokio::fs::canonicalize(root).await?;
+        let directories: BTreeSet<_> =
+            files.iter().filter_map(|file| Some(file.as_ref().rsplit_once('/')?.0)).collect();
+        for directory in directories {
+            if !tokio::fs::canonicalize(format!("/{directory}")).await?.starts_with(&root) {
+                return plan_err!("cannot overwrite {}: /{directory} is a link out of it", self.place.url);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The hidden directory of one write. It is removed however the write ends.
+pub(super) struct Staging {
+    target: Target,
+    id: String,
+    directory: ListingTableUrl,
+    is_removed: bool,
+}
+
+impl Staging {
+    pub fn new(target: Target) -> Result<Self> {
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        let beside = if target.is_file { target.place.clone() } else { target.place.as_directory()? };
+        let directory = join(&beside.url, &format!("_qc-staging-{id}/"))?;
+        Ok(Self { target, id, directory, is_removed: false })
+    }
+
+    pub fn directory(&self) -> &ListingTableUrl {
+        &self.directory
+    }
+
+    /// `under` is empty, or ends with a slash.
+    pub fn file(&self, under: &str, extension: &str) -> Result<ListingTableUrl> {
+        join(&self.directory, &format!("{under}{}.{extension}", self.id))
+    }
+
+    /// Once begun, this goes on even if the client goes away.
+    pub async fn swap_in(self) -> Result<()> {
+        let swap = tokio::spawn(async move {
+            let swapped = self.swap().await;
+            self.remove().await;
+            swapped
+        });
+        swap.await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
+    }
+
+    /// Unlike dropping it, this has finished before a process that ends with its statement does.
+    pub async fn remove(mut self) {
+        remove_directory(self.target.place.store.clone(), self.directory.clone()).await;
+        self.is_removed = true;
+    }
+
+    pub async fn files(&self) -> Result<Vec<ObjectMeta>> {
+        Ok(self.target.place.store.list(Some(self.directory.prefix())).try_collect().await?)
+    }
+
+    async fn swap(&self) -> Result<()> {
+        let store = self.target.place.store.as_ref();
+        let root = self.target.place.url.prefix();
+        let existing = self.target.existing_files().await?;
+        let staged = files_under(store, self.directory.prefix()).await?;
+        if self.target.is_file {
+            return Ok(store.rename(&staged[0], root).await?);
+        }
+        let in_place = |file: &Path| -> Result<Path> {
+            let staged = file.prefix_match(self.directory.prefix()).into_iter().flatten();
+            let path = staged.fold(root.to_string(), |path, part| path + "/" + &final_name(part.as_ref()));
+            let (directory, name) = path.rsplit_once('/').expect("a staged file has a name");
+            Ok(Path::parse(format!("{directory}/{WRITTEN_PREFIX}{name}"))?)
+        };
+        let added: Vec<Path> = staged.iter().map(in_place).collect::<Result<_>>()?;
+        let replaced = if self.target.mode == WriteMode::Overwrite { existing } else { Vec::new() };
+
+        self.hide(&added).await?;
+        let moves = stream::iter(staged.into_iter().zip(added.clone()))
+            .map(|(from, to)| async move { store.rename(&from, &to).await });
+        // Every move is waited for, so that none lands after the clean-up.
+        let moved: Vec<_> = moves.buffer_unordered(16).collect().await;
+        if let Err(error) = moved.into_iter().collect::<Result<(), _>>() {
+            self.remove_hidden(added).await?;
+            return Err(error.into());
+        }
+        self.hide(&replaced).await?;
+        self.remove_hidden(replaced).await.map_err(|error| {
+            let why = format!("the new files are in place, but the old ones could not be removed: {error}");
+            ErrorKind::Storage.error(why).into()
+        })
+    }
+
+    fn marker(&self) -> Path {
+        self.target.place.url.prefix().clone().join(format!("{SWAP_MARKER_PREFIX}{}", self.id))
+    }
+
+    async fn hide(&self, files: &[Path]) -> Result<()> {
+        let root = self.target.place.url.prefix().as_ref();
+        let names: Vec<&str> =
+            files.iter().map(|file| file.as_ref()[root.len()..].trim_start_matches('/')).collect();
+        let list = serde_json::to_vec(&names).expect("a list of text");
+        self.target.place.store.put(&self.marker(), list.into()).await?;
+        Ok(())
+    }
+
+    async fn remove_hidden(&self, files: Vec<Path>) -> Result<()> {
+        let store = self.target.place.store.as_ref();
+        delete(store, files).await?;
+        Ok(store.delete(&self.marker()).await?)
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        if !self.is_removed {
+            tokio::spawn(remove_directory(self.target.place.store.clone(), self.directory.clone()));
+        }
+    }
+}
+
+async fn remove_directory(store: Arc<dyn ObjectStore>, directory: ListingTableUrl) {
+    let remove = async {
+        delete(store.as_ref(), files_under(store.as_ref(), directory.prefix()).await?).await?;
+        // A file system also has the directories themselves.
+        if let Ok(path) = directory.get_url().to_file_path() {
+            tokio::fs::remove_dir_all(path).await.or_else(|error| match error.kind() {
+                std::io::ErrorKind::NotFound => Ok(()),
+                _ => Err(error),
+            })?;
+        }
+        Ok::<_, DataFusionError>(())
+    };
+    if let Err(error) = remove.await {
+        tracing::warn!(%directory, %error, "cannot remove a write's hidden files; they may be deleted by hand");
+    }
+}
+
+fn join(base: &ListingTableUrl, name: &str) -> Result<ListingTableUrl> {
+    ListingTableUrl::try_new(base.get_url().join(name).expect("a name of letters and digits"), None)
+}
+
+async fn files_under(store: &dyn ObjectStore, directory: &Path) -> Result<Vec<Path>> {
+    Ok(store.list(Some(directory)).map_ok(|file| file.location).try_collect().await?)
+}
+
+async fn delete(store: &dyn ObjectStore, files: Vec<Path>) -> Result<()> {
+    let mut deleted = store.delete_stream(stream::iter(files).map(Ok).boxed());
+    while let Some(result) = deleted.next().await {
+        match result {
+            Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}

@@ -23,6 +23,7 @@ lint: tools
 	cargo clippy --locked -p querycluster --no-default-features -- -D warnings
 	$(PYTHON) -m ruff format --no-cache --check . && $(QC_CACHE)/venv/bin/ruff check --no-cache .
 	$(PYTHON) -m mypy --cache-dir $(QC_CACHE)/mypy
+	$(PYTHON) -m layers
 	cd $(CONSOLE) && NODE_PATH=$(NODE_MODULES) $(NODE_MODULES)/.bin/eslint --max-warnings 0 . && $(NODE_MODULES)/.bin/tsc
 	$(QC_CACHE)/venv/bin/shellcheck .ci/run e2e/install-tools
 	$(QC_CACHE)/tools/bin/actionlint -shellcheck $(QC_CACHE)/venv/bin/shellcheck .github/workflows/*

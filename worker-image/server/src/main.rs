@@ -1,4 +1,6 @@
 //! `querycluster`: the coordinator, the worker, and ways to run both without Kubernetes.
+//!
+//! The modules are layers, and `docs/architecture.md` gives the order in which they may import each other.
 
 #[cfg(all(test, feature = "network"))]
 mod arbitrary;
@@ -7,16 +9,14 @@ mod commands;
 mod coordinator;
 #[cfg(feature = "network")]
 mod distributed;
-#[cfg(feature = "network")]
-mod flight;
 mod manifests;
 #[cfg(feature = "network")]
-mod metrics;
+mod net;
 mod process;
 #[cfg(feature = "network")]
-mod serving;
+mod protocols;
 #[cfg(feature = "network")]
-mod tls;
+mod service;
 
 use std::process::ExitCode;
 

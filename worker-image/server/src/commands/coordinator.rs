@@ -5,9 +5,10 @@ use anyhow::Result;
 use querycluster_config::wire::{FLIGHT_PORT, HTTP_PORT, PEER_PORT};
 
 use super::node::NodeArgs;
-use crate::coordinator::{Access, Certificates, Coordinator, kubernetes, succession};
-use crate::serving;
-use crate::tls::TlsFiles;
+use crate::coordinator::{Certificates, Coordinator, handover, kubernetes};
+use crate::net::serving;
+use crate::net::tls::TlsFiles;
+use crate::service::Access;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,15 +43,15 @@ pub fn run(args: Args) -> Result<()> {
         let coordinator =
             Coordinator::new(engine, Access::default(), certificates, Some(args.revision.clone()));
         let client = kube::Client::try_from(kube::Config::incluster()?)?;
-        let fate =
+        let state =
             kubernetes::follow(&coordinator, &process, client, &args.cluster, &args.revision, args.pod_ip);
         let peer_port = serving::listen(bind, PEER_PORT).await?;
         let handed_over =
-            succession::handed_over(&process.stopping, coordinator.peers.list.subscribe(), fate.clone());
+            handover::handed_over(&process.stopping, coordinator.peers.list.subscribe(), state.clone());
         tokio::select! {
             served = coordinator.serve(&process, flight, Some(http), handed_over) => served,
             served = coordinator.serve_peers(&process, peer_port) => served,
-            () = succession::abandoned(&process.stopping, fate) => Ok(()),
+            () = handover::cluster_deleted(&process.stopping, state) => Ok(()),
         }
     })
 }

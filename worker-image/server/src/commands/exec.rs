@@ -8,7 +8,7 @@ use datafusion::arrow::{csv, json};
 use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
 use querycluster_config::Caller;
-use querycluster_engine::{Conversation, Job, Parameters, Services, message};
+use querycluster_engine::{Parameters, Services, SessionRequest, SqlSession, message};
 
 use crate::manifests;
 use crate::process::ResourceArgs;
@@ -51,11 +51,12 @@ pub fn run(args: Args) -> Result<()> {
     let services = Services { engine: Arc::new(engine), workers: None, system: None };
     let runtime = args.resources.compute_runtime()?;
     let query = runtime.spawn(async move {
-        let job = Job { name: "exec".to_owned(), profile: args.profile, ..Job::default() };
-        let outcome = Conversation::new(services, config, Caller::Admin, job)?
+        let request =
+            SessionRequest { name: "exec".to_owned(), profile: args.profile, ..SessionRequest::default() };
+        let result = SqlSession::new(services, config, Caller::Admin, request)?
             .run(&args.sql, &Parameters::default())
             .await?;
-        print(outcome.rows, args.format).await
+        print(result.rows, args.format).await
     });
     runtime.block_on(query)?.map_err(|error| anyhow!(message(&error)))
 }

@@ -13,11 +13,13 @@ use tokio::task::JoinSet;
 
 use super::launcher::Launcher;
 use super::node::MutualTlsArgs;
-use crate::coordinator::{Access, AdminLogin, Certificates, Coordinator, Served};
+use crate::coordinator::{Certificates, Coordinator};
 use crate::distributed::{Channels, Membership, parse_worker_urls};
+use crate::manifests;
+use crate::net::serving;
+use crate::net::tls::TlsFiles;
 use crate::process::ResourceArgs;
-use crate::tls::TlsFiles;
-use crate::{manifests, serving};
+use crate::service::{Access, AdminLogin, ServedConfig};
 
 const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -81,10 +83,10 @@ pub fn run(args: Args) -> Result<()> {
 
     serving::run(&args.resources, async |process| {
         let coordinator = Coordinator::new(engine, access, certificates, None);
-        let (services, checked) = (coordinator.services.clone(), Arc::clone(&config));
+        let (services, checked) = (coordinator.service.services.clone(), Arc::clone(&config));
         let problems = process.compute.spawn(async move { validate(&services, &checked).await }).await?;
         refuse(&problems)?;
-        coordinator.config.send_replace(Some(Served { digest: String::new(), config }));
+        coordinator.service.config.send_replace(Some(ServedConfig { digest: String::new(), config }));
         coordinator.membership.send_replace(membership);
 
         let launcher = Launcher {
@@ -124,7 +126,7 @@ pub fn run(args: Args) -> Result<()> {
         );
         let served = tokio::select! {
             served = coordinator.serve(&process, flight, http, process.stopping.cancelled()) => served,
-            () = process.out_of_time() => Ok(()),
+            () = process.drain_timed_out() => Ok(()),
         };
         supervisors.shutdown().await;
         served

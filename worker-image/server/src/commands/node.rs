@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use querycluster_engine::Engine;
 
+use crate::net::tls::TlsFiles;
 use crate::process::ResourceArgs;
-use crate::tls::TlsFiles;
 
 #[derive(clap::Args)]
 pub struct NodeArgs {

@@ -8,10 +8,11 @@ use querycluster_engine::Engine;
 use tokio_util::sync::CancellationToken;
 
 use super::node::NodeArgs;
-use crate::distributed::{Attended, Channels, Gauges};
-use crate::serving::Patience;
-use crate::tls::{Security, TlsFiles};
-use crate::{distributed, serving};
+use crate::distributed;
+use crate::distributed::{Channels, Draining, Gauges};
+use crate::net::serving;
+use crate::net::serving::PingTimeout;
+use crate::net::tls::{Security, TlsFiles};
 
 /// What a worker prints before its address, once it takes tasks.
 pub const LISTENING: &str = "worker listening on ";
@@ -67,12 +68,12 @@ pub fn run(args: Args) -> Result<()> {
         }
         let worker =
             distributed::worker(engine, Channels::on_this_runtime(tls.clone()), gauges.tasks.clone());
-        process.compute.spawn(distributed::sweep(worker.clone()));
-        let service = Attended::new(worker.into_worker_server(), process.stopping.clone(), gauges);
+        process.compute.spawn(distributed::evict_ended_tasks(worker.clone()));
+        let service = Draining::new(worker.into_worker_server(), process.stopping.clone(), gauges);
         let (security, drained) = (tls.map_or(Security::Plain, Security::Mutual), service.drained());
         tokio::select! {
-            served = process.serve_grpc(listener, security, service, Patience::WITH_OWN_PROCESSES, drained) => served,
-            () = process.out_of_time(), if args.pod_ip.is_none() => Ok(()),
+            served = process.serve_grpc(listener, security, service, PingTimeout::FOR_OWN_PROCESSES, drained) => served,
+            () = process.drain_timed_out(), if args.pod_ip.is_none() => Ok(()),
         }
     })
 }

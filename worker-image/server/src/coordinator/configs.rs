@@ -8,7 +8,8 @@ use querycluster_config::{ClusterConfig, Problem, Verdict, digest, parse_strict}
 use querycluster_engine::validate;
 use tokio::sync::watch;
 
-use super::{Coordinator, Served};
+use super::Coordinator;
+use crate::service::ServedConfig;
 
 /// What was missing may appear, and what was there may go.
 const RECHECK_INVALID: Duration = Duration::from_secs(2);
@@ -16,26 +17,30 @@ const RECHECK_VALID: Duration = Duration::from_secs(60);
 
 /// The two configs of the ConfigMap, as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Offered {
+pub struct ConfigMapConfigs {
     pub candidate: Option<String>,
     pub accepted: Option<String>,
 }
 
-pub async fn keep(coordinator: Arc<Coordinator>, revision: String, mut offers: watch::Receiver<Offered>) {
+pub async fn follow(
+    coordinator: Arc<Coordinator>,
+    revision: String,
+    mut changes: watch::Receiver<ConfigMapConfigs>,
+) {
     loop {
-        let offered = offers.borrow_and_update().clone();
+        let current = changes.borrow_and_update().clone();
         tokio::select! {
-            () = consider(&coordinator, &revision, offered) => {}
-            changed = offers.changed() => if changed.is_err() { return },
+            () = serve_and_check(&coordinator, &revision, current) => {}
+            changed = changes.changed() => if changed.is_err() { return },
         }
     }
 }
 
 /// Never returns.
-async fn consider(coordinator: &Arc<Coordinator>, revision: &str, offered: Offered) {
-    let accepted = offered.accepted.and_then(|json| read(&json, revision)?.1.ok());
+async fn serve_and_check(coordinator: &Arc<Coordinator>, revision: &str, current: ConfigMapConfigs) {
+    let accepted = current.accepted.and_then(|json| read(&json, revision)?.1.ok());
     let has_accepted = accepted.map(|accepted| serve(coordinator, accepted)).is_some();
-    let Some((digest, candidate)) = offered.candidate.and_then(|json| read(&json, revision)) else {
+    let Some((digest, candidate)) = current.candidate.and_then(|json| read(&json, revision)) else {
         return std::future::pending().await;
     };
     loop {
@@ -61,7 +66,7 @@ async fn consider(coordinator: &Arc<Coordinator>, revision: &str, offered: Offer
 
 /// In a task of its own, so that a reader's panic over a strange file is one more problem.
 async fn check(coordinator: &Coordinator, config: &Arc<ClusterConfig>) -> Vec<Problem> {
-    let (services, config) = (coordinator.services.clone(), Arc::clone(config));
+    let (services, config) = (coordinator.service.services.clone(), Arc::clone(config));
     let task =
         tokio_util::task::AbortOnDropHandle::new(tokio::spawn(
             async move { validate(&services, &config).await },
@@ -70,19 +75,20 @@ async fn check(coordinator: &Coordinator, config: &Arc<ClusterConfig>) -> Vec<Pr
 }
 
 /// The config's digest and content, or `None` if it is for pods of another revision.
-fn read(json: &str, revision: &str) -> Option<(String, Result<Served, Problem>)> {
+fn read(json: &str, revision: &str) -> Option<(String, Result<ServedConfig, Problem>)> {
     let value =
         serde_json::from_str::<serde_json::Value>(json).ok().filter(|value| value["revision"] == revision)?;
-    let served =
-        parse_strict(&value).map(|config| Served { digest: digest(json), config: Arc::new(config) }).map_err(
-            |problem| Problem::new("spec.image", format!("this image is too old for the spec ({problem})")),
-        );
+    let served = parse_strict(&value)
+        .map(|config| ServedConfig { digest: digest(json), config: Arc::new(config) })
+        .map_err(|problem| {
+            Problem::new("spec.image", format!("this image is too old for the spec ({problem})"))
+        });
     Some((digest(json), served))
 }
 
-fn serve(coordinator: &Coordinator, served: Served) {
-    if coordinator.config.borrow().as_ref() != Some(&served) {
+fn serve(coordinator: &Coordinator, served: ServedConfig) {
+    if coordinator.service.config.borrow().as_ref() != Some(&served) {
         tracing::info!(digest = served.digest, "serving a new config");
-        coordinator.config.send_replace(Some(served));
+        coordinator.service.config.send_replace(Some(served));
     }
 }

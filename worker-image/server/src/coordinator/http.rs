@@ -3,90 +3,56 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{RawQuery, Request, State};
-use axum::middleware::{Next, from_fn_with_state};
-use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::extract::{RawQuery, State};
+use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use axum::{Extension, Json, Router};
 use futures::future::OptionFuture;
-use http::header::{HOST, WWW_AUTHENTICATE};
-use http::uri::Authority;
-use http::{HeaderMap, StatusCode};
+use http::StatusCode;
 use querycluster_config::wire::REPORT_PATH;
 use querycluster_config::{Caller, Problem, Report};
 use tokio::runtime::Handle;
 
-use super::{AdminLogin, Coordinator, console};
-use crate::metrics::Scrape;
+use super::Coordinator;
+use crate::net::metrics::Scrape;
+use crate::protocols::console;
+use crate::service::Client;
 
 /// The longest that a request waits for the report to change.
 const LONG_POLL: Duration = Duration::from_secs(10);
-/// The second has a browser ask for the user's name and token.
-const CHALLENGES: [&str; 2] = ["Bearer", r#"Basic realm="QueryCluster", charset="UTF-8""#];
 
 pub fn routes(coordinator: Arc<Coordinator>, compute: Handle) -> Router {
-    console::routes(compute)
-        .route(REPORT_PATH, get(report))
+    let service = Arc::clone(&coordinator.service);
+    console::routes(Arc::clone(&service), compute)
+        .route(REPORT_PATH, get(report).with_state(Arc::clone(&coordinator)))
         .fallback(StatusCode::NOT_FOUND)
-        .layer(from_fn_with_state(Arc::clone(&coordinator), authenticate))
-        .route("/metrics", get(metrics))
-        .with_state(coordinator)
-}
-
-async fn authenticate(
-    State(coordinator): State<Arc<Coordinator>>,
-    mut request: Request,
-    next: Next,
-) -> Response {
-    // Without a token, a web site could have its own name resolve to this machine, and so pass for the console.
-    if matches!(coordinator.access.borrow().admin, AdminLogin::Everybody)
-        && !names_loopback(request.headers())
-    {
-        return (StatusCode::FORBIDDEN, "without --token, this port answers only as localhost")
-            .into_response();
-    }
-    match coordinator.authenticate(request.headers()) {
-        Ok((login, _)) => {
-            request.extensions_mut().insert(login.caller);
-            next.run(request).await
-        }
-        Err(why) => (
-            StatusCode::UNAUTHORIZED,
-            AppendHeaders(CHALLENGES.map(|scheme| (WWW_AUTHENTICATE, scheme))),
-            why,
-        )
-            .into_response(),
-    }
-}
-
-fn names_loopback(headers: &HeaderMap) -> bool {
-    let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    host.is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host.host()))
+        .layer(from_fn_with_state(service, console::authenticate))
+        .route("/metrics", get(metrics).with_state(coordinator))
 }
 
 async fn metrics(State(coordinator): State<Arc<Coordinator>>) -> Scrape {
     let (mut scrape, (running, queued)) =
-        (Scrape::of(&coordinator.services.engine), coordinator.queue.counts());
+        (Scrape::of(&coordinator.service.services.engine), coordinator.service.admission.counts());
     scrape.gauge("queries_running", "Queries that have their turn", running);
     scrape.gauge("queries_queued", "Queries that wait for it", queued);
     scrape.gauge("workers", "Workers that take tasks", coordinator.membership.borrow().members.len());
-    coordinator.queries.outcomes.add_to(&mut scrape);
+    coordinator.service.history.local.metrics.add_to(&mut scrape);
     scrape
 }
 
 async fn report(
     State(coordinator): State<Arc<Coordinator>>,
-    Extension(caller): Extension<Caller>,
+    Extension(client): Extension<Client>,
     RawQuery(query): RawQuery,
 ) -> Result<Json<Report>, (StatusCode, &'static str)> {
-    if caller != Caller::Admin {
+    if client.identity.caller != Caller::Admin {
         return Err((StatusCode::FORBIDDEN, "only the admin may read the report"));
     }
     let known = query.as_deref().and_then(|query| query.strip_prefix("after="));
-    let (mut config, mut verdict) = (coordinator.config.subscribe(), coordinator.verdict.subscribe());
+    let (mut config, mut verdict) = (coordinator.service.config.subscribe(), coordinator.verdict.subscribe());
     let mut membership = coordinator.membership.subscribe();
     let mut certificate = coordinator.certificates.for_clients.clone().map(|files| files.0);
-    let mut demand = coordinator.demand.0.subscribe();
+    let mut demand = coordinator.service.cluster.demand.0.subscribe();
     let mut deadline = std::pin::pin!(tokio::time::sleep(LONG_POLL));
     loop {
         let autoscales = membership.borrow_and_update().autoscales;

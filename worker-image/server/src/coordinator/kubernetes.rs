@@ -16,13 +16,15 @@ use querycluster_config::wire::*;
 use serde::de::DeserializeOwned;
 use tokio::sync::{oneshot, watch};
 
-use super::configs::{self, Offered};
+use super::Coordinator;
+use super::configs::{self, ConfigMapConfigs};
+use super::handover::ClusterState;
 use super::peers::Peer;
-use super::succession::Fate;
-use super::{AdminLogin, Coordinator};
-use crate::distributed::{IfUnreachable, Member, attend};
-use crate::serving::Process;
+use crate::distributed::{IfUnreachable, Member, track_worker};
+use crate::net::serving::Process;
+use crate::service::AdminLogin;
 
+/// kube's `default_backoff` grows to half a minute and more, for which a revoked token would go on working.
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 pub fn follow(
@@ -32,24 +34,24 @@ pub fn follow(
     cluster: &str,
     revision: &str,
     own_ip: IpAddr,
-) -> watch::Receiver<Fate> {
+) -> watch::Receiver<ClusterState> {
     let named =
         |suffix: &str| watcher::Config::default().fields(&format!("metadata.name={cluster}-{suffix}"));
-    let (offers, offered) = watch::channel(Offered::default());
-    let (fate, fates) = watch::channel(Fate::Stays);
+    let (offers, offered) = watch::channel(ConfigMapConfigs::default());
+    let (state, states) = watch::channel(ClusterState::Running);
     let (listed, has_listed_pods) = oneshot::channel();
     // Until it knows of its peers, a coordinator could not tell whether to take over.
-    let configs = configs::keep(Arc::clone(coordinator), revision.to_owned(), offered);
+    let configs = configs::follow(Arc::clone(coordinator), revision.to_owned(), offered);
     process.compute.spawn(has_listed_pods.then(|_| configs));
 
     let this = Arc::clone(coordinator);
     tokio::spawn(watch_all(client.clone(), named("config"), move |maps: &[Arc<ConfigMap>]| {
         let data = maps.first().and_then(|map| map.data.as_ref());
         let is_set = |key| data.and_then(|data| data.get(key)).is_some_and(|value| value == "true");
-        fate.send_replace(match data {
-            Some(_) if !is_set(ENDING_KEY) && is_set(SUSPENDED_KEY) => Fate::IsSuspended,
-            Some(_) if !is_set(ENDING_KEY) => Fate::Stays,
-            _ => Fate::IsDeleted,
+        state.send_replace(match data {
+            Some(_) if !is_set(ENDING_KEY) && is_set(SUSPENDED_KEY) => ClusterState::Suspended,
+            Some(_) if !is_set(ENDING_KEY) => ClusterState::Running,
+            _ => ClusterState::Deleting,
         });
         // A deleted ConfigMap may be drift that the operator repairs; until then nothing changes.
         let Some(data) = data else { return };
@@ -58,7 +60,7 @@ pub fn follow(
             membership.requested = requested.unwrap_or(membership.requested);
             membership.autoscales = is_set(AUTOSCALES_KEY);
         });
-        let offer = Offered {
+        let offer = ConfigMapConfigs {
             candidate: data.get(CANDIDATE_KEY).cloned(),
             accepted: data.get(ACCEPTED_KEY).cloned(),
         };
@@ -67,21 +69,24 @@ pub fn follow(
 
     let this = Arc::clone(coordinator);
     tokio::spawn(watch_all(client.clone(), named("admin"), move |secrets: &[Arc<Secret>]| {
-        this.access.send_modify(|access| access.admin = AdminLogin::with_token(value(secrets, TOKEN_KEY)));
+        this.service
+            .tokens
+            .0
+            .send_modify(|access| access.admin = AdminLogin::with_token(value(secrets, TOKEN_KEY)));
     }));
 
     let this = Arc::clone(coordinator);
     tokio::spawn(watch_all(client.clone(), named(ROSTER_SUFFIX), move |secrets: &[Arc<Secret>]| {
         // One that is deleted or damaged is drift too.
         if let Some(roster) = value(secrets, ROSTER_KEY).and_then(|json| serde_json::from_slice(json).ok()) {
-            this.access.send_modify(|access| access.roster = Some(roster));
+            this.service.tokens.0.send_modify(|access| access.roster = Some(roster));
         }
     }));
 
     let this = Arc::clone(coordinator);
     let servers = format!("{CLUSTER_LABEL}={cluster},{COMPONENT_LABEL} in (coordinator,worker)");
     let (revision, mut listed) = (revision.to_owned(), Some(listed));
-    let mut attended = HashMap::new();
+    let mut tracked = HashMap::new();
     tokio::spawn(watch_all(
         client,
         watcher::Config::default().labels(&servers),
@@ -90,20 +95,20 @@ pub fn follow(
                 pods.iter().partition(|pod| label(pod, COMPONENT_LABEL) == "worker");
             let workers = workers.into_iter().filter(|pod| label(pod, REVISION_LABEL) == revision);
             let workers = workers.filter(|pod| is_ready(pod) && pod.metadata.deletion_timestamp.is_none());
-            let workers: HashSet<_> = workers.filter_map(|pod| contact(pod, FLIGHT_PORT)).collect();
-            attended.retain(|worker, _| workers.contains(worker));
+            let workers: HashSet<_> = workers.filter_map(|pod| address(pod, FLIGHT_PORT)).collect();
+            tracked.retain(|worker, _| workers.contains(worker));
             for worker in workers {
                 let (channels, membership) = (this.peers.channels.clone(), this.membership.clone());
-                attended
+                tracked
                     .entry(worker.clone())
-                    .or_insert_with(|| attend(channels, membership, worker, IfUnreachable::Stays));
+                    .or_insert_with(|| track_worker(channels, membership, worker, IfUnreachable::Stays));
             }
             let others = coordinators.into_iter().filter(|pod| ip(pod) != Some(own_ip));
             this.peers.list.send_replace(others.filter_map(|pod| peer(pod)).collect());
             listed.take().map(|listed| listed.send(()));
         },
     ));
-    fates
+    states
 }
 
 fn value<'a>(secrets: &'a [Arc<Secret>], key: &str) -> Option<&'a [u8]> {
@@ -123,7 +128,7 @@ fn is_ready(pod: &Pod) -> bool {
     conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
 }
 
-fn contact(pod: &Pod, port: u16) -> Option<Member> {
+fn address(pod: &Pod, port: u16) -> Option<Member> {
     Some(Member { name: pod.name_any(), address: SocketAddr::new(ip(pod)?, port).to_string() })
 }
 
@@ -137,13 +142,13 @@ fn peer(pod: &Pod) -> Option<Peer> {
         .flat_map(|one| one.ports.iter().flatten())
         .any(|port| port.container_port == i32::from(PEER_PORT));
     let may_have_queries = phase == Some("Running") && (is_ready || is_terminating);
-    let contact = contact(pod, PEER_PORT).filter(|_| has_port && may_have_queries);
+    let address = address(pod, PEER_PORT).filter(|_| has_port && may_have_queries);
     let revision = label(pod, REVISION_LABEL).to_owned();
     (!matches!(phase, Some("Succeeded" | "Failed"))).then_some(Peer {
         revision,
         is_ready,
         is_terminating,
-        contact,
+        address,
     })
 }
 

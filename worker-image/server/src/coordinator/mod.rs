@@ -1,55 +1,38 @@
-//! The coordinator's state, and its two ports.
+//! The coordinator process: its ports, its readiness, and what it learns from Kubernetes for the query service.
 
-mod access;
 mod configs;
-mod console;
+pub mod handover;
 mod http;
 pub mod kubernetes;
-mod outcomes;
 mod peers;
-mod queries;
-mod queue;
-pub mod succession;
-mod system;
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use arrow_flight::flight_service_server::FlightServiceServer;
-use querycluster_config::{ClusterConfig, Verdict};
-use querycluster_engine::{Engine, Services};
+use querycluster_config::Verdict;
+use querycluster_engine::Engine;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tonic::body::Body;
 use tower::ServiceExt;
 
-pub use self::access::{Access, AdminLogin, Login};
 use self::peers::Peers;
-pub use self::queries::{QueryLog, RunningQuery, shortened};
-pub use self::queue::{Capacity, Queue, Turn};
-use crate::distributed::{Channels, Cluster, Demand, Membership};
-use crate::flight::FlightSql;
-use crate::serving::{Patience, Process};
-use crate::tls::{Security, TlsFiles};
+use crate::distributed::{Channels, Cluster, Membership};
+use crate::net::serving::{PingTimeout, Process};
+use crate::net::tls::{Security, TlsFiles};
+use crate::protocols::flight::FlightSql;
+use crate::service::{Access, QueryService};
 
 /// Room for the longest SQL, and for a ticket that holds a result.
 const MAX_REQUEST_BYTES: usize = 8 << 20;
 
 pub struct Coordinator {
-    pub services: Services,
-    pub access: watch::Sender<Access>,
-    pub config: watch::Sender<Option<Served>>,
+    pub service: Arc<QueryService>,
     pub verdict: watch::Sender<Option<Verdict>>,
     pub membership: watch::Sender<Membership>,
-    pub queries: Arc<QueryLog>,
-    pub queue: Queue,
-    /// By user, so that each can look into a cluster that the others have filled.
-    pub system_queues: Mutex<HashMap<String, Queue>>,
     pub peers: Peers,
-    pub cluster: Cluster,
-    demand: Demand,
     certificates: Certificates,
     /// Absent outside Kubernetes.
     revision: Option<String>,
@@ -64,12 +47,6 @@ pub struct Certificates {
     pub for_clients: Option<TlsFiles>,
 }
 
-#[derive(Clone, PartialEq)]
-pub struct Served {
-    pub digest: String,
-    pub config: Arc<ClusterConfig>,
-}
-
 impl Coordinator {
     pub fn new(
         engine: Engine,
@@ -78,49 +55,19 @@ impl Coordinator {
         revision: Option<String>,
     ) -> Arc<Self> {
         let membership = watch::Sender::default();
-        let queries = QueryLog::new(engine.node_name());
         let channels = Channels::on_this_runtime(certificates.internal.clone());
         let cluster = Cluster::new(membership.subscribe(), channels.clone(), revision.is_some());
-        let (demand, peers) = (cluster.demand.clone(), Peers { list: watch::Sender::default(), channels });
-        let system = system::Tables {
-            membership: membership.subscribe(),
-            queries: Arc::clone(&queries),
-            peers: peers.clone(),
-        };
-        let services = Services {
-            engine: Arc::new(engine),
-            workers: Some(Arc::new(cluster.clone())),
-            system: Some(Arc::new(system)),
-        };
-        let access = watch::Sender::new(access);
+        let peers = Peers { list: watch::Sender::default(), channels };
         Arc::new(Self {
-            services,
-            access,
-            config: Default::default(),
+            service: QueryService::new(engine, access, cluster, Arc::new(peers.clone())),
             verdict: Default::default(),
             membership,
-            queries,
-            queue: Queue::default(),
-            system_queues: Mutex::default(),
             peers,
-            cluster,
-            demand,
             certificates,
             revision,
             has_taken_over: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
         })
-    }
-
-    /// The caller, and the config that they were checked against.
-    pub fn authenticate(
-        &self,
-        headers: &::http::HeaderMap,
-    ) -> Result<(Login, Option<Arc<ClusterConfig>>), &'static str> {
-        let config = self.config.borrow().as_ref().map(|served| Arc::clone(&served.config));
-        let users = config.as_ref().map_or(&[][..], |config| &config.users);
-        let login = self.access.borrow().authenticate(headers, users)?;
-        Ok((login, config))
     }
 
     /// Takes clients until `close`, and returns when their calls have ended.
@@ -145,14 +92,20 @@ impl Coordinator {
             );
         }
         let coordinator = Arc::clone(self);
-        tokio::spawn(self.demand.clone().keep_current(move || coordinator.queue.counts().1));
-        let service = FlightServiceServer::new(FlightSql::new(Arc::clone(self)))
+        tokio::spawn(
+            self.service
+                .cluster
+                .demand
+                .clone()
+                .keep_current(move || coordinator.service.admission.counts().1),
+        );
+        let service = FlightServiceServer::new(FlightSql(Arc::clone(&self.service)))
             .max_decoding_message_size(MAX_REQUEST_BYTES);
         let close = async {
             close.await;
             self.is_closed.store(true, Ordering::Relaxed);
         };
-        process.serve_grpc(flight, security, service, Patience::WITH_CLIENTS, close).await
+        process.serve_grpc(flight, security, service, PingTimeout::FOR_CLIENTS, close).await
     }
 
     /// Never ends. Without the cluster's certificate nobody could be told from a peer, so nobody is served.
@@ -160,10 +113,10 @@ impl Coordinator {
         let Some(certificate) = self.certificates.internal.clone() else {
             return std::future::pending().await;
         };
-        let service = peers::routes(Arc::clone(&self.queries)).into_service::<Body>();
+        let service = peers::routes(Arc::clone(&self.service.history.local)).into_service::<Body>();
         let service = service.map_response(|response| response.map(Body::new));
         let (security, never) = (Security::Mutual(certificate), std::future::pending());
-        process.serve_grpc(listener, security, service, Patience::WITH_OWN_PROCESSES, never).await
+        process.serve_grpc(listener, security, service, PingTimeout::FOR_OWN_PROCESSES, never).await
     }
 
     /// Once it has taken over, workers play no part: without them a coordinator still answers what is
@@ -172,14 +125,14 @@ impl Coordinator {
         if self.is_closed.load(Ordering::Relaxed) {
             return Some("stopping");
         }
-        if self.access.borrow().roster.is_none() {
+        if self.service.tokens.0.borrow().roster.is_none() {
             return Some("the users have not been read yet");
         }
         let Certificates { internal, for_clients } = &self.certificates;
         if internal.iter().chain(for_clients).any(|files| files.identity().is_none()) {
             return Some("a certificate is missing or unusable; the log says why");
         }
-        if self.config.borrow().is_none() {
+        if self.service.config.borrow().is_none() {
             return Some("there is no valid config yet");
         }
         if let Some(revision) =
@@ -187,7 +140,7 @@ impl Coordinator {
         {
             let membership = self.membership.borrow();
             let lacks_workers = membership.requested > 0 && membership.members.is_empty();
-            if succession::defers(revision, &self.peers.list.borrow(), lacks_workers) {
+            if handover::waits_for_workers(revision, &self.peers.list.borrow(), lacks_workers) {
                 return Some("an earlier revision serves until this one has a worker");
             }
             self.has_taken_over.store(true, Ordering::Relaxed);

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use axum::extract::State;
 use axum::routing::post;
 use axum::{Json, Router};
-use datafusion::common::{Result, exec_err};
 use futures::future::try_join_all;
 use http_body_util::BodyExt;
+use querycluster_engine::ErrorKind;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::QueryLog;
-use super::queries::{Details, QueryRow};
 use crate::distributed::{Channels, Member};
+use crate::service::{History, PeerHistory, QueryDetails, QueryRow, Result};
 
 const QUERIES_PATH: &str = "/queries";
 const DETAILS_PATH: &str = "/details";
@@ -29,7 +29,7 @@ pub struct Peer {
     pub is_ready: bool,
     pub is_terminating: bool,
     /// Absent unless it may have queries, and can be asked.
-    pub contact: Option<Member>,
+    pub address: Option<Member>,
 }
 
 impl Peer {
@@ -41,7 +41,7 @@ impl Peer {
 /// The peer may be of another release, so fields are only ever added.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Question {
+struct PeerRequest {
     /// Absent: everyone's queries.
     user: Option<String>,
     id: String,
@@ -53,29 +53,32 @@ pub struct Peers {
     pub channels: Channels,
 }
 
+#[async_trait]
+impl PeerHistory for Peers {
+    async fn queries(&self, user: Option<&str>) -> Result<Vec<QueryRow>> {
+        let request = PeerRequest { user: user.map(str::to_owned), ..PeerRequest::default() };
+        Ok(self.ask_all::<Vec<QueryRow>>(QUERIES_PATH, &request).await?.concat())
+    }
+
+    async fn details(&self, id: &str, user: Option<&str>) -> Result<Option<QueryDetails>> {
+        let request = PeerRequest { user: user.map(str::to_owned), id: id.to_owned() };
+        Ok(self.ask_all::<Option<QueryDetails>>(DETAILS_PATH, &request).await?.into_iter().flatten().next())
+    }
+
+    async fn cancel(&self, id: &str, user: Option<&str>) -> Result<bool> {
+        let request = PeerRequest { user: user.map(str::to_owned), id: id.to_owned() };
+        Ok(self.ask_all(CANCEL_PATH, &request).await?.contains(&true))
+    }
+}
+
 impl Peers {
-    pub async fn queries(&self, user: Option<&str>) -> Result<Vec<QueryRow>> {
-        let question = Question { user: user.map(str::to_owned), ..Question::default() };
-        Ok(self.ask_all::<Vec<QueryRow>>(QUERIES_PATH, &question).await?.concat())
-    }
-
-    pub async fn details(&self, id: &str, user: Option<&str>) -> Result<Option<Details>> {
-        let question = Question { user: user.map(str::to_owned), id: id.to_owned() };
-        Ok(self.ask_all::<Option<Details>>(DETAILS_PATH, &question).await?.into_iter().flatten().next())
-    }
-
-    pub async fn cancel(&self, id: &str, user: Option<&str>) -> Result<bool> {
-        let question = Question { user: user.map(str::to_owned), id: id.to_owned() };
-        Ok(self.ask_all(CANCEL_PATH, &question).await?.contains(&true))
-    }
-
     async fn ask_all<T: DeserializeOwned + Default>(
         &self,
         path: &str,
-        question: &Question,
+        request: &PeerRequest,
     ) -> Result<Vec<T>> {
-        let contacts: Vec<_> = self.list.borrow().iter().filter_map(|peer| peer.contact.clone()).collect();
-        try_join_all(contacts.iter().map(|contact| self.ask(contact, path, question))).await
+        let addresses: Vec<_> = self.list.borrow().iter().filter_map(|peer| peer.address.clone()).collect();
+        try_join_all(addresses.iter().map(|address| self.ask(address, path, request))).await
     }
 
     /// A peer that has ended has no queries. One that is there and does not answer is an error.
@@ -83,10 +86,10 @@ impl Peers {
         &self,
         peer: &Member,
         path: &str,
-        question: &Question,
+        request: &PeerRequest,
     ) -> Result<T> {
         let answer = async {
-            let response = self.channels.post(peer, path, serde_json::to_vec(question)?).await?;
+            let response = self.channels.post(peer, path, serde_json::to_vec(request)?).await?;
             anyhow::Ok(serde_json::from_slice(&response.into_body().collect().await?.to_bytes())?)
         };
         let error = match timeout(ANSWER_TIMEOUT, answer).await.unwrap_or_else(|late| Err(late.into())) {
@@ -94,27 +97,28 @@ impl Peers {
             Err(error) => error,
         };
         let mut list = self.list.subscribe();
-        let gone = list.wait_for(|peers| !peers.iter().any(|other| other.contact.as_ref() == Some(peer)));
+        let gone = list.wait_for(|peers| !peers.iter().any(|other| other.address.as_ref() == Some(peer)));
         match timeout(ANSWER_TIMEOUT, gone).await {
             Ok(_) => Ok(T::default()),
-            Err(_) => exec_err!("the coordinator {peer} does not answer about its queries: {error:#}"),
+            Err(_) => Err(ErrorKind::Unavailable
+                .error(format!("the coordinator {peer} does not answer about its queries: {error:#}"))),
         }
     }
 }
 
-pub fn routes(log: Arc<QueryLog>) -> Router {
-    let queries = async |State(log): State<Arc<QueryLog>>, Json(question): Json<Question>| {
-        Json(log.rows(question.user.as_deref()))
+pub fn routes(history: Arc<History>) -> Router {
+    let queries = async |State(history): State<Arc<History>>, Json(request): Json<PeerRequest>| {
+        Json(history.rows(request.user.as_deref()))
     };
-    let cancel = async |State(log): State<Arc<QueryLog>>, Json(question): Json<Question>| {
-        Json(log.cancel(&question.id, question.user.as_deref()))
+    let cancel = async |State(history): State<Arc<History>>, Json(request): Json<PeerRequest>| {
+        Json(history.cancel(&request.id, request.user.as_deref()))
     };
-    let details = async |State(log): State<Arc<QueryLog>>, Json(question): Json<Question>| {
-        Json(log.details(&question.id, question.user.as_deref()))
+    let details = async |State(history): State<Arc<History>>, Json(request): Json<PeerRequest>| {
+        Json(history.details(&request.id, request.user.as_deref()))
     };
     Router::new()
         .route(QUERIES_PATH, post(queries))
         .route(DETAILS_PATH, post(details))
         .route(CANCEL_PATH, post(cancel))
-        .with_state(log)
+        .with_state(history)
 }

@@ -1,21 +1,22 @@
-//! Connections to workers. The engine's own have no time limits.
+//! Connections to workers. The library's own have no time limits.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::common::Result;
 use datafusion_distributed::WorkerChannel;
 use datafusion_distributed::grpc::{BoxCloneSyncChannel, create_worker_client};
 use http::header::CONTENT_TYPE;
+use querycluster_engine::ErrorKind;
 use tokio::runtime::Handle;
 use tonic::body::Body;
 use tonic::transport::{Channel, Endpoint};
 use tower::ServiceExt;
 
 use super::Member;
-use crate::serving::MAX_HEADER_BYTES;
-use crate::tls::{Identity, TlsFiles};
+use crate::net::serving::MAX_HEADER_BYTES;
+use crate::net::tls::{Identity, TlsFiles};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const PING_INTERVAL: Duration = Duration::from_secs(2);
@@ -45,7 +46,7 @@ impl Channels {
         Self { network: Handle::current(), tls, open: Arc::default() }
     }
 
-    /// A call that is not the engine's. A peer that does not answer pings takes ten seconds to fail it.
+    /// A call that is not the library's. A peer that does not answer pings takes ten seconds to fail it.
     pub async fn post(&self, to: &Member, path: &str, json: Vec<u8>) -> anyhow::Result<http::Response<Body>> {
         let request = http::Request::post(path).header(CONTENT_TYPE, "application/json");
         let request = request.body(Body::new(axum::body::Body::from(json)))?;
@@ -57,8 +58,10 @@ impl Channels {
     }
 
     fn channel(&self, member: &Member) -> Result<Channel> {
-        let missing =
-            || exec_datafusion_err!("cannot call worker {member}: the cluster's certificate is gone");
+        let missing = || {
+            ErrorKind::Unavailable
+                .error(format!("cannot call worker {member}: the cluster's certificate is gone"))
+        };
         let identity = self.tls.as_ref().map(|tls| tls.identity().ok_or_else(missing)).transpose()?;
         let is_current =
             |open: &&mut Open| open.identity.as_ref().map(Arc::as_ptr) == identity.as_ref().map(Arc::as_ptr);
@@ -69,7 +72,7 @@ impl Channels {
         }
         open.retain(|_, open| open.used.elapsed() < KEEP_UNUSED);
         let endpoint = endpoint(&member.address, identity.as_deref())
-            .map_err(|error| exec_datafusion_err!("cannot call worker {member}: {error}"))?;
+            .map_err(|error| ErrorKind::Unavailable.error(format!("cannot call worker {member}: {error}")))?;
         let _on_network = self.network.enter();
         let channel = endpoint.connect_lazy();
         open.insert(

@@ -9,14 +9,18 @@ use datafusion::error::DataFusionError;
 use datafusion::execution::TaskContext;
 use datafusion::prelude::SessionConfig;
 use datafusion_distributed::{DistributedConfig, DistributedExt, RouteTasksEvent};
+use futures::future::join_all;
 use querycluster_engine::{Candidate, Query, Workers, message};
 use tokio::sync::watch;
 
-use super::candidate::Planner;
 use super::codec::Codec;
-use super::crew::Crew;
-use super::dispatch::{Dispatch, Errand, lost_member};
-use super::{Channels, Demand, Member, Membership, Plan, Trace, parse_worker_urls, render, routing, session};
+use super::dispatch::{Dispatcher, TaskProgress};
+use super::lease::Lease;
+use super::planner::Planner;
+use super::task_error::lost_member;
+use super::{
+    Channels, Demand, Load, Member, Membership, Plan, Trace, parse_worker_urls, render, routing, session,
+};
 
 /// For each call. It is counted against the memory pool but never refused, so it must be small.
 const RECEIVE_BUFFER_BYTES: usize = 2 << 20;
@@ -46,6 +50,19 @@ impl Cluster {
 
     pub fn for_query(&self, trace: Trace) -> Self {
         Self { trace, ..self.clone() }
+    }
+
+    pub fn members(&self) -> Vec<Member> {
+        self.membership.borrow().members.clone()
+    }
+
+    /// A member that does not answer has no load.
+    pub async fn loads(&self) -> Vec<(Member, Option<Load>)> {
+        let ask = async |member: Member| {
+            let load = Load::ask(&self.channels, &member).await;
+            (member, load)
+        };
+        join_all(self.members().into_iter().map(ask)).await
     }
 
     pub(super) fn fixed(members: Vec<Member>, channels: Channels) -> Self {
@@ -105,9 +122,9 @@ impl Workers for Cluster {
         let mut config = query.state.config().clone();
         session::send(&mut config, &query.spec, &self.trace.ids)?;
         config.set_distributed_user_codec(Codec);
-        let crew = Crew::new(self.clone());
-        config.set_distributed_worker_resolver(crew.clone());
-        let routed_to = crew.clone();
+        let lease = Lease::new(self.clone());
+        config.set_distributed_worker_resolver(lease.clone());
+        let routed_to = lease.clone();
         config.set_distributed_route_tasks_handler(move |event: RouteTasksEvent| {
             routing::by_files(&event, &routed_to)
         });
@@ -118,13 +135,14 @@ impl Workers for Cluster {
             Err(why) => return Ok(Err(message(&why))),
         };
         let mut config = planner.config().clone();
-        crew.expect_tasks(planner.task_counts.iter().sum());
-        let errand = Errand { crew: crew.clone(), trace: self.trace.clone(), may_count: query.may_count };
-        let dispatch = Dispatch::new(self.channels.clone()).for_query(planner.subqueries, errand);
-        config.set_distributed_channel_resolver(dispatch.clone());
+        lease.expect_tasks(planner.task_counts.iter().sum());
+        let progress =
+            TaskProgress { lease: lease.clone(), trace: self.trace.clone(), may_count: query.may_count };
+        let dispatcher = Dispatcher::new(self.channels.clone()).for_query(planner.subqueries, progress);
+        config.set_distributed_channel_resolver(dispatcher.clone());
         Ok(Ok(Candidate {
-            crew: Box::new(crew),
-            plan: dispatch.watching(plan),
+            crew: Box::new(lease),
+            plan: dispatcher.watching(plan),
             context: Arc::new(TaskContext::from(&query.state).with_session_config(config)),
             stages: planner.task_counts.len(),
             workers: planner.task_counts.into_iter().max().unwrap_or_default().min(workers),

@@ -8,17 +8,17 @@ use tokio::sync::watch;
 const WINDOW: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
-pub struct Demand(pub watch::Sender<Load>);
+pub struct Demand(pub watch::Sender<Counts>);
 
 #[derive(Default)]
-pub struct Load {
+pub struct Counts {
     now: usize,
     /// Of this window and the one before.
     peaks: [usize; 2],
     queued: usize,
 }
 
-impl Load {
+impl Counts {
     /// Where a queued query will run is not known yet. It is taken to be like those ahead of it.
     pub fn queries(&self) -> usize {
         match self.peaks[0].max(self.peaks[1]) {
@@ -29,36 +29,36 @@ impl Load {
 }
 
 /// One query's part, until it is dropped.
-pub(super) struct Share(Demand);
+pub(super) struct DemandGuard(Demand);
 
 impl Demand {
-    pub(super) fn add(&self) -> Share {
-        self.change(|load| {
-            load.now += 1;
-            load.peaks[0] = load.peaks[0].max(load.now);
+    pub(super) fn add(&self) -> DemandGuard {
+        self.change(|counts| {
+            counts.now += 1;
+            counts.peaks[0] = counts.peaks[0].max(counts.now);
         });
-        Share(self.clone())
+        DemandGuard(self.clone())
     }
 
     pub async fn keep_current(self, queued: impl Fn() -> usize) {
         loop {
             tokio::time::sleep(WINDOW).await;
             let queued = queued();
-            self.change(|load| (load.peaks, load.queued) = ([load.now, load.peaks[0]], queued));
+            self.change(|counts| (counts.peaks, counts.queued) = ([counts.now, counts.peaks[0]], queued));
         }
     }
 
-    fn change(&self, change: impl FnOnce(&mut Load)) {
-        self.0.send_if_modified(|load| {
-            let before = load.queries();
-            change(load);
-            load.queries() != before
+    fn change(&self, change: impl FnOnce(&mut Counts)) {
+        self.0.send_if_modified(|counts| {
+            let before = counts.queries();
+            change(counts);
+            counts.queries() != before
         });
     }
 }
 
-impl Drop for Share {
+impl Drop for DemandGuard {
     fn drop(&mut self) {
-        self.0.change(|load| load.now -= 1);
+        self.0.change(|counts| counts.now -= 1);
     }
 }

@@ -10,7 +10,7 @@ use querycluster_engine::Engine;
 use serde::{Deserialize, Serialize};
 
 use super::{Channels, Member, Tasks};
-use crate::metrics::Scrape;
+use crate::net::metrics::Scrape;
 use crate::process::allocated_bytes;
 
 pub(super) const PATH: &str = "/querycluster.Worker/Load";

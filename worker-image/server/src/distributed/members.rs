@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::common::Result;
+use querycluster_engine::ErrorKind;
 use tokio_util::task::TaskTracker;
 use url::{Host, Url};
 
@@ -46,10 +47,11 @@ impl Membership {
 }
 
 impl Member {
-    /// A URL is all that the engine passes on about a worker, so the name goes along in it.
+    /// A URL is all that the library passes on about a worker, so the name goes along in it.
     pub(super) fn url(&self) -> Result<Url> {
-        let mut url = Url::parse(&format!("http://{}", self.address))
-            .map_err(|error| exec_datafusion_err!("worker {} has a bad address: {error}", self.name))?;
+        let mut url = Url::parse(&format!("http://{}", self.address)).map_err(|error| {
+            ErrorKind::Internal.error(format!("worker {} has a bad address: {error}", self.name))
+        })?;
         url.set_fragment(Some(&self.name));
         Ok(url)
     }

@@ -1,25 +1,22 @@
-//! datafusion-distributed, and what it takes to get right answers from it.
+//! Running a query on workers, with datafusion-distributed, which the comments here call "the library".
 
-mod attendance;
-mod candidate;
 mod channels;
 mod cluster;
 mod codec;
-mod crew;
 mod demand;
 mod dispatch;
+mod drain;
+mod lease;
 mod load;
 mod members;
-mod prepare;
+mod planner;
 mod render;
-mod round_trip;
+mod repairs;
 mod routing;
-mod safety;
 mod scans;
 mod session;
-mod subqueries;
+mod task_error;
 mod trace;
-mod windows;
 mod worker;
 
 use std::sync::Arc;
@@ -30,14 +27,15 @@ use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion_distributed::BroadcastExec;
 use querycluster_engine::with_children;
 
-pub use self::attendance::{Attended, IfUnreachable, attend};
 pub use self::channels::Channels;
 pub use self::cluster::Cluster;
-pub use self::demand::Demand;
+use self::demand::Demand;
+pub use self::drain::{Draining, IfUnreachable, track_worker};
 pub use self::load::{Gauges, Load};
 pub use self::members::{Member, Membership, parse_worker_urls};
+pub use self::repairs::tasks::evict_ended_tasks;
 pub use self::trace::{Ids, Stage, Trace};
-pub use self::worker::{Tasks, sweep, worker};
+pub use self::worker::{Tasks, worker};
 
 type Plan = Arc<dyn ExecutionPlan>;
 

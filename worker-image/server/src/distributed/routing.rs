@@ -9,12 +9,12 @@ use datafusion_distributed::{
 use querycluster_engine::file_scan;
 
 use super::Plan;
-use super::crew::Crew;
+use super::lease::Lease;
 
-/// A stage that reads no file is left to the engine, which picks at random.
-pub(super) fn by_files(event: &RouteTasksEvent, crew: &Crew) -> Option<Result<RouteTasksEventResponse>> {
+/// A stage that reads no file is left to the library, which picks at random.
+pub(super) fn by_files(event: &RouteTasksEvent, lease: &Lease) -> Option<Result<RouteTasksEventResponse>> {
     let start = hash_of_first_file(event.plan)?;
-    Some(crew.get_urls().map(|urls| {
+    Some(lease.get_urls().map(|urls| {
         let in_turn = urls.iter().cycle().skip(start as usize % urls.len().max(1));
         RouteTasksEventResponse::new(in_turn.take(event.task_count).cloned().collect())
     }))

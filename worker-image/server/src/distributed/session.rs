@@ -1,6 +1,6 @@
 //! The session as gRPC metadata.
 //!
-//! The engine sends an option extension as one plain header for each field, and loses what is not
+//! The library sends an option extension as one plain header for each field, and loses what is not
 //! lower-case ASCII. So the session is one field: JSON, in base64. Passthrough headers
 //! travel as themselves; the JSON says only which they are.
 
@@ -27,7 +27,7 @@ const MAX_SESSION_BYTES: usize = 64 << 10;
 const HEADER_OVERHEAD: usize = 32;
 
 extensions_options! {
-    struct Carrier {
+    struct SessionOptions {
         /// The build that made the plan.
         pub build: String, default = String::new()
         /// The merged session.
@@ -37,7 +37,7 @@ extensions_options! {
     }
 }
 
-impl ConfigExtension for Carrier {
+impl ConfigExtension for SessionOptions {
     const PREFIX: &'static str = "querycluster";
 }
 
@@ -69,7 +69,7 @@ pub(super) fn send(config: &mut SessionConfig, spec: &SessionSpec, ids: &Ids) ->
         );
     }
     let ids = BASE64.encode(serde_json::to_vec(ids).expect("ids are plain data"));
-    config.set_distributed_option_extension(Carrier { build: BUILD.to_owned(), session, ids });
+    config.set_distributed_option_extension(SessionOptions { build: BUILD.to_owned(), session, ids });
     config.set_distributed_passthrough_headers(passthrough)
 }
 
@@ -78,9 +78,10 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
     let broken = |why: &dyn std::fmt::Display| {
         exec_datafusion_err!("cannot rebuild the session from the request: {why}")
     };
-    config.set_distributed_option_extension_from_headers::<Carrier>(incoming)?;
-    let carrier = config.options().extensions.get::<Carrier>().filter(|carrier| !carrier.session.is_empty());
-    let Carrier { build, session, .. } = carrier.ok_or_else(|| broken(&"it carries none"))?;
+    config.set_distributed_option_extension_from_headers::<SessionOptions>(incoming)?;
+    let options =
+        config.options().extensions.get::<SessionOptions>().filter(|options| !options.session.is_empty());
+    let SessionOptions { build, session, .. } = options.ok_or_else(|| broken(&"it carries none"))?;
     if build != BUILD {
         return exec_err!("this worker is of another build ({BUILD}) than the coordinator ({build})");
     }
@@ -98,8 +99,11 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
 
 /// Of the query whose session has been received.
 pub(super) fn ids(config: &SessionConfig) -> Ids {
-    let json =
-        config.options().extensions.get::<Carrier>().and_then(|carrier| BASE64.decode(&carrier.ids).ok());
+    let json = config
+        .options()
+        .extensions
+        .get::<SessionOptions>()
+        .and_then(|options| BASE64.decode(&options.ids).ok());
     json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
 }
 
@@ -122,8 +126,10 @@ mod tests {
         let mut config = SessionConfig::new();
         send(&mut config, spec, &Ids::default()).unwrap();
         let mut headers = header_map(&spec.headers).unwrap();
-        headers
-            .insert(CARRIER, config.options().extensions.get::<Carrier>().unwrap().session.parse().unwrap());
+        headers.insert(
+            CARRIER,
+            config.options().extensions.get::<SessionOptions>().unwrap().session.parse().unwrap(),
+        );
         headers.insert("x-datafusion-distributed-config-querycluster.build", BUILD.parse().unwrap());
         headers
     }

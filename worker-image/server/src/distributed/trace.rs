@@ -12,7 +12,7 @@ use super::Plan;
 /// A long script's further tasks go unrecorded.
 const MAX_TASKS: usize = 2000;
 /// They say nothing of what a stage is for.
-const PLUMBING: [&str; 7] = [
+const UNLISTED_OPERATORS: [&str; 7] = [
     "Broadcast",
     "CoalescePartitions",
     "Cooperative",
@@ -158,7 +158,7 @@ impl Stage {
         let node = node.downcast_ref::<DistributedLeafExec>().map_or(node, DistributedLeafExec::original);
         node.children().into_iter().for_each(|child| self.describe(child));
         let name = node.name().replace("Exec", "").replace("DataSource", "Scan");
-        if !PLUMBING.contains(&name.as_str()) {
+        if !UNLISTED_OPERATORS.contains(&name.as_str()) {
             self.operators.push(name);
         }
     }

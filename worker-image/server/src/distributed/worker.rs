@@ -1,25 +1,24 @@
-//! The engine's worker. It keeps no session: each task's is rebuilt from the metadata that comes with it.
+//! The worker. It keeps no session: each task's is rebuilt from the metadata that comes with it.
 
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use datafusion::common::{Result, exec_err};
+use datafusion::common::Result;
 use datafusion::error::DataFusionError;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 use datafusion_distributed::{
-    DistributedExt, ExecuteTaskRequest, ProducerHead, TaskKey, Worker, WorkerPlanRewriteEvent,
-    WorkerPlanRewriteEventResponse, WorkerQueryContext,
+    DistributedExt, Worker, WorkerPlanRewriteEvent, WorkerPlanRewriteEventResponse, WorkerQueryContext,
 };
-use futures::{FutureExt, StreamExt, TryStreamExt};
-use querycluster_engine::{Around, Engine, pace_joins, pin_files, stop_early_only_unordered};
+use futures::{StreamExt, TryStreamExt};
+use querycluster_engine::{
+    Engine, ErrorKind, MapStreamExec, pace_joins, pin_files, stop_early_only_unordered,
+};
 
 use super::codec::Codec;
-use super::dispatch::Dispatch;
-use super::{Channels, Ids, Plan, rewrite_body, session};
-
-const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
+use super::dispatch::Dispatcher;
+use super::{Channels, Ids, Plan, rewrite_body, session, task_error};
 
 /// Counts the tasks whose plans are in memory: each holds a weak reference.
 #[derive(Clone, Default)]
@@ -35,7 +34,7 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
     let worker = Worker::from_session_builder(move |WorkerQueryContext { mut builder, headers }| {
         let (start, tasks) = (Instant::now(), tasks.clone());
         let config = builder.config().get_or_insert_default();
-        config.set_distributed_channel_resolver(Dispatch::new(channels.clone()));
+        config.set_distributed_channel_resolver(Dispatcher::new(channels.clone()));
         config.set_distributed_user_codec(Codec);
         config.set_distributed_worker_plan_rewrite_handler(move |event: WorkerPlanRewriteEvent| {
             pin_files(&event.plan, event.session_config);
@@ -53,7 +52,7 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
     worker.with_version(session::BUILD)
 }
 
-/// The engine takes a stream that panics for one that has ended.
+/// The library takes a stream that panics for one that has ended.
 fn guard(body: Plan, tasks: &Tasks, ids: Ids) -> Plan {
     let counted = Arc::downgrade(&tasks.0);
     let shows =
@@ -66,32 +65,16 @@ fn guard(body: Plan, tasks: &Tasks, ids: Ids) -> Plan {
         StreamExt::catch_unwind(AssertUnwindSafe(rows))
             .map(|item| item.unwrap_or_else(as_error))
             .inspect_err(log)
+            .map_err(task_error::encode)
             .boxed()
     };
-    Arc::new(Around { runs: body, shows, change: Box::new(change) })
+    Arc::new(MapStreamExec { runs: body, shows, change: Box::new(change) })
 }
 
 fn as_error<T>(panic: Box<dyn Any + Send>) -> Result<T> {
-    exec_err!("a task panicked: {}", querycluster_plugin_sdk::reason_of(&*panic))
-}
-
-/// The engine's cache lets go of an ended task, with its memory and spill files, only when it is next
-/// used. So it is used all the time: for a task that never comes.
-pub async fn sweep(worker: Worker) {
-    let task_key = TaskKey { query_id: uuid::Uuid::nil(), stage_id: 0, task_number: 0 };
-    loop {
-        let nothing = ExecuteTaskRequest {
-            task_key,
-            target_partition_start: 0,
-            target_partition_end: 0,
-            producer_head: ProducerHead::None,
-        };
-        let _ = tokio::time::timeout(
-            SWEEP_INTERVAL,
-            worker.execute_task(nothing).then(|_| std::future::pending::<()>()),
-        )
-        .await;
-    }
+    Err(ErrorKind::Internal
+        .error(format!("a task panicked: {}", querycluster_plugin_sdk::reason_of(&*panic)))
+        .into())
 }
 
 #[cfg(test)]
@@ -100,7 +83,7 @@ mod tests {
     use datafusion::arrow::datatypes::{DataType, Int64Type};
     use datafusion::logical_expr::{ColumnarValue, Volatility, create_udf};
     use querycluster_config::{Caller, ClusterConfig, Storage};
-    use querycluster_engine::{Conversation, Job, Parameters, Resources, Services, message};
+    use querycluster_engine::{Parameters, Resources, Services, SessionRequest, SqlSession, message};
     use tonic::transport::Server;
     use tonic::transport::server::TcpIncoming;
 
@@ -160,9 +143,13 @@ mod tests {
             let script = format!(
                 "SET qc.distribution = always; CREATE EXTERNAL TABLE t STORED AS CSV LOCATION '{url}'; {query}"
             );
-            let mut conversation =
-                Conversation::new(services.clone(), Arc::clone(&config), Caller::Admin, Job::default())?;
-            let outcome = conversation.run(&script, &Parameters::default()).await?;
+            let mut session = SqlSession::new(
+                services.clone(),
+                Arc::clone(&config),
+                Caller::Admin,
+                SessionRequest::default(),
+            )?;
+            let outcome = session.run(&script, &Parameters::default()).await?;
             outcome.rows.try_fold(0, async |rows, batch| Ok(rows + batch.num_rows())).await
         };
         for query in [
@@ -175,6 +162,14 @@ mod tests {
         ] {
             let error = message(&run(query).await.unwrap_err());
             assert!(error.contains("on worker ") && error.contains("seven"), "{query}: {error}");
+        }
+        for (query, kind) in [
+            ("SELECT f(n) FROM t", ErrorKind::Internal),
+            ("SELECT n / (n - n), count(*) FROM t GROUP BY 1", ErrorKind::BadValue),
+            ("SELECT to_timestamp(CAST(n AS text), '%Y-%m') FROM t", ErrorKind::BadValue),
+            ("SELECT n FROM t WHERE n = (SELECT n FROM t)", ErrorKind::BadValue),
+        ] {
+            assert_eq!(ErrorKind::of(&run(query).await.unwrap_err()), kind, "{query}");
         }
         assert_eq!(run("SELECT f(n) FROM t WHERE n < 7").await.unwrap(), 7);
     }

@@ -1,0 +1,5 @@
+//! What every server needs: its threads and ports, TLS, and metrics.
+
+pub mod metrics;
+pub mod serving;
+pub mod tls;

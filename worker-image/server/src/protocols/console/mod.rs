@@ -1,0 +1,194 @@
+//! The web console: its files, and the calls that its page makes.
+//!
+//! A browser sends the user's token with any site's request to this port. Each call that acts takes a JSON
+//! body, which another site cannot send without asking first, and is then refused.
+
+mod preview;
+mod sign_in;
+
+use std::sync::Arc;
+
+use axum::extract::{Path, State};
+use axum::middleware::map_response;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, X_CONTENT_TYPE_OPTIONS};
+use http::{HeaderMap, StatusCode};
+use querycluster_engine::{ErrorKind, QueryError};
+use serde::{Deserialize, Serialize};
+use tokio::runtime::Handle;
+use tokio_util::task::AbortOnDropHandle;
+
+use self::preview::{Preview, TableOutline};
+pub use self::sign_in::authenticate;
+use super::http_headers;
+use crate::distributed::{Load, Member};
+use crate::service::{Client, QueryDetails, QueryRow, QueryService, RequestContext, shortened};
+
+const LISTED_QUERIES: usize = 200;
+const LISTED_TEXT_BYTES: usize = 300;
+const MAX_MESSAGE_BYTES: usize = 2000;
+const POLICY: &str =
+    "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+macro_rules! files {
+    ($($name:literal: $kind:literal),*) => {
+        [$((concat!("/", $name), concat!($kind, "; charset=utf-8"), include_str!(concat!("../../../console/", $name)))),*]
+    };
+}
+
+const FILES: [(&str, &str, &str); 8] = files![
+    "index.html": "text/html",
+    "console.css": "text/css",
+    "console.js": "text/javascript",
+    "api.js": "text/javascript",
+    "dom.js": "text/javascript",
+    "graph.js": "text/javascript",
+    "queries.js": "text/javascript",
+    "sql.js": "text/javascript"
+];
+
+type Service = State<Arc<QueryService>>;
+type Answer<T> = Result<Json<T>, HttpError>;
+
+struct HttpError(StatusCode, String);
+
+impl From<QueryError> for HttpError {
+    fn from(QueryError { kind, message }: QueryError) -> Self {
+        let code = match kind {
+            // 404 is for what the URL or the body names, not the SQL.
+            ErrorKind::Syntax | ErrorKind::NotFound | ErrorKind::Invalid | ErrorKind::BadValue => {
+                StatusCode::BAD_REQUEST
+            }
+            ErrorKind::Unauthenticated | ErrorKind::Denied => StatusCode::FORBIDDEN,
+            ErrorKind::Cancelled => StatusCode::CONFLICT,
+            ErrorKind::OutOfResources => StatusCode::TOO_MANY_REQUESTS,
+            ErrorKind::WorkerLost | ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorKind::TimedOut => StatusCode::GATEWAY_TIMEOUT,
+            ErrorKind::Storage | ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self(code, shortened(&message, MAX_MESSAGE_BYTES))
+    }
+}
+
+impl IntoResponse for HttpError {
+    fn into_response(self) -> Response {
+        (self.0, self.1).into_response()
+    }
+}
+
+fn not_found(why: &str) -> HttpError {
+    HttpError(StatusCode::NOT_FOUND, why.to_owned())
+}
+
+/// They go behind [`authenticate`].
+pub fn routes(service: Arc<QueryService>, compute: Handle) -> Router {
+    let files = FILES.into_iter().fold(Router::new(), |router, (path, kind, text)| {
+        router.route(path.trim_end_matches("index.html"), get(([(CONTENT_TYPE, kind)], text)))
+    });
+    let guard = async |response: Response| {
+        let headers = [
+            (CONTENT_SECURITY_POLICY, POLICY),
+            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (CACHE_CONTROL, "no-store"),
+        ];
+        (headers, response)
+    };
+    files
+        .route("/api/v1/queries", get(queries))
+        .route("/api/v1/queries/{id}", get(details))
+        .route("/api/v1/cancel", post(cancel))
+        .route("/api/v1/workers", get(workers))
+        .route("/api/v1/tables", get(tables))
+        .route("/api/v1/sql", post(sql))
+        .layer(Extension(compute))
+        .layer(map_response(guard))
+        .with_state(service)
+}
+
+/// Those that have not ended, and then the newest.
+async fn queries(State(service): Service, Extension(client): Extension<Client>) -> Answer<Vec<QueryRow>> {
+    let mut rows = service.history.queries(&client.identity.caller).await?;
+    rows.sort_by_key(|row| std::cmp::Reverse((matches!(&*row.state, "queued" | "running"), row.started_at)));
+    rows.truncate(LISTED_QUERIES);
+    for text in rows.iter_mut().flat_map(|row| row.error.iter_mut().chain([&mut row.sql])) {
+        *text = shortened(text, LISTED_TEXT_BYTES);
+    }
+    Ok(Json(rows))
+}
+
+async fn details(
+    State(service): Service,
+    Extension(client): Extension<Client>,
+    Path(id): Path<String>,
+) -> Answer<QueryDetails> {
+    let found = service.history.details(&id, &client.identity.caller).await?;
+    found.map(Json).ok_or_else(|| not_found("no recent query has this id"))
+}
+
+#[derive(Deserialize)]
+struct Cancel {
+    id: String,
+}
+
+async fn cancel(
+    State(service): Service,
+    Extension(client): Extension<Client>,
+    Json(Cancel { id }): Json<Cancel>,
+) -> Answer<()> {
+    match service.history.cancel(&id, &client.identity.caller).await? {
+        true => Ok(Json(())),
+        false => Err(not_found("no query with this id is waiting or running")),
+    }
+}
+
+#[derive(Serialize)]
+struct Worker {
+    name: String,
+    address: String,
+    /// Absent if it does not answer.
+    load: Option<Load>,
+}
+
+async fn workers(State(service): Service) -> Json<Vec<Worker>> {
+    let loads = service.cluster.loads().await.into_iter();
+    Json(loads.map(|(Member { name, address }, load)| Worker { name, address, load }).collect())
+}
+
+/// A browser's cookies are for all ports of a host, so they are not this server's.
+fn context(client: Client, mut headers: HeaderMap) -> Result<RequestContext, QueryError> {
+    headers.remove(COOKIE);
+    client.request(http_headers::for_service(&headers))
+}
+
+/// Planning needs the stacks of the threads that compute. The work stops if the browser leaves.
+async fn run_on<T: Send + 'static>(
+    compute: Handle,
+    work: impl Future<Output = Result<T, QueryError>> + Send + 'static,
+) -> Answer<T> {
+    let ended = AbortOnDropHandle::new(compute.spawn(work)).await;
+    Ok(Json(ended.map_err(|panic| ErrorKind::Internal.error(panic.to_string()))??))
+}
+
+async fn tables(
+    Extension(client): Extension<Client>,
+    Extension(compute): Extension<Handle>,
+    headers: HeaderMap,
+) -> Answer<Vec<TableOutline>> {
+    run_on(compute, preview::table_outlines(context(client, headers)?)).await
+}
+
+#[derive(Deserialize)]
+struct Script {
+    sql: String,
+}
+
+async fn sql(
+    Extension(client): Extension<Client>,
+    Extension(compute): Extension<Handle>,
+    headers: HeaderMap,
+    Json(Script { sql }): Json<Script>,
+) -> Answer<Preview> {
+    run_on(compute, preview::preview(context(client, headers)?, sql)).await
+}

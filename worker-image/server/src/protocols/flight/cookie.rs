@@ -1,0 +1,78 @@
+//! The cookie in which a client holds what it has `SET`.
+
+use std::time::Duration;
+
+use http::HeaderMap;
+use http::header::COOKIE;
+use querycluster_engine::Overrides;
+use tonic::Status;
+
+use super::signed::{HOUR, Signed, Signer};
+
+const PREFIX: &str = "qc-session=";
+/// The cookie of a client that has set nothing. That it comes back shows that the client keeps it.
+const NOTHING_SET: &str = "new";
+/// What clients can be relied on to keep.
+const MAX_BYTES: usize = 4000;
+
+impl Signed for Overrides {
+    const KIND: &str = "session cookie";
+    const LIFETIME: Duration = HOUR.saturating_mul(24);
+}
+
+pub(super) struct SessionCookie {
+    /// With its age. Absent if the client returned none.
+    received: Option<(Overrides, Duration)>,
+    changed: Option<Overrides>,
+}
+
+impl SessionCookie {
+    pub fn read(headers: &HeaderMap, signer: &Signer) -> Result<Self, Status> {
+        let cookies = headers.get_all(COOKIE).into_iter().flat_map(|cookies| cookies.to_str());
+        let ours = cookies
+            .flat_map(|cookies| cookies.split(';'))
+            .find_map(|cookie| cookie.trim().strip_prefix(PREFIX));
+        let received = match ours.map(|cookie| cookie.trim_matches('"')) {
+            None => None,
+            Some(NOTHING_SET) => Some((Overrides::default(), Duration::ZERO)),
+            Some(signed) => Some(Overrides::verify_with_age(signed.as_bytes(), signer)?),
+        };
+        Ok(Self { received, changed: None })
+    }
+
+    pub fn received(&self) -> Option<&Overrides> {
+        self.received.as_ref().map(|(overrides, _)| overrides)
+    }
+
+    pub fn set(&mut self, overrides: &Overrides, must_last: bool, signer: &Signer) -> Result<(), Status> {
+        let Some(received) = self.received() else {
+            return match must_last {
+                false => Ok(()),
+                true => Err(Status::invalid_argument(
+                    "SET and RESET last beyond this request only for a client that returns cookies (ADBC: set \
+                     adbc.flight.sql.rpc.with_cookie_middleware to true). Otherwise send `SET …; SELECT …` as one \
+                     request, or the header x-qc-set-<key>",
+                )),
+            };
+        };
+        let bytes = overrides.sign(signer).len();
+        if bytes > MAX_BYTES {
+            return Err(Status::invalid_argument(format!(
+                "what has been SET takes {bytes} bytes as a cookie, and the limit is {MAX_BYTES}; use x-qc-set-<key> headers"
+            )));
+        }
+        self.changed = Some(overrides.clone()).filter(|overrides| overrides != received);
+        Ok(())
+    }
+
+    /// An unchanged cookie is seldom sent again, lest a slow call undo what a later one has set.
+    pub fn to_send(&self, signer: &Signer) -> Option<String> {
+        let value = match (&self.changed, &self.received) {
+            (Some(changed), _) => changed.sign(signer),
+            (None, Some((received, age))) if *age > HOUR => received.sign(signer),
+            (None, Some(_)) => return None,
+            (None, None) => NOTHING_SET.to_owned(),
+        };
+        Some(format!("{PREFIX}{value}"))
+    }
+}

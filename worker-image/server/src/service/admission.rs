@@ -1,0 +1,109 @@
+//! Which queue a request joins, under which limits.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use querycluster_config::Limits;
+use querycluster_engine::QueueKind;
+
+use super::Result;
+use super::queue::{Capacity, Permit, Queue};
+
+const SYSTEM_CAPACITY: Capacity = Capacity { running: 1, waiting: 200 };
+
+#[derive(Default)]
+pub struct Admission {
+    queries: Queue,
+    planning: Queue,
+    /// By user, so that each can look into a cluster that the others have filled.
+    system: Mutex<HashMap<String, Queue>>,
+}
+
+fn capacity(limits: &Limits) -> Capacity {
+    Capacity { running: limits.max_concurrent_queries(), waiting: limits.max_queued_queries() }
+}
+
+impl Admission {
+    /// `None` if the script waits for nothing.
+    pub(super) fn join(&self, kind: QueueKind, user: &str, limits: &Limits) -> Result<Option<Permit>> {
+        match kind {
+            QueueKind::Queries => self.queries.join(user, capacity(limits)).map(Some),
+            QueueKind::SystemTables => {
+                let mut queues = self.system.lock().expect("no panic while locked");
+                queues.entry(user.to_owned()).or_default().join(user, SYSTEM_CAPACITY).map(Some)
+            }
+            QueueKind::Call => Ok(None),
+        }
+    }
+
+    /// Runs work that plans or reads metadata. It takes a place in the queue as a query does, but has slots of its
+    /// own: a client that plans before it runs would otherwise wait for the running queries twice.
+    pub(super) async fn plan<T>(
+        &self,
+        kind: QueueKind,
+        user: &str,
+        limits: &Limits,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        if kind != QueueKind::Queries {
+            let permit = self.join(kind, user, limits)?;
+            Permit::slot_if_any(permit.as_ref()).await?;
+            return work.await;
+        }
+        let place = self.queries.join_paused(user, capacity(limits))?;
+        let in_turn = async {
+            // The other queue bounds how many wait here.
+            let permit = self.planning.join(user, Capacity { waiting: usize::MAX, ..capacity(limits) })?;
+            permit.slot().await?;
+            work.await
+        };
+        tokio::select! {
+            biased;
+            done = in_turn => done,
+            displaced = place.pause() => Err(displaced),
+        }
+    }
+
+    /// How many queries have a slot, and how many requests have a place without one.
+    pub fn counts(&self) -> (usize, usize) {
+        self.queries.counts()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+    use std::pin::pin;
+
+    use futures::poll;
+    use querycluster_engine::ErrorKind;
+
+    use super::*;
+
+    fn limits(running: usize, waiting: usize) -> Limits {
+        let limits = serde_json::json!({"maxConcurrentQueries": running, "maxQueuedQueries": waiting});
+        serde_json::from_value(limits).unwrap()
+    }
+
+    #[tokio::test]
+    async fn planning_needs_a_place_but_waits_for_no_running_query() {
+        let (admission, limits) = (Admission::default(), limits(1, 1));
+        let plan = async |kind| admission.plan(kind, "a", &limits, async { Ok(()) }).await;
+        let _running = admission.join(QueueKind::Queries, "a", &limits).unwrap();
+        assert_eq!(plan(QueueKind::Queries).await, Ok(()));
+        let _waiting = admission.join(QueueKind::Queries, "a", &limits).unwrap();
+        assert_eq!(plan(QueueKind::Queries).await.unwrap_err().kind, ErrorKind::OutOfResources);
+        assert_eq!((plan(QueueKind::SystemTables).await, plan(QueueKind::Call).await), (Ok(()), Ok(())));
+    }
+
+    #[tokio::test]
+    async fn no_more_plan_at_once_than_may_run() {
+        let (admission, limits) = (Admission::default(), limits(1, 5));
+        let mut slow = Box::pin(admission.plan::<()>(QueueKind::Queries, "a", &limits, pending()));
+        let mut quick = pin!(admission.plan(QueueKind::Queries, "b", &limits, async { Ok(()) }));
+        assert!(poll!(&mut slow).is_pending() && poll!(&mut quick).is_pending());
+        assert_eq!(admission.counts(), (0, 2));
+        drop(slow);
+        assert_eq!((quick.await, admission.counts()), (Ok(()), (0, 0)));
+    }
+}

@@ -1,0 +1,142 @@
+//! A request's headers, and the layer of the session that they hold.
+
+use std::collections::BTreeMap;
+
+use percent_encoding::percent_decode;
+use querycluster_config::wire::{
+    EXTENSIONS_HEADER, PROFILE_HEADER, SETTING_HEADER_PREFIX, WITHOUT_EXTENSIONS_HEADER,
+};
+use querycluster_config::{Layer, did_you_mean};
+use querycluster_engine::{ErrorKind, QueryError, split_list};
+
+use super::Result;
+
+const MAX_BYTES: usize = 256 << 10;
+const REQUEST_ID: &str = "x-request-id";
+
+/// By name, in lower case. A name may have several values.
+#[derive(Default)]
+pub struct Headers(BTreeMap<String, Vec<Vec<u8>>>);
+
+impl FromIterator<(String, Vec<u8>)> for Headers {
+    fn from_iter<Pairs: IntoIterator<Item = (String, Vec<u8>)>>(pairs: Pairs) -> Self {
+        let mut headers = Self::default();
+        pairs.into_iter().for_each(|(name, value)| headers.0.entry(name).or_default().push(value));
+        headers
+    }
+}
+
+fn invalid(why: String) -> QueryError {
+    ErrorKind::Invalid.error(why)
+}
+
+impl Headers {
+    pub(super) fn check_size(&self) -> Result<()> {
+        let sizes =
+            self.0.iter().flat_map(|(name, values)| values.iter().map(|value| name.len() + value.len()));
+        match sizes.sum() {
+            0..=MAX_BYTES => Ok(()),
+            bytes => {
+                Err(invalid(format!("the request's headers take {bytes} bytes; the limit is {MAX_BYTES}")))
+            }
+        }
+    }
+
+    pub(super) fn request_id(&self) -> Option<&str> {
+        self.values(REQUEST_ID).ok()?.first().copied().filter(|id| id.is_ascii())
+    }
+
+    pub(super) fn profile(&self) -> Result<Option<&str>> {
+        Ok(self.single(PROFILE_HEADER)?.map(str::trim).filter(|name| !name.is_empty()))
+    }
+
+    pub(super) fn layer(&self, forwarded: impl IntoIterator<Item = String>) -> Result<Layer> {
+        let mut layer = Layer {
+            extensions: split_list(&self.values(EXTENSIONS_HEADER)?.join(",")),
+            without_extensions: split_list(&self.values(WITHOUT_EXTENSIONS_HEADER)?.join(",")),
+            ..Layer::default()
+        };
+        let known = [PROFILE_HEADER, EXTENSIONS_HEADER, WITHOUT_EXTENSIONS_HEADER];
+        for name in self.0.keys().map(String::as_str).filter(|name| name.starts_with("x-qc-")) {
+            if let Some(key) = name.strip_prefix(SETTING_HEADER_PREFIX) {
+                let value = percent_decode(self.single(name)?.unwrap_or_default().as_bytes()).decode_utf8();
+                let value =
+                    value.map_err(|_| invalid(format!("the header {name} is not percent-encoded UTF-8")))?;
+                layer.settings.insert(key.to_owned(), value.into_owned());
+            } else if !known.contains(&name) {
+                return Err(invalid(format!("unknown header {name}{}", did_you_mean(name, known))));
+            }
+        }
+        for name in forwarded {
+            if let Some(value) = self.single(&name)? {
+                layer.headers.insert(name, value.to_owned());
+            }
+        }
+        Ok(layer)
+    }
+
+    fn values(&self, name: &str) -> Result<Vec<&str>> {
+        let text =
+            |value| str::from_utf8(value).map_err(|_| invalid(format!("the header {name} is not UTF-8")));
+        self.0.get(&name.to_ascii_lowercase()).into_iter().flatten().map(Vec::as_slice).map(text).collect()
+    }
+
+    /// ADBC sends a header twice when both the connection and the statement have it.
+    fn single(&self, name: &str) -> Result<Option<&str>> {
+        match &self.values(name)?[..] {
+            [first, rest @ ..] if rest.iter().any(|other| other != first) => {
+                Err(invalid(format!("the header {name} has two values")))
+            }
+            values => Ok(values.first().copied()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+    use super::*;
+    use crate::arbitrary;
+
+    #[test]
+    fn any_layer_comes_back_from_its_headers_and_no_bytes_panic() {
+        let random = &mut arbitrary::seeded();
+        for _ in 0..1000 {
+            let sent = Layer {
+                extensions: arbitrary::some(random, arbitrary::name),
+                without_extensions: arbitrary::some(random, arbitrary::name),
+                settings: arbitrary::some(random, |random| {
+                    (arbitrary::name(random), arbitrary::text(random))
+                }),
+                headers: arbitrary::some(random, |random| {
+                    (arbitrary::name(random), arbitrary::text(random).replace(char::is_control, ""))
+                }),
+                ..Layer::default()
+            };
+            let lists = [
+                (EXTENSIONS_HEADER, &sent.extensions),
+                (WITHOUT_EXTENSIONS_HEADER, &sent.without_extensions),
+            ];
+            let settings = sent.settings.iter().map(|(key, value)| {
+                (
+                    format!("{SETTING_HEADER_PREFIX}{key}"),
+                    utf8_percent_encode(value, NON_ALPHANUMERIC).to_string(),
+                )
+            });
+            let pairs =
+                lists.map(|(name, list)| (name.to_owned(), list.join(" , "))).into_iter().chain(settings);
+            let mut headers: Headers =
+                pairs.chain(sent.headers.clone()).map(|(name, value)| (name, value.into_bytes())).collect();
+            assert_eq!(headers.layer(sent.headers.keys().cloned()).unwrap(), sent);
+
+            for name in [PROFILE_HEADER, EXTENSIONS_HEADER, "x-qc-set-", "x-qc-set-a", "x-qc-"] {
+                let mut bytes = [arbitrary::text(random).into_bytes(), arbitrary::bytes(random)].concat();
+                bytes.retain(|byte| !byte.is_ascii_control());
+                headers.0.insert(name.to_owned(), vec![bytes]);
+                drop((headers.profile(), headers.layer([])));
+                headers.0.remove(name);
+            }
+        }
+    }
+}

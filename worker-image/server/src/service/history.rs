@@ -1,0 +1,226 @@
+//! Running and recent queries.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
+
+use querycluster_config::Session;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use super::metrics::QueryMetrics;
+use crate::distributed::{Ids, Stage, Trace};
+
+const RECENT_QUERIES: usize = 1000;
+const MAX_TEXT_BYTES: usize = 16 << 10;
+/// Of a setting's or a header's value.
+const MAX_VALUE_BYTES: usize = 256;
+
+pub struct History {
+    coordinator: String,
+    entries: Mutex<Entries>,
+    pub metrics: QueryMetrics,
+}
+
+#[derive(Default)]
+struct Entries {
+    started: u64,
+    running: BTreeMap<u64, Running>,
+    recent: VecDeque<Record>,
+}
+
+/// A row of `system.queries`. Coordinators of different releases exchange it, so fields are only ever added.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct QueryRow {
+    pub id: String,
+    pub user: String,
+    pub sql: String,
+    pub state: String,
+    pub placement: Option<String>,
+    /// Since 1970.
+    pub started_at: Duration,
+    pub elapsed: Duration,
+    pub rows: u64,
+    pub error: Option<String>,
+    pub coordinator: String,
+}
+
+/// All that the console shows of one query. It is exchanged like its row.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct QueryDetails {
+    query: QueryRow,
+    request_id: Option<String>,
+    session: Vec<SessionEntry>,
+    stages: Vec<Stage>,
+}
+
+/// As in `system.session`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct SessionEntry {
+    kind: String,
+    name: String,
+    value: Option<String>,
+    source: String,
+    source_name: String,
+    locked: bool,
+}
+
+struct Record {
+    row: QueryRow,
+    session: Vec<SessionEntry>,
+    trace: Trace,
+}
+
+struct Running {
+    record: Record,
+    start: Instant,
+    cancel: CancellationToken,
+}
+
+/// A query that is dropped before it ends was cancelled.
+pub struct QueryHandle {
+    history: Arc<History>,
+    key: u64,
+    pub cancel: CancellationToken,
+    pub trace: Trace,
+}
+
+impl Entries {
+    /// Of one user or of all, oldest first, each with the time that it has taken.
+    fn visible<'a>(
+        &'a self,
+        user: Option<&'a str>,
+    ) -> impl DoubleEndedIterator<Item = (&'a Record, Duration)> {
+        let recent = self.recent.iter().map(|record| (record, record.row.elapsed));
+        let running = self.running.values().map(|query| (&query.record, query.start.elapsed()));
+        recent.chain(running).filter(move |(record, _)| user.is_none_or(|user| user == record.row.user))
+    }
+}
+
+impl History {
+    pub fn new(coordinator: &str) -> Arc<Self> {
+        Arc::new(Self {
+            coordinator: coordinator.to_owned(),
+            entries: Mutex::default(),
+            metrics: QueryMetrics::new(),
+        })
+    }
+
+    pub fn start(self: &Arc<Self>, ids: Ids, user: &str, sql: &str) -> QueryHandle {
+        let row = QueryRow {
+            id: ids.query_id.clone(),
+            user: user.to_owned(),
+            sql: shortened(sql, MAX_TEXT_BYTES),
+            state: "queued".to_owned(),
+            started_at: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
+            coordinator: self.coordinator.clone(),
+            ..QueryRow::default()
+        };
+        let (mut entries, cancel, trace) = (self.entries(), CancellationToken::new(), Trace::new(ids));
+        entries.started += 1;
+        let (key, record) = (entries.started, Record { row, session: Vec::new(), trace: trace.clone() });
+        entries.running.insert(key, Running { record, start: Instant::now(), cancel: cancel.clone() });
+        QueryHandle { history: Arc::clone(self), key, cancel, trace }
+    }
+
+    pub fn rows(&self, user: Option<&str>) -> Vec<QueryRow> {
+        self.entries()
+            .visible(user)
+            .map(|(record, elapsed)| QueryRow { elapsed, ..record.row.clone() })
+            .collect()
+    }
+
+    pub fn details(&self, id: &str, user: Option<&str>) -> Option<QueryDetails> {
+        let entries = self.entries();
+        let (record, elapsed) = entries.visible(user).rfind(|(record, _)| record.row.id == id)?;
+        Some(QueryDetails {
+            query: QueryRow { elapsed, ..record.row.clone() },
+            request_id: record.trace.ids.request_id.clone(),
+            session: record.session.clone(),
+            stages: record.trace.stages(),
+        })
+    }
+
+    /// False if there is no such query, or it is not that `user`'s.
+    pub fn cancel(&self, id: &str, user: Option<&str>) -> bool {
+        let entries = self.entries();
+        let is_meant = |Running { record: Record { row, .. }, .. }: &&Running| {
+            row.id == id && user.is_none_or(|user| user == row.user)
+        };
+        entries.running.values().find(is_meant).inspect(|query| query.cancel.cancel()).is_some()
+    }
+
+    fn entries(&self) -> std::sync::MutexGuard<'_, Entries> {
+        self.entries.lock().expect("no panic while locked")
+    }
+}
+
+pub fn shortened(text: &str, most_bytes: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(most_bytes)];
+    if kept.len() < text.len() { format!("{kept}…") } else { kept.to_owned() }
+}
+
+impl QueryHandle {
+    fn change<T>(&self, change: impl FnOnce(&mut Running) -> T) {
+        self.history.entries().running.get_mut(&self.key).map(change);
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut QueryRow)) {
+        self.change(|query| change(&mut query.record.row));
+    }
+
+    pub fn started(&self) {
+        self.change(|query| {
+            query.record.row.state = "running".to_owned();
+            self.history.metrics.waited(query.start.elapsed());
+        });
+    }
+
+    pub fn set_session(&self, session: &Session) {
+        let entries = session.entries().map(|entry| SessionEntry {
+            kind: entry.kind.as_str().to_owned(),
+            name: entry.name.to_owned(),
+            value: entry.value.map(|value| shortened(value, MAX_VALUE_BYTES)),
+            source: entry.source.level.as_str().to_owned(),
+            source_name: entry.source.name.clone(),
+            locked: entry.locked,
+        });
+        let entries = entries.collect();
+        self.change(|query| query.record.session = entries);
+    }
+
+    pub fn succeeded(&self) {
+        self.end("succeeded", None);
+    }
+
+    pub fn failed(&self, error: &str) {
+        let state = if self.cancel.is_cancelled() { "cancelled" } else { "failed" };
+        self.end(state, Some(shortened(error, MAX_TEXT_BYTES)));
+    }
+
+    fn end(&self, state: &'static str, error: Option<String>) {
+        let mut entries = self.history.entries();
+        let Some(Running { mut record, start, .. }) = entries.running.remove(&self.key) else { return };
+        record.row = QueryRow { state: state.to_owned(), error, elapsed: start.elapsed(), ..record.row };
+        let QueryRow { id, user, rows, elapsed, placement, .. } = &record.row;
+        let (request_id, elapsed_ms) = (&record.trace.ids.request_id, elapsed.as_millis() as u64);
+        tracing::info!(query_id = id, request_id, user, state, rows, elapsed_ms, placement, "query ended");
+        self.history.metrics.ended(state, *elapsed);
+        if entries.recent.len() == RECENT_QUERIES {
+            entries.recent.pop_front();
+        }
+        entries.recent.push_back(record);
+    }
+}
+
+impl Drop for QueryHandle {
+    fn drop(&mut self) {
+        match std::thread::panicking() {
+            true => self.failed("the coordinator panicked; its log has the cause"),
+            false => self.end("cancelled", None),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A QueryJob's SQL. Its rows stay here; only their number and a preview go back.
+
+use std::collections::BTreeMap;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::util::display::array_value_to_string;
+use datafusion::common::ScalarValue;
+use querycluster_config::{Caller, JobRequest, JobResult};
+use querycluster_engine::{ErrorKind, Parameters, SessionRequest};
+use serde_json::Value;
+
+use super::{RequestContext, Result, shortened};
+
+/// The result must fit a container's termination message.
+const MAX_ERROR_BYTES: usize = 2000;
+
+impl RequestContext {
+    /// A job that fails is an answer too. That tells it from a call that broke, whose outcome is unknown.
+    pub async fn run_job(self, job: JobRequest) -> JobResult {
+        run(self, job)
+            .await
+            .unwrap_or_else(|error| JobResult::failed(shortened(&error.message, MAX_ERROR_BYTES)))
+    }
+}
+
+async fn run(mut context: RequestContext, job: JobRequest) -> Result<JobResult> {
+    let JobRequest { name, query_id, user, profile, session, parameters, sql, preview_rows } = job;
+    if context.identity.caller != Caller::Admin {
+        return Err(ErrorKind::Denied.error("only the admin's token runs a QueryJob"));
+    }
+    context.identity.caller = context.service.tokens.job_caller(&context.config.users, user.as_deref())?;
+    let parameters = Parameters(parameters.into_iter().map(parameter).collect::<Result<_>>()?);
+    let request = SessionRequest { name, profile, layer: session, ..SessionRequest::default() };
+    let mut rows = context.run(Some(query_id), request, &sql, &parameters).await?;
+    let mut result = JobResult::default();
+    while let Some(batch) = rows.next().await? {
+        result.rows += rows.written.unwrap_or(batch.num_rows() as u64);
+        for row in (0..batch.num_rows()).take(preview_rows - result.preview.len()) {
+            result.preview.push(as_text(&batch, row)?);
+        }
+    }
+    Ok(result)
+}
+
+fn parameter((name, value): (String, Value)) -> Result<(String, ScalarValue)> {
+    let value = match value {
+        Value::Null => ScalarValue::Null,
+        Value::Bool(value) => value.into(),
+        Value::String(text) => text.into(),
+        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().into(), ScalarValue::from),
+        Value::Array(_) | Value::Object(_) => {
+            return Err(ErrorKind::Invalid
+                .error(format!("spec.parameters.{name}: expected text, a number or true/false")));
+        }
+    };
+    Ok((name, value))
+}
+
+fn as_text(batch: &RecordBatch, row: usize) -> Result<BTreeMap<String, String>> {
+    let mut values = BTreeMap::new();
+    let mut seen = BTreeMap::new();
+    for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+        // A join may give two columns the same name.
+        let name = match *seen.entry(field.name()).and_modify(|count| *count += 1).or_insert(1) {
+            1 => field.name().clone(),
+            count => format!("{}:{count}", field.name()),
+        };
+        if column.logical_nulls().is_none_or(|nulls| nulls.is_valid(row)) {
+            values.insert(name, array_value_to_string(column, row)?);
+        }
+    }
+    Ok(values)
+}

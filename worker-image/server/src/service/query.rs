@@ -1,0 +1,129 @@
+//! A script from its arrival to its last row: its slot, its time limit, its cancelling and its entry in the history.
+
+use std::time::Duration;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::execution::SendableRecordBatchStream;
+use futures::TryStreamExt;
+use futures::future::pending;
+use querycluster_engine::{ErrorKind, Parameters, QueryError, SessionRequest};
+use tokio::time::{Instant, sleep};
+
+use super::deadline::Deadline;
+use super::history::QueryHandle;
+use super::queue::Permit;
+use super::{RequestContext, Result};
+
+/// How long in all a query may keep its slot while its client does not read.
+const IDLE_ALLOWANCE: Duration = Duration::from_secs(1);
+
+/// A query that is dropped before its last row counts as cancelled.
+pub struct QueryStream {
+    pub schema: SchemaRef,
+    /// How many rows a `COPY` wrote.
+    pub written: Option<u64>,
+    rows: SendableRecordBatchStream,
+    supervisor: Supervisor,
+    permit: Option<Permit>,
+    idle_allowance: Duration,
+}
+
+struct Supervisor {
+    query: QueryHandle,
+    deadline: Deadline,
+}
+
+impl Supervisor {
+    /// A failure, a cancel or the time limit ends the query.
+    async fn watch<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let done = tokio::select! {
+            biased;
+            () = self.query.cancel.cancelled() => Err(ErrorKind::Cancelled.error("the query was cancelled by its id")),
+            done = self.deadline.bound(work) => done,
+        };
+        done.inspect_err(|error| self.query.failed(&error.message))
+    }
+}
+
+impl RequestContext {
+    /// Waits for a slot, and runs the script up to the rows of its last statement. Without an `id`, it gets a new one.
+    pub async fn run(
+        &self,
+        id: Option<String>,
+        request: SessionRequest,
+        sql: &str,
+        parameters: &Parameters,
+    ) -> Result<QueryStream> {
+        let limits = &self.config.limits;
+        let supervisor =
+            Supervisor { query: self.start_query(id, sql), deadline: Deadline::from_now(limits) };
+        let query = &supervisor.query;
+        let start = async {
+            let mut session = self
+                .open_traced(request, query.trace.clone())
+                .inspect_err(|_| query.set_session(&self.inherited_session()))?;
+            query.set_session(session.session());
+            let script = session.parse(sql)?;
+            let permit = self.service.admission.join(script.queue(), self.identity.caller.name(), limits)?;
+            Permit::slot_if_any(permit.as_ref()).await?;
+            query.started();
+            let result = session.run_script(script, parameters).await;
+            // The script may have changed it.
+            query.set_session(session.session());
+            Ok((result?, permit))
+        };
+        let (result, permit) = supervisor.watch(start).await?;
+        query.update(|row| row.placement = result.placement.map(|placement| placement.to_string()));
+        let (schema, written, rows) = (result.rows.schema(), result.written, result.rows);
+        Ok(QueryStream { schema, written, rows, supervisor, permit, idle_allowance: IDLE_ALLOWANCE })
+    }
+}
+
+impl QueryStream {
+    pub async fn next(&mut self) -> Result<Option<RecordBatch>> {
+        let next = async {
+            Permit::slot_if_any(self.permit.as_ref()).await?;
+            Ok(self.rows.try_next().await?)
+        };
+        let batch = self.supervisor.watch(next).await?;
+        let query = &self.supervisor.query;
+        match &batch {
+            Some(batch) => query.update(|row| row.rows += self.written.unwrap_or(batch.num_rows() as u64)),
+            None => query.succeeded(),
+        }
+        Ok(batch)
+    }
+
+    /// A slow reader's query gives its slot to the next, and waits for one again before more rows.
+    pub async fn wait_for_client<T>(&mut self, sent: impl Future<Output = T>) -> Result<T> {
+        let (began, allowance, permit) = (Instant::now(), self.idle_allowance, self.permit.as_ref());
+        let paused = async {
+            let Some(permit) = permit else { return pending().await };
+            sleep(allowance).await;
+            permit.pause().await
+        };
+        let waiting = async {
+            tokio::select! {
+                biased;
+                sent = sent => Ok(sent),
+                displaced = paused => Err(displaced),
+            }
+        };
+        let sent = self.supervisor.watch(waiting).await;
+        self.idle_allowance = allowance.saturating_sub(began.elapsed());
+        sent
+    }
+
+    /// The caller wants no more rows, which is no cancel.
+    pub fn finish_early(self) {
+        self.supervisor.query.succeeded();
+    }
+
+    /// Ends the query with an error that arose while its rows were being sent.
+    pub fn fail(&self, error: impl Into<QueryError>) -> QueryError {
+        let error = error.into();
+        self.supervisor.query.failed(&error.message);
+        error
+    }
+}

@@ -1,0 +1,235 @@
+//! A queue that shares its slots and its places fairly between users.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use querycluster_engine::{ErrorKind, QueryError};
+use tokio::sync::watch;
+
+use super::Result;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Capacity {
+    pub running: usize,
+    pub waiting: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    Waiting,
+    Running,
+    /// It keeps a place but wants no slot, as while it waits for its client to read.
+    Paused,
+}
+
+#[derive(Default)]
+struct QueueState {
+    capacity: Capacity,
+    /// Counts arrivals and starts.
+    clock: u64,
+    /// By the time of arrival.
+    places: BTreeMap<u64, (String, State)>,
+    last_start: HashMap<String, u64>,
+}
+
+impl QueueState {
+    /// When the queue is full, a user who holds more of it than the newcomer would gives up a place.
+    fn join(&mut self, user: &str, capacity: Capacity, state: State) -> Option<u64> {
+        self.capacity = capacity;
+        if self.places.len() >= capacity.running.saturating_add(capacity.waiting) {
+            let held = self.count_by_user(|state| state != State::Running);
+            let idle = self.places.iter().filter(|(_, (_, state))| *state != State::Running);
+            let (most, key) = idle.map(|(key, (user, _))| (held[user.as_str()], *key)).max()?;
+            if most <= held.get(user).unwrap_or(&0) + 1 {
+                return None;
+            }
+            self.places.remove(&key);
+        }
+        self.clock += 1;
+        let key = self.clock;
+        self.places.insert(key, (user.to_owned(), state));
+        self.advance();
+        Some(key)
+    }
+
+    /// `None` leaves the queue.
+    fn set(&mut self, key: u64, state: Option<State>) {
+        match state {
+            Some(state) => self.places.get_mut(&key).into_iter().for_each(|place| place.1 = state),
+            None => drop(self.places.remove(&key)),
+        }
+        self.advance();
+    }
+
+    fn advance(&mut self) {
+        while let Some(key) = self.next() {
+            let (user, state) = self.places.get_mut(&key).expect("it is in the queue");
+            (*state, self.clock) = (State::Running, self.clock + 1);
+            self.last_start.insert(user.clone(), self.clock);
+        }
+    }
+
+    /// A free slot goes to the user who has the fewest, and among equals to the one served longest ago.
+    fn next(&self) -> Option<u64> {
+        let running = self.count_by_user(|state| state == State::Running);
+        let waiting = self.places.iter().filter(|(_, (_, state))| *state == State::Waiting);
+        let first = waiting.max_by_key(|(key, (user, _))| {
+            Reverse((running.get(user.as_str()), self.last_start.get(user), **key))
+        });
+        first.map(|(key, _)| *key).filter(|_| running.values().sum::<usize>() < self.capacity.running)
+    }
+
+    fn count_by_user(&self, counts: impl Fn(State) -> bool) -> HashMap<&str, usize> {
+        let mut by_user = HashMap::new();
+        for (user, _) in self.places.values().filter(|(_, state)| counts(*state)) {
+            *by_user.entry(user.as_str()).or_default() += 1;
+        }
+        by_user
+    }
+
+    fn state(&self, key: u64) -> Option<State> {
+        self.places.get(&key).map(|(_, state)| *state)
+    }
+}
+
+#[derive(Default)]
+pub struct Queue(watch::Sender<QueueState>);
+
+/// A place in the queue, until it is dropped.
+pub struct Permit {
+    queue: watch::Sender<QueueState>,
+    key: u64,
+}
+
+impl Queue {
+    pub fn join(&self, user: &str, capacity: Capacity) -> Result<Permit> {
+        self.join_as(user, capacity, State::Waiting)
+    }
+
+    pub fn join_paused(&self, user: &str, capacity: Capacity) -> Result<Permit> {
+        self.join_as(user, capacity, State::Paused)
+    }
+
+    fn join_as(&self, user: &str, capacity: Capacity, state: State) -> Result<Permit> {
+        let mut key = None;
+        self.0.send_if_modified(|queue| {
+            key = queue.join(user, capacity, state);
+            key.is_some()
+        });
+        key.map(|key| Permit { queue: self.0.clone(), key }).ok_or_else(|| full(capacity, ""))
+    }
+
+    /// How many queries have a slot, and how many have none.
+    pub fn counts(&self) -> (usize, usize) {
+        let queue = self.0.borrow();
+        let running = queue.places.values().filter(|(_, state)| *state == State::Running).count();
+        (running, queue.places.len() - running)
+    }
+}
+
+fn full(Capacity { running, waiting }: Capacity, consequence: &str) -> QueryError {
+    ErrorKind::OutOfResources.error(format!(
+        "the queue is full{consequence}: {running} queries may run (limits.maxConcurrentQueries) and {waiting} \
+         may wait (limits.maxQueuedQueries); try again later"
+    ))
+}
+
+impl Permit {
+    /// Returns once the query has a slot.
+    pub async fn slot(&self) -> Result<()> {
+        if self.queue.borrow().state(self.key) == Some(State::Paused) {
+            self.queue.send_modify(|queue| queue.set(self.key, Some(State::Waiting)));
+        }
+        self.leaves(State::Waiting).await
+    }
+
+    pub async fn slot_if_any(permit: Option<&Self>) -> Result<()> {
+        match permit {
+            Some(permit) => permit.slot().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Gives up the slot. Returns only if the place is lost too.
+    pub async fn pause(&self) -> QueryError {
+        self.queue.send_modify(|queue| queue.set(self.key, Some(State::Paused)));
+        self.leaves(State::Paused).await.expect_err("only its holder ends a pause")
+    }
+
+    async fn leaves(&self, state: State) -> Result<()> {
+        let mut changes = self.queue.subscribe();
+        let queue =
+            changes.wait_for(|queue| queue.state(self.key) != Some(state)).await.expect("we hold a sender");
+        let displaced =
+            || full(queue.capacity, ", and this query has made room for a user who had fewer in it");
+        queue.state(self.key).map(drop).ok_or_else(displaced)
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        self.queue.send_modify(|queue| queue.set(self.key, None));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each letter is a user's query. Returns those that were refused, and the order in which the rest ran.
+    fn play(arrivals: &str, running: usize, waiting: usize) -> (String, String) {
+        let (mut queue, mut refused, mut order) = (QueueState::default(), String::new(), String::new());
+        for user in arrivals.chars() {
+            refused.extend(
+                queue
+                    .join(&user.to_string(), Capacity { running, waiting }, State::Waiting)
+                    .is_none()
+                    .then_some(user),
+            );
+        }
+        let mut started = Vec::new();
+        while !queue.places.is_empty() {
+            for (key, (user, state)) in &queue.places {
+                if *state == State::Running && !started.contains(key) {
+                    started.push(*key);
+                    order += user;
+                }
+            }
+            assert!(started.len() <= running);
+            queue.set(started.remove(0), None);
+        }
+        (refused, order)
+    }
+
+    #[test]
+    fn users_take_turns_and_share_a_full_queue() {
+        for (arrivals, running, waiting, refused, order) in [
+            ("aaaabbc", 1, 9, "", "abcabaa"),
+            ("aaaaaabb", 2, 9, "", "aababaaa"),
+            ("aab", 1, 0, "ab", "a"),
+            ("aaab", 1, 1, "ab", "aa"),
+            ("aaaaabbb", 1, 4, "b", "ababa"),
+        ] {
+            assert_eq!(
+                play(arrivals, running, waiting),
+                (refused.to_owned(), order.to_owned()),
+                "{arrivals}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_paused_query_frees_its_slot_and_keeps_its_place() {
+        let (mut queue, capacity) = (QueueState::default(), Capacity { running: 1, waiting: 1 });
+        let [slow, next] = ["a", "b"].map(|user| queue.join(user, capacity, State::Waiting).unwrap());
+        queue.set(slow, Some(State::Paused));
+        assert_eq!(
+            (queue.state(next), queue.join("c", capacity, State::Waiting)),
+            (Some(State::Running), None)
+        );
+        queue.set(slow, Some(State::Waiting));
+        assert_eq!(queue.state(slow), Some(State::Waiting));
+        queue.set(next, None);
+        assert_eq!(queue.state(slow), Some(State::Running));
+    }
+}

@@ -874,14 +874,13 @@
 
 - name: limit below a sort-merge join
   repair: repairs/top_k.rs
-  datafusion: ['2', 'NULL']
+  datafusion: ['998', '999']
   cases:
-    - sql: SELECT i FROM t UNION SELECT i FROM u EXCEPT SELECT n FROM steps WHERE n < 4 ORDER BY i NULLS FIRST LIMIT 2
-      settings:
-        datafusion.execution.target_partitions: '2'
-        datafusion.optimizer.prefer_hash_join: 'false'
-        datafusion.optimizer.enable_topk_dynamic_filter_pushdown: 'false'
-      rows: ['4', 'NULL']
+    - sql: >-
+        SELECT n FROM numbers WHERE n > 997 UNION SELECT n FROM numbers WHERE n > 998 EXCEPT SELECT n FROM numbers ORDER
+        BY n NULLS FIRST LIMIT 2
+      settings: {datafusion.execution.target_partitions: '2', datafusion.optimizer.prefer_hash_join: 'false'}
+      rows: []
     - sql: SELECT n, 'a' tag FROM numbers UNION ALL SELECT greatest(n, 999), 'b' FROM numbers ORDER BY 1 DESC, 2 LIMIT 2
       rows: [999 | a, 999 | b]
 
@@ -920,8 +919,8 @@
   datafusion: ['2']
   cases:
     - sql: >-
-        SELECT count(*) FROM (SELECT k FROM (SELECT k, g, s FROM (SELECT i k FROM u WHERE i < 5 GROUP BY i) a, t GROUP BY
-        k, g, s) b GROUP BY k, g) c
+        SELECT count(*) FROM (SELECT k FROM (SELECT k, g, s FROM (SELECT i k FROM u WHERE i < 5 GROUP BY i) a CROSS JOIN t
+        GROUP BY k, g, s) b GROUP BY k, g) c
       rows: ['6']
     - sql: SELECT k, n FROM (SELECT i k FROM t WHERE i < 2 GROUP BY i) a, steps GROUP BY k, n ORDER BY k, n DESC
       ordered: true

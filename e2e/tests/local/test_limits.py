@@ -8,7 +8,7 @@ from pyarrow import flight
 
 from harness import local
 from harness.local import resource, secret, user
-from harness.sql import statement
+from harness.sql import message, statement
 from harness.system import until
 
 ENDLESS = "SELECT max(value % 7) FROM generate_series(1, 1000000000000)"
@@ -56,6 +56,21 @@ def test_the_queue_is_bounded_and_fair():
         assert last.result() == 1
         until("a1 to run", lambda: entry(admin, "a1") == "running")
         assert [entry(admin, marker) for marker in ["a0", "a2", "a3"]] == ["cancelled", "queued", "failed"]
+
+
+def test_planning_and_metadata_calls_need_a_place_in_the_queue():
+    list_tables = flight.Ticket(message("CommandGetDbSchemas", b"main"))
+    with limited(maxConcurrentQueries=1, maxQueuedQueries=1) as (_, a, _, pool), flight.connect(a.url) as connection:
+        calls = [
+            lambda: connection.get_flight_info(statement("SELECT 1"), a.call_options()),
+            lambda: connection.do_get(list_tables, a.call_options()).read_all(),
+        ]
+        submit(pool, a, "a0", ENDLESS, "running")
+        assert all(call() for call in calls)
+        submit(pool, a, "a1", ENDLESS, "queued")
+        for call in calls:
+            with pytest.raises(pa.ArrowException, match="the queue is full"):
+                call()
 
 
 def test_only_its_user_and_the_admin_cancel_a_query():

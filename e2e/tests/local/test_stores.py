@@ -3,13 +3,15 @@
 import re
 import socket
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 import yaml
+from adbc_driver_manager import Error
 
-from harness import s3
+from harness import local, s3
 from harness.local import resource, secret
 from harness.system import PROGRAMS, CommandFailed, run
 
@@ -103,6 +105,32 @@ def query(port, sql=SUM, **options):
     storage = s3.S3(f"http://127.0.0.1:{port}").storage("lake", writable=True)
     storage["options"] |= options
     return execute(sql, storage, s3.keys_secret())
+
+
+def test_only_a_fault_of_the_files_empties_the_cache_of_listings(bucket):
+    listings = []
+
+    def list_slowly(request):
+        if "list-type" in request.path:
+            listings.append(request.path)
+            # A quick listing is not cached.
+            time.sleep(0.3)
+
+    bucket.fault = list_slowly
+    storage = s3.S3(f"http://127.0.0.1:{bucket.server_port}").storage("lake", writable=True)
+    table = {"name": "t", "location": "s3://lake/t/", "refreshInterval": "1h"}
+    with local.serve(resource("QueryCluster", "lake", storage=[storage], tables=[table]), s3.keys_secret()) as client:
+        assert client.value("SELECT sum(n) FROM t") == 3
+        listings.clear()
+        with pytest.raises(Error, match="more than one row"):
+            client.rows("SELECT (SELECT n FROM t)")
+        assert (client.value("SELECT sum(n) FROM t"), listings) == (3, [])
+
+        bucket.fault = lambda request: (403,) if "other" in request.path else list_slowly(request)
+        with pytest.raises(Error, match="(?s)INTERNAL.*403"):
+            client.rows("COPY (SELECT 1) TO 's3://lake/other/' STORED AS CSV")
+        assert client.value("SELECT sum(n) FROM t") == 3
+        assert listings
 
 
 def test_a_busy_store_is_asked_until_it_answers(bucket):

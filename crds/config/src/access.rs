@@ -48,7 +48,7 @@ impl Access {
         })
     }
 
-    /// A grant that matches nothing is a slip.
+    /// A grant that matches nothing is probably a typo.
     pub(crate) fn validate(&self, names: &[TableName], storage: &[Storage]) -> Result<(), Problem> {
         let grants = self.parse()?;
         for (index, pattern) in grants.tables.iter().enumerate() {

@@ -64,7 +64,7 @@ impl ClusterConfig {
         (*caller != Caller::Admin).then(|| access.unwrap_or_default().parse()).transpose()
     }
 
-    /// Checks all that can be checked without the engine or the data.
+    /// Checks all that can be checked without DataFusion or the data.
     pub fn validate(&self) -> Result<(), Problem> {
         for name in self.profiles.keys() {
             self.session_for(Some(name))?;

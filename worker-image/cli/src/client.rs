@@ -1,4 +1,4 @@
-//! Flight SQL calls. The library's own client hides the cookie that keeps what `SET` has set.
+//! Flight SQL calls. arrow-flight's client is not used, since it hides the cookie that carries `SET` values.
 
 use anyhow::{Context, Result, anyhow};
 use arrow::array::RecordBatch;
@@ -60,24 +60,24 @@ impl Client {
 
     pub async fn fetch(&mut self, command: impl ProstMessageExt) -> Result<Rows> {
         let descriptor = FlightDescriptor::new_cmd(command.as_any().encode_to_vec());
-        let response = self.flight.get_flight_info(self.request(descriptor)).await.map_err(refusal)?;
+        let response = self.flight.get_flight_info(self.request(descriptor)).await.map_err(status_error)?;
         if let Some(cookie) = response.metadata().get("set-cookie").filter(|_| self.keeps_cookies) {
             self.headers.insert("cookie", cookie.clone());
         }
         let info = response.into_inner();
         let ticket = info.endpoint.first().and_then(|endpoint| endpoint.ticket.clone());
         let ticket = ticket.context("the server gave no ticket")?;
-        let messages = self.flight.do_get(self.request(ticket)).await.map_err(refusal)?.into_inner();
+        let messages = self.flight.do_get(self.request(ticket)).await.map_err(status_error)?.into_inner();
         let batches = FlightRecordBatchStream::new_from_flight_data(messages.map_err(FlightError::from));
         let explain = |error| match error {
-            FlightError::Tonic(status) => refusal(*status),
+            FlightError::Tonic(status) => status_error(*status),
             other => other.into(),
         };
         Ok(Rows { schema: info.try_decode_schema()?.into(), batches: batches.map_err(explain).boxed() })
     }
 }
 
-fn refusal(status: Status) -> anyhow::Error {
+fn status_error(status: Status) -> anyhow::Error {
     match std::error::Error::source(&status) {
         Some(_) => {
             anyhow!("the connection to the cluster failed: {}", anyhow::Error::from(status).root_cause())

@@ -1,4 +1,4 @@
-//! What the line editor asks of us: whether the input is complete, and how a name goes on.
+//! Hooks for the line editor: whether the input is complete, and name completion.
 
 use std::collections::BTreeSet;
 
@@ -14,24 +14,24 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Context, Helper};
 
 use crate::client::Client;
-use crate::output::harmless;
+use crate::output::sanitize;
 use crate::{script, shell};
 
-pub struct Assistant {
+pub struct SqlHelper {
     /// Of schemas, tables and columns.
     pub names: BTreeSet<String>,
 }
 
-pub async fn learn_names(client: &mut Client) -> Result<BTreeSet<String>> {
+pub async fn fetch_names(client: &mut Client) -> Result<BTreeSet<String>> {
     let mut tables = client.fetch(CommandGetTables { include_schema: true, ..Default::default() }).await?;
     let mut names = BTreeSet::new();
     while let Some(batch) = tables.batches.try_next().await? {
         for column in ["db_schema_name", "table_name"] {
-            names.extend(batch[column].as_string::<i32>().iter().flatten().map(harmless));
+            names.extend(batch[column].as_string::<i32>().iter().flatten().map(sanitize));
         }
         for schema in batch["table_schema"].as_binary::<i32>().iter().flatten() {
             names.extend(
-                try_schema_from_ipc_buffer(schema)?.fields().iter().map(|field| harmless(field.name())),
+                try_schema_from_ipc_buffer(schema)?.fields().iter().map(|field| sanitize(field.name())),
             );
         }
     }
@@ -49,7 +49,7 @@ fn as_written(name: &str) -> String {
     if is_bare { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 
-impl Completer for Assistant {
+impl Completer for SqlHelper {
     type Candidate = String;
 
     fn complete(
@@ -67,7 +67,7 @@ impl Completer for Assistant {
     }
 }
 
-impl Validator for Assistant {
+impl Validator for SqlHelper {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
         let input = context.input();
         let is_complete = shell::command(input).is_some() || script::is_complete(input);
@@ -75,10 +75,10 @@ impl Validator for Assistant {
     }
 }
 
-impl Hinter for Assistant {
+impl Hinter for SqlHelper {
     type Hint = String;
 }
 
-impl Highlighter for Assistant {}
+impl Highlighter for SqlHelper {}
 
-impl Helper for Assistant {}
+impl Helper for SqlHelper {}

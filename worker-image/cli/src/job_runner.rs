@@ -14,8 +14,8 @@ use tonic::transport::Channel;
 
 use crate::target::{Direct, bearer};
 
-/// Nothing has been sent while connecting, so that much is safe to repeat.
-const CONNECT_FOR: Duration = Duration::from_secs(60);
+/// Connecting sends nothing, so it is safe to retry.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 const CONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
@@ -71,7 +71,7 @@ async fn connect(target: &Direct) -> Result<Channel> {
     let start = Instant::now();
     loop {
         match target.connect().await {
-            Err(_) if start.elapsed() < CONNECT_FOR => tokio::time::sleep(CONNECT_PAUSE).await,
+            Err(_) if start.elapsed() < CONNECT_TIMEOUT => tokio::time::sleep(CONNECT_PAUSE).await,
             connected => return connected,
         }
     }

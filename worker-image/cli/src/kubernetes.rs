@@ -14,7 +14,7 @@ use querycluster_config::wire::FLIGHT_PORT;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 #[derive(clap::Args)]
-pub struct Place {
+pub struct KubeArgs {
     /// Default: that of the kubeconfig's context
     #[arg(short, long)]
     pub namespace: Option<String>,
@@ -26,7 +26,7 @@ pub struct Place {
     kubeconfig: Option<PathBuf>,
 }
 
-impl Place {
+impl KubeArgs {
     pub async fn client(&self) -> Result<Client> {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         let mut config = match (&self.kubeconfig, &self.context) {
@@ -41,8 +41,8 @@ impl Place {
     }
 }
 
-/// What the API server said, without the library's dump of its answer.
-pub fn plainly(error: kube::Error) -> anyhow::Error {
+/// The API server's message, without kube's dump of the whole response.
+pub fn api_error(error: kube::Error) -> anyhow::Error {
     match error {
         kube::Error::Api(status) => anyhow!("{}", status.message),
         other => anyhow!("cannot call Kubernetes: {}", anyhow::Error::from(other).root_cause()),
@@ -66,14 +66,14 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub async fn find(place: &Place, name: &str) -> Result<Self> {
+    pub async fn find(kube_args: &KubeArgs, name: &str) -> Result<Self> {
         check_name(name)?;
-        let client = place.client().await?;
+        let client = kube_args.client().await?;
         let clusters = Api::<QueryCluster>::default_namespaced(client.clone());
-        if let Some(resource) = clusters.get_opt(name).await.map_err(plainly)? {
+        if let Some(resource) = clusters.get_opt(name).await.map_err(api_error)? {
             return Ok(Self { client, resource });
         }
-        let others = clusters.list_metadata(&ListParams::default()).await.map_err(plainly)?;
+        let others = clusters.list_metadata(&ListParams::default()).await.map_err(api_error)?;
         let others: Vec<_> = others.iter().map(ResourceExt::name_any).collect();
         let namespace = client.default_namespace();
         bail!(
@@ -83,10 +83,14 @@ impl Cluster {
     }
 
     pub fn url(&self) -> Result<String> {
-        self.resource.status.as_ref().and_then(|status| status.endpoint.clone()).ok_or_else(|| self.unready())
+        self.resource
+            .status
+            .as_ref()
+            .and_then(|status| status.endpoint.clone())
+            .ok_or_else(|| self.not_ready_error())
     }
 
-    fn unready(&self) -> anyhow::Error {
+    fn not_ready_error(&self) -> anyhow::Error {
         let mut conditions = self.resource.status.iter().flat_map(|status| &status.conditions);
         let why = conditions.find(|condition| condition.type_ == "Ready").map(|ready| ready.message.as_str());
         anyhow!(
@@ -103,35 +107,40 @@ impl Cluster {
     pub async fn admin_token(&self) -> Result<String> {
         self.url()?;
         let token =
-            self.secret(&format!("{}-admin", self.resource.name_any()), "token").await.map_err(plainly);
+            self.secret(&format!("{}-admin", self.resource.name_any()), "token").await.map_err(api_error);
         let token = token.and_then(|token| Ok(String::from_utf8(token.context("its Secret has no token")?)?));
         token.context("cannot get the admin's token, so give your own with --token")
     }
 
-    /// That of the certificate for clients, if its Secret has one and the user may read it.
+    /// The CA of the client-facing certificate, if its Secret has one and the user may read it.
     pub async fn authority(&self) -> Result<Option<Vec<u8>>> {
         let Some(tls) = &self.resource.spec.tls else { return Ok(None) };
         match self.secret(&tls.secret_name, "ca.crt").await {
             Err(kube::Error::Api(status)) if status.is_forbidden() => Ok(None),
-            found => found.map_err(plainly),
+            found => found.map_err(api_error),
         }
     }
 
     pub async fn pods(&self, selector: &str) -> Result<Vec<Pod>> {
         let pods = Api::<Pod>::default_namespaced(self.client.clone());
-        Ok(pods.list(&ListParams::default().labels(selector)).await.map_err(plainly)?.items)
+        Ok(pods.list(&ListParams::default().labels(selector)).await.map_err(api_error)?.items)
     }
 
-    /// A connection to a pod of the cluster's Service. Each one picks anew, so a shell outlasts an upgrade.
+    /// A connection to a pod of the cluster's Service. Each connection picks a pod again, so a shell survives
+    /// an upgrade.
     pub async fn forward(self) -> Result<TokioIo<impl AsyncRead + AsyncWrite + Unpin>> {
         let services = Api::<Service>::default_namespaced(self.client.clone());
-        let service = services.get(&self.resource.name_any()).await.map_err(plainly)?;
+        let service = services.get(&self.resource.name_any()).await.map_err(api_error)?;
         let labels = service.spec.and_then(|spec| spec.selector).unwrap_or_default();
         let selector: Vec<_> = labels.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        let pod =
-            self.pods(&selector.join(",")).await?.into_iter().find(is_ready).ok_or_else(|| self.unready())?;
+        let pod = self
+            .pods(&selector.join(","))
+            .await?
+            .into_iter()
+            .find(is_ready)
+            .ok_or_else(|| self.not_ready_error())?;
         let pods = Api::<Pod>::default_namespaced(self.client);
-        let mut forwarder = pods.portforward(&pod.name_any(), &[FLIGHT_PORT]).await.map_err(plainly)?;
+        let mut forwarder = pods.portforward(&pod.name_any(), &[FLIGHT_PORT]).await.map_err(api_error)?;
         Ok(TokioIo::new(forwarder.take_stream(FLIGHT_PORT).expect("it was asked for")))
     }
 }

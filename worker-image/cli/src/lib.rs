@@ -22,7 +22,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// As a shell reports a program that SIGINT or SIGPIPE has ended.
 const INTERRUPTED: u8 = 130;
-const READER_LEFT: u8 = 141;
+const BROKEN_PIPE: u8 = 141;
 
 /// The QueryCluster client.
 #[derive(Parser)]
@@ -63,7 +63,7 @@ pub fn main(name: &'static str) -> ExitCode {
         return ExitCode::SUCCESS;
     };
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-        return READER_LEFT.into();
+        return BROKEN_PIPE.into();
     }
     output::report(&error);
     if error.is::<Interrupted>() { INTERRUPTED.into() } else { ExitCode::FAILURE }

@@ -20,9 +20,9 @@ use tokio::time::{Instant, interval_at};
 use crate::Interrupted;
 use crate::client::Rows;
 
-/// A table's columns are as wide as these many rows need. Then the next table starts.
-const ROWS_A_TABLE: usize = 1000;
-const QUIET_AT_FIRST: Duration = Duration::from_millis(500);
+/// Rows are printed in tables of this many, each with its own column widths.
+const ROWS_PER_TABLE: usize = 1000;
+const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -39,7 +39,7 @@ pub async fn show(rows: impl Future<Output = Result<Rows>>, format: Format) -> R
     let style = ProgressStyle::with_template("{spinner} {elapsed}, {msg}. Ctrl-C cancels.")?;
     let progress = ProgressBar::hidden().with_style(style).with_message("no rows yet");
     let animate = async {
-        let mut ticks = interval_at(Instant::now() + QUIET_AT_FIRST, PROGRESS_INTERVAL);
+        let mut ticks = interval_at(Instant::now() + PROGRESS_DELAY, PROGRESS_INTERVAL);
         ticks.tick().await;
         progress.set_draw_target(ProgressDrawTarget::stderr());
         loop {
@@ -63,10 +63,10 @@ async fn print(Rows { schema, mut batches }: Rows, format: Format, progress: &Pr
         if stdout().is_terminal() {
             return Ok(progress.suspend(|| stdout().write_all(&text))?);
         }
-        // A pager may never read on, and Ctrl-C must work all the same.
+        // A pager may stop reading, and Ctrl-C must still work.
         Ok(spawn_blocking(move || stdout().write_all(&text)).await??)
     };
-    let (mut tables, mut count) = (BatchCoalescer::new(Arc::clone(&schema), ROWS_A_TABLE), 0);
+    let (mut tables, mut count) = (BatchCoalescer::new(Arc::clone(&schema), ROWS_PER_TABLE), 0);
     while let Some(batch) = batches.try_next().await? {
         let rows = batch.num_rows() as u64;
         match format {
@@ -79,7 +79,7 @@ async fn print(Rows { schema, mut batches }: Rows, format: Format, progress: &Pr
         }
         count += rows;
         progress.set_message(format!("{} rows", HumanCount(count)));
-        // The next batch may always be ready, and Ctrl-C must get its turn.
+        // Yield, or a stream that is always ready would keep Ctrl-C from being handled.
         tokio::task::yield_now().await;
     }
     tables.finish_buffered_batch()?;
@@ -94,7 +94,7 @@ fn encode(batch: &RecordBatch, format: Format, with_header: bool) -> Result<Vec<
     let mut text = Vec::new();
     match format {
         Format::Table => {
-            writeln!(text, "{}", harmless(&pretty_format_batches(&[as_text(batch, |_| true)?])?.to_string()))?
+            writeln!(text, "{}", sanitize(&pretty_format_batches(&[as_text(batch, |_| true)?])?.to_string()))?
         }
         // CSV has no lists or structs.
         Format::Csv => csv::WriterBuilder::new()
@@ -139,11 +139,11 @@ pub fn table<Name: AsRef<str>>(names: &[Name], rows: &[Vec<String>]) -> Result<(
     Ok(stdout().write_all(&encode(&batch, Format::Table, true)?)?)
 }
 
-/// A terminal would obey the control characters in a value.
-pub fn harmless(text: &str) -> String {
+/// Replaces control characters, which a terminal would interpret.
+pub fn sanitize(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && !"\n\t".contains(letter), "\u{fffd}")
 }
 
 pub fn report(error: &anyhow::Error) {
-    eprintln!("error: {}", harmless(&format!("{error:#}")));
+    eprintln!("error: {}", sanitize(&format!("{error:#}")));
 }

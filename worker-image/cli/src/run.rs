@@ -16,8 +16,8 @@ use querycluster_config::parse_strict;
 use serde_json::json;
 
 use crate::Interrupted;
-use crate::kubernetes::{Place, plainly};
-use crate::output::{harmless, table};
+use crate::kubernetes::{KubeArgs, api_error};
+use crate::output::{sanitize, table};
 use crate::sql::{BYTE_ORDER_MARK, read_file};
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long)]
     cluster: Option<String>,
     #[command(flatten)]
-    place: Place,
+    kube_args: KubeArgs,
 }
 
 const PREVIEW_ROWS: usize = 20;
@@ -49,13 +49,13 @@ fn manifest(text: &str, cluster: Option<&str>) -> Result<DynamicObject> {
     Ok(job)
 }
 
-pub async fn run(Args { file, cluster, mut place }: Args) -> Result<()> {
+pub async fn run(Args { file, cluster, mut kube_args }: Args) -> Result<()> {
     let job = manifest(read_file(&file)?.trim_start_matches(BYTE_ORDER_MARK), cluster.as_deref());
     let job = job.with_context(|| format!("cannot submit {}", file.display()))?;
-    place.namespace = place.namespace.or(job.namespace());
-    let client = place.client().await?;
+    kube_args.namespace = kube_args.namespace.or(job.namespace());
+    let client = kube_args.client().await?;
     let jobs = Api::default_namespaced_with(client.clone(), &ApiResource::erase::<QueryJob>(&()));
-    let name = jobs.create(&PostParams::default(), &job).await.map_err(plainly)?.name_any();
+    let name = jobs.create(&PostParams::default(), &job).await.map_err(api_error)?.name_any();
     let status = tokio::select! {
         status = follow(Api::default_namespaced(client), &name) => status?,
         _ = tokio::signal::ctrl_c() => {
@@ -65,7 +65,7 @@ pub async fn run(Args { file, cluster, mut place }: Args) -> Result<()> {
     if status.phase == JobPhase::Failed {
         bail!("{name} failed: {}", status.error.unwrap_or_default());
     }
-    say(&format!(
+    print_status(&format!(
         "{name} succeeded: {} rows in {}",
         status.rows.unwrap_or_default(),
         status.duration.unwrap_or_default()
@@ -78,16 +78,16 @@ pub async fn run(Args { file, cluster, mut place }: Args) -> Result<()> {
     if names.is_empty() { Ok(()) } else { table(&names, &cells.collect::<Vec<_>>()) }
 }
 
-fn say(line: &str) {
+fn print_status(line: &str) {
     if stderr().is_terminal() {
-        eprintln!("{}", harmless(line));
+        eprintln!("{}", sanitize(line));
     }
 }
 
 async fn follow(jobs: Api<QueryJob>, name: &str) -> Result<QueryJobStatus> {
-    let (mut changes, mut said) = (pin!(watch_object(jobs, name).default_backoff()), String::new());
+    let (mut changes, mut last_shown) = (pin!(watch_object(jobs, name).default_backoff()), String::new());
     loop {
-        let news = match changes.next().await.expect("a watch never ends") {
+        let progress = match changes.next().await.expect("a watch never ends") {
             Ok(None) => bail!("{name} was deleted"),
             Ok(Some(job)) => match job.status.unwrap_or_default() {
                 status if matches!(status.phase, JobPhase::Succeeded | JobPhase::Failed) => {
@@ -100,13 +100,13 @@ async fn follow(jobs: Api<QueryJob>, name: &str) -> Result<QueryJobStatus> {
             },
             Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error)) if matches!(&error, kube::Error::Api(status) if status.is_forbidden()) =>
             {
-                return Err(plainly(error).context(format!("{name} was submitted, but cannot be followed")));
+                return Err(api_error(error).context(format!("{name} was submitted, but cannot be followed")));
             }
             Err(error) => format!("waiting for Kubernetes: {error}"),
         };
-        if news != said {
-            say(&news);
-            said = news;
+        if progress != last_shown {
+            print_status(&progress);
+            last_shown = progress;
         }
     }
 }

@@ -7,11 +7,11 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
-/// How much of a line is shown before and after the place of an error.
-const CONTEXT_LETTERS: usize = 60;
+/// How much of a line is shown on each side of an error's position.
+const CONTEXT_CHARS: usize = 60;
 const IN_EARLIER: &str = r"in an earlier definition (\reset forgets them all): ";
 
-/// As the parser says it, or the planner.
+/// Matches the position in a parser's or a planner's error.
 static POSITION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r" at Line: (\d+), Column: (\d+)|at line (\d+), column (\d+): ").expect("a pattern")
 });
@@ -70,7 +70,7 @@ pub fn split(sql: &str) -> Vec<Statement<'_>> {
 }
 
 /// The server's message about a statement, with the line that it is about. `earlier` went before it in the request.
-pub fn with_place(message: &str, earlier: &str, sql: &str) -> String {
+pub fn with_excerpt(message: &str, earlier: &str, sql: &str) -> String {
     let mut message = message.to_owned();
     if !earlier.is_empty() {
         let number = STATEMENT.captures(&message).and_then(|found| found[1].parse::<usize>().ok());
@@ -95,8 +95,8 @@ pub fn with_place(message: &str, earlier: &str, sql: &str) -> String {
 fn excerpt(sql: &str, Location { line, column }: Location) -> Option<String> {
     let text = sql.lines().nth(line.checked_sub(1)? as usize)?.replace('\t', " ");
     let before = column.checked_sub(1)? as usize;
-    let skipped = before.saturating_sub(CONTEXT_LETTERS);
-    let shown: String = text.chars().skip(skipped).take(2 * CONTEXT_LETTERS).collect();
+    let skipped = before.saturating_sub(CONTEXT_CHARS);
+    let shown: String = text.chars().skip(skipped).take(2 * CONTEXT_CHARS).collect();
     let margin = format!("{line:>4} | ");
     Some(format!("{margin}{shown}\n{}^", " ".repeat(margin.len() + before - skipped)))
 }
@@ -143,7 +143,7 @@ mod tests {
             ),
             ("Divide by zero", "", "SELECT 1 / 0", "Divide by zero"),
         ] {
-            assert_eq!(with_place(message, earlier, sql), expected);
+            assert_eq!(with_excerpt(message, earlier, sql), expected);
         }
     }
 }

@@ -11,7 +11,7 @@ use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
 use crate::client::Client;
-use crate::editor::{Assistant, learn_names};
+use crate::editor::{SqlHelper, fetch_names};
 use crate::output::{self, Format};
 use crate::{script, sql};
 
@@ -36,7 +36,7 @@ pub async fn run(mut client: Client, name: &str, format: Format) -> Result<()> {
     client.keeps_cookies = true;
     client.add_header("qc-resends-definitions", "true")?;
     // This also finds a wrong token before the first prompt.
-    let assistant = Assistant { names: learn_names(&mut client).await? };
+    let assistant = SqlHelper { names: fetch_names(&mut client).await? };
     let config = Config::builder().completion_type(CompletionType::List).history_ignore_space(true);
     let mut editor =
         Editor::<_, FileHistory>::with_config(config.max_history_size(HISTORY_ENTRIES)?.build())?;
@@ -61,7 +61,7 @@ pub async fn run(mut client: Client, name: &str, format: Format) -> Result<()> {
         if command(&input) == Some("q") {
             return Ok(());
         }
-        shell.obey(&input).await.unwrap_or_else(|error| output::report(&error));
+        shell.handle_input(&input).await.unwrap_or_else(|error| output::report(&error));
     }
 }
 
@@ -82,7 +82,7 @@ pub fn command(input: &str) -> Option<&str> {
 }
 
 impl Shell {
-    async fn obey(&mut self, input: &str) -> Result<()> {
+    async fn handle_input(&mut self, input: &str) -> Result<()> {
         let Some(command) = command(input) else {
             return self.run_each(input).await;
         };
@@ -103,7 +103,7 @@ impl Shell {
     async fn run_each(&mut self, input: &str) -> Result<()> {
         for statement in script::split(input) {
             let start = Instant::now();
-            // A setting that breaks a definition must be one that can be undone.
+            // A setting that breaks a definition must stay reversible.
             let earlier = if statement.sets() { "" } else { &self.definitions };
             let rows = sql::send(&mut self.client, earlier, statement.text, self.format).await?;
             if statement.defines() {

@@ -59,7 +59,7 @@ pub async fn send(client: &mut Client, earlier: &str, sql: &str, format: Format)
     output::show(client.query(&format!("{earlier}{sql}")), format).await.map_err(|error| {
         match error.is::<Interrupted>() || error.is::<std::io::Error>() {
             true => error,
-            false => anyhow!(script::with_place(&format!("{error:#}"), earlier, sql)),
+            false => anyhow!(script::with_excerpt(&format!("{error:#}"), earlier, sql)),
         }
     })
 }

@@ -9,19 +9,19 @@ use querycluster_api::{EffectiveSession, SessionSource};
 use querycluster_config::Locks;
 use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL};
 
-use crate::kubernetes::{Cluster, Place, is_ready};
-use crate::output::{harmless, table};
+use crate::kubernetes::{Cluster, KubeArgs, is_ready};
+use crate::output::{sanitize, table};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The QueryCluster's name. The exit code is 1 unless it is Ready
     cluster: String,
     #[command(flatten)]
-    place: Place,
+    kube_args: KubeArgs,
 }
 
-pub async fn run(Args { cluster: name, place }: Args) -> Result<()> {
-    let cluster = Cluster::find(&place, &name).await?;
+pub async fn run(Args { cluster: name, kube_args }: Args) -> Result<()> {
+    let cluster = Cluster::find(&kube_args, &name).await?;
     let status = cluster.resource.status.clone().unwrap_or_default();
     writeln!(stdout(), "Endpoint: {}", status.endpoint.as_deref().unwrap_or("none yet"))?;
     let conditions = status.conditions.iter();
@@ -35,7 +35,7 @@ pub async fn run(Args { cluster: name, place }: Args) -> Result<()> {
     table(&["kind", "name", "value", "source"], &entries)?;
     if !session.locked.is_empty() {
         let Locks { extensions, settings, headers } = session.locked;
-        writeln!(stdout(), "Locked: {}", harmless(&[extensions, settings, headers].concat().join(", ")))?;
+        writeln!(stdout(), "Locked: {}", sanitize(&[extensions, settings, headers].concat().join(", ")))?;
     }
     let generation = cluster.resource.metadata.generation;
     let mut current = status.conditions.iter().filter(|one| one.observed_generation == generation);

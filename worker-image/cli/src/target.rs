@@ -7,14 +7,14 @@ use anyhow::{Context, Result, bail};
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
 
 use crate::client::Client;
-use crate::kubernetes::{self, Place};
+use crate::kubernetes::{self, KubeArgs};
 
 #[derive(clap::Args)]
 pub struct Target {
     /// The QueryCluster's name. Its port is forwarded through Kubernetes, and the token is its admin's unless one is given
     pub cluster: Option<String>,
     #[command(flatten)]
-    place: Place,
+    kube_args: KubeArgs,
     #[command(flatten)]
     direct: Direct,
 }
@@ -47,7 +47,7 @@ impl Target {
         if self.direct.url != std::env::var("QC_URL").ok() {
             bail!("give a cluster's name or --url, not both");
         }
-        let cluster = kubernetes::Cluster::find(&self.place, name).await?;
+        let cluster = kubernetes::Cluster::find(&self.kube_args, name).await?;
         let token = match &self.direct.token {
             Some(token) => token.clone(),
             None => cluster.admin_token().await?,
@@ -101,7 +101,7 @@ impl Direct {
     }
 }
 
-/// The layers above it each say only that the transport failed.
+/// The root cause. The errors that wrap it only say that the transport failed.
 fn cause(error: tonic::transport::Error) -> anyhow::Error {
     anyhow::anyhow!("{}", anyhow::Error::from(error).root_cause())
 }

@@ -66,13 +66,13 @@ pub fn allocated_bytes() -> usize {
     ALLOCATOR.allocated()
 }
 
-/// The image is built for a CPU level. Below it, the first wide instruction would end the process without a word,
-/// so this moves nothing larger than a register, not even an error.
+/// The image is built for a CPU level. On an older CPU the first vector instruction would kill the process
+/// with no message, so this function moves nothing larger than a register, not even an error.
 #[inline(never)]
 pub fn exit_unless_cpu_fits() {
     #[cfg(all(target_arch = "x86_64", target_feature = "avx2"))]
     {
-        // The standard library's test says yes, unasked, to what the build assumes.
+        // The standard library's feature detection returns true, without checking, for features enabled at build time.
         use std::arch::x86_64::{__cpuid, __cpuid_count};
         if __cpuid(0).eax < 7 || __cpuid_count(7, 0).ebx & (1 << 5) == 0 {
             eprintln!(

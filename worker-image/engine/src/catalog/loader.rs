@@ -32,7 +32,7 @@ use crate::{repairs, sql};
 
 const MAX_VIEW_DEPTH: usize = 64;
 
-/// What loading a table draws on.
+/// Everything needed to load a statement's tables.
 pub(crate) struct Loader<'a> {
     pub catalog: &'a Catalog,
     pub caches: &'a TableCaches,
@@ -45,7 +45,7 @@ pub(crate) struct Loader<'a> {
     pub grants: Option<&'a Grants>,
     pub policy: FilterContext<'a>,
     pub system: Option<&'a dyn SystemTables>,
-    /// Of the session's own statements.
+    /// The columns that the session's own statements use as text.
     pub text_uses: &'a TextUses,
 }
 
@@ -92,7 +92,7 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Takes out what declared views have loaded for themselves. Their plans keep it.
+    /// Deregisters the tables that only declared views may read. The views' plans keep their references.
     fn unload_forbidden(&self) -> Result<()> {
         if self.grants.is_none() {
             return Ok(());
@@ -141,8 +141,8 @@ impl Loader<'_> {
             repairs::repair_statement(&mut statement, state)?;
             state.statement_to_plan(statement).await.map_err(|error| {
                 // A declared view's text is not the caller's.
-                let place = position_of(&error).filter(|_| author == Author::Caller);
-                place.into_iter().fold(self.with_nearest_table(error, &missing), DataFusionError::context)
+                let position = position_of(&error).filter(|_| author == Author::Caller);
+                position.into_iter().fold(self.with_nearest_table(error, &missing), DataFusionError::context)
             })
         }
         .boxed()
@@ -200,10 +200,11 @@ impl Loader<'_> {
             None => system::table(&name.table, self).await,
             Some(definition) => self.provider(definition, &within).await,
         };
-        // Of a long chain of views, the ends say enough.
-        let is_told = within.len() <= 3 || !matches!(provider, Err(DataFusionError::Context(..)));
-        let provider = provider
-            .map_err(|error| if is_told { error.context(format!("cannot read {name}")) } else { error })?;
+        // For a long chain of views, name only the first and the last.
+        let names_this_view = within.len() <= 3 || !matches!(provider, Err(DataFusionError::Context(..)));
+        let provider = provider.map_err(|error| {
+            if names_this_view { error.context(format!("cannot read {name}")) } else { error }
+        })?;
         self.schema(name).deregister_table(&name.table)?;
         self.schema(name).register_table(name.table.clone(), provider).map(drop)
     }
@@ -264,14 +265,14 @@ impl Loader<'_> {
             LogicalPlan::Ddl(_) | LogicalPlan::Dml(_) => plan_err!("a view is one SELECT statement"),
             _ => Ok(TreeNodeRecursion::Continue),
         })?;
-        // Coercion settles the types of a UNION's columns, which readers of the view rely on.
+        // Coercion fixes the types of a UNION's columns, which readers of the view rely on.
         let coerced =
             self.state.analyzer().execute_and_check(plan, self.state.config_options(), |_, _| {})?;
         Ok(Arc::new(ViewTable::new(coerced, Some(sql))))
     }
 
     async fn open_declared(&self, table: &Table) -> Result<Arc<dyn TableProvider>> {
-        // Whatever a query does with them, the columns of a filter keep their type, and so the filter its meaning.
+        // The columns of a row filter keep their type however a query uses them, so the filter keeps its meaning.
         let in_filter = table.row_filter.as_deref().map(sql::names_in).unwrap_or_default();
         let by_query = self.is_text();
         let is_text = |column: &str| in_filter.contains(&column.to_lowercase()) || by_query(column);
@@ -288,7 +289,7 @@ impl Loader<'_> {
         };
         let Some(filter) = &table.row_filter else { return Ok(Arc::new(open(self.state).await?)) };
         let (name, conceals_errors) = (table.name.clone(), !self.policy.is_admin);
-        // A job's options could make the reader see other columns.
+        // A request's options could make the reader see other columns.
         let files = open(self.policy.inherited.state).await;
         let files = files.map_err(|error| if conceals_errors { conceal(error, &name) } else { error })?;
         let condition = self
@@ -307,7 +308,7 @@ impl Loader<'_> {
     /// Declared views use columns too. Few tables ask, so those are parsed only then.
     fn is_text(&self) -> impl Fn(&str) -> bool + Sync {
         let all = OnceLock::new();
-        let gather = || {
+        let collect_uses = || {
             let (mut uses, mut unread) = (self.text_uses.clone(), Vec::from_iter(&self.catalog.definitions));
             while let Some(position) = unread.iter().position(|(name, _)| uses.reads(&name.table)) {
                 // What cannot be parsed fails when it is loaded.
@@ -318,7 +319,7 @@ impl Loader<'_> {
             }
             uses
         };
-        move |column| all.get_or_init(gather).includes(column)
+        move |column| all.get_or_init(collect_uses).includes(column)
     }
 
     fn loaded(&self) -> Arc<dyn CatalogProvider> {

@@ -1,4 +1,4 @@
-//! The one place that reads what a library says only in words. Each test fails when its library rewords it.
+//! The only code that matches on a dependency's error or debug text. Each test fails when that text changes.
 
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;

@@ -1,4 +1,4 @@
-//! A node that changes another's streams, and is not seen in the plan.
+//! A node that wraps another node's streams, and does not show in the plan.
 
 use std::fmt;
 use std::sync::Arc;

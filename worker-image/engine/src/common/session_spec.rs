@@ -28,7 +28,7 @@ pub struct Paths {
     pub write: Vec<Url>,
     /// The locations of the declared tables that the query reads.
     pub tables: Vec<Url>,
-    /// Locations that a grant from further out does not open.
+    /// Locations that a grant on a parent directory does not cover.
     pub withheld: Vec<Url>,
 }
 

@@ -34,7 +34,7 @@ pub struct Resources {
     pub spill_dir: Option<PathBuf>,
     /// Absent: DataFusion's default.
     pub spill_bytes: Option<u64>,
-    /// For what has been read from remote stores.
+    /// The size of the cache for data from remote stores.
     pub cache_bytes: usize,
     /// Holds a directory for each credentials Secret, with a file for each key.
     pub credentials_dir: Option<PathBuf>,
@@ -179,7 +179,7 @@ impl Engine {
     }
 }
 
-/// Some functions take their settings when they are made, which the builder sees to only for its own.
+/// Some functions capture settings when they are created. DataFusion's builder updates only its own.
 fn apply_settings_to_functions(state: &mut SessionState) -> Result<()> {
     let functions = state.scalar_functions().iter().filter(|(name, function)| *name == function.name());
     let updated: Vec<_> = functions

@@ -1,4 +1,4 @@
-//! A process's resources, and one query's way from its logical plan to the place where it runs.
+//! A process's resources, and a query's physical planning and placement.
 
 mod engine;
 mod memory;

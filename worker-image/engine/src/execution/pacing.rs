@@ -1,5 +1,5 @@
-//! Joins that can be stopped. DataFusion joins a whole batch to all of the other side without giving
-//! up its thread, which can take hours. So a join gets its rows in slices that take it a moment each.
+//! Makes joins cancellable. DataFusion joins a whole batch to all of the other side without yielding, which
+//! can take hours. So a join gets its input in slices that take about `TIME_SLICE` each.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ use crate::common::map_stream::MapStreamExec;
 use crate::common::plan::with_children;
 
 const MIN_SLICE_ROWS: usize = 1;
-const MOMENT: Duration = Duration::from_millis(100);
+const TIME_SLICE: Duration = Duration::from_millis(100);
 
 /// The plan cannot be rewritten afterwards.
 pub fn pace_joins(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
@@ -60,7 +60,7 @@ impl Pacer {
         if let Some((handed_over_at, rows)) = self.last {
             self.slice_rows = next_slice_rows(rows, handed_over_at.elapsed());
         }
-        if self.yielded_at.elapsed() > MOMENT {
+        if self.yielded_at.elapsed() > TIME_SLICE {
             tokio::task::yield_now().await;
             self.yielded_at = Instant::now();
         }
@@ -76,9 +76,9 @@ impl Pacer {
     }
 }
 
-/// As many rows as would take a moment, at the pace of the last slice.
+/// As many rows as would take `TIME_SLICE`, at the rate of the last slice.
 fn next_slice_rows(last_rows: usize, took: Duration) -> usize {
-    ((last_rows as f64 * MOMENT.div_duration_f64(took)) as usize).max(MIN_SLICE_ROWS)
+    ((last_rows as f64 * TIME_SLICE.div_duration_f64(took)) as usize).max(MIN_SLICE_ROWS)
 }
 
 #[cfg(test)]
@@ -87,9 +87,9 @@ mod tests {
 
     #[test]
     fn a_slice_is_sized_to_take_a_moment() {
-        assert_eq!(next_slice_rows(100, MOMENT / 4), 400);
-        assert_eq!(next_slice_rows(100, MOMENT * 4), 25);
-        assert_eq!(next_slice_rows(100, MOMENT * 1000), MIN_SLICE_ROWS);
+        assert_eq!(next_slice_rows(100, TIME_SLICE / 4), 400);
+        assert_eq!(next_slice_rows(100, TIME_SLICE * 4), 25);
+        assert_eq!(next_slice_rows(100, TIME_SLICE * 1000), MIN_SLICE_ROWS);
         assert_eq!(next_slice_rows(0, Duration::ZERO), MIN_SLICE_ROWS);
     }
 }

@@ -29,7 +29,7 @@ pub trait Workers: Send + Sync {
     /// The other workers, if the error says that one was lost and others may be found.
     fn without_lost(&self, error: &DataFusionError) -> Option<Arc<dyn Workers>>;
 
-    /// Whether any are asked for. They may be absent all the same.
+    /// Whether any workers are requested. They may not be running yet.
     fn are_configured(&self) -> bool;
 
     /// The smallest input that gains from workers.
@@ -38,7 +38,7 @@ pub trait Workers: Send + Sync {
     /// A validated plan for the workers, or why there is none. Calls no worker.
     async fn propose(&self, query: &Query) -> Result<Result<Candidate, String>>;
 
-    /// Notes a plan that runs without them. Its figures are taken when the result is dropped.
+    /// Records a plan that runs on the coordinator. Its metrics are read when the result is dropped.
     fn note_local(&self, plan: &Arc<dyn ExecutionPlan>, may_count: bool) -> Box<dyn Send>;
 
     /// The stages of a candidate's plan; with `metrics`, of one that has run.
@@ -48,7 +48,7 @@ pub trait Workers: Send + Sync {
 /// One query's claim on its workers, which keeps them from leaving before its tasks arrive.
 #[async_trait]
 pub trait WorkerLease: Send + Sync {
-    /// Returns once there are workers that will stay for the query. False if none is asked for any more.
+    /// Waits for workers and reserves them for the query. False if none is requested any more.
     async fn gather(&self, timeout: Duration) -> Result<bool>;
 }
 
@@ -95,7 +95,7 @@ impl Query {
             preserve_insertion_order: qc.preserve_insertion_order,
             scan_bytes: scan_bytes(&self.local),
             min_scan_bytes: workers.map_or(0, |workers| workers.min_scan_bytes(options)),
-            obstacle: None,
+            rejection: None,
         };
         if let (None, Some(workers)) = (decide(&facts)?, workers) {
             let proposal = match misresolved_function(&self.optimized, &self.state)? {
@@ -103,16 +103,16 @@ impl Query {
                 None => workers.propose(self).await?,
             };
             match proposal {
-                Ok(Candidate { crew, plan, context, stages, workers }) => {
+                Ok(Candidate { crew: lease, plan, context, stages, workers }) => {
                     return Ok(PlacedQuery {
                         placement: Placement::Distributed { stages, workers },
-                        lease: Some(crew),
+                        lease: Some(lease),
                         plan,
                         context,
                         may_count: self.may_count,
                     });
                 }
-                Err(obstacle) => facts.obstacle = Some(obstacle),
+                Err(rejection) => facts.rejection = Some(rejection),
             }
         }
         let placement = Placement::Local(decide(&facts)?.expect("something kept the query local"));
@@ -126,7 +126,7 @@ impl Query {
     }
 }
 
-/// What the decision rests on.
+/// The inputs of the placement decision.
 #[derive(Clone, Debug)]
 struct PlacementInputs {
     pub distribution: Distribution,
@@ -135,7 +135,7 @@ struct PlacementInputs {
     pub scan_bytes: u64,
     pub min_scan_bytes: u64,
     /// Why no candidate is valid, once one has been tried.
-    pub obstacle: Option<String>,
+    pub rejection: Option<String>,
 }
 
 /// Why the query stays on the coordinator, or `None` if nothing keeps it there.
@@ -150,7 +150,7 @@ fn decide(facts: &PlacementInputs) -> Result<Option<LocalReason>> {
     } else if distribution == Distribution::Auto && scan_bytes < min_scan_bytes {
         Some(LocalReason::TooSmall { scan_bytes, min_scan_bytes })
     } else {
-        facts.obstacle.clone().map(LocalReason::Undistributable)
+        facts.rejection.clone().map(LocalReason::Undistributable)
     };
     match reason {
         Some(reason) if distribution == Distribution::Always => {
@@ -196,7 +196,7 @@ mod tests {
     fn the_first_reason_that_holds_decides() {
         let small = "the input is too small to gain (1 bytes, under 10)";
         let always = "qc.distribution is always, but this query cannot be distributed: ";
-        for (distribution, workers_configured, preserve_insertion_order, scan_bytes, obstacle, expected) in [
+        for (distribution, workers_configured, preserve_insertion_order, scan_bytes, rejection, expected) in [
             (Off, false, true, 1, true, Ok(Some("distribution is off"))),
             (Off, true, false, 10, false, Ok(Some("distribution is off"))),
             (Auto, false, true, 1, true, Ok(Some("no workers are configured"))),
@@ -209,14 +209,14 @@ mod tests {
             (Always, true, false, 10, true, Err("an obstacle")),
             (Always, true, false, 0, false, Ok(None)),
         ] {
-            let obstacle = obstacle.then(|| "an obstacle".to_owned());
+            let rejection = rejection.then(|| "an obstacle".to_owned());
             let facts = PlacementInputs {
                 distribution,
                 workers_configured,
                 preserve_insertion_order,
                 scan_bytes,
                 min_scan_bytes: 10,
-                obstacle,
+                rejection,
             };
             let decided = decide(&facts).map(|reason| reason.map(|reason| reason.to_string()));
             let expected = expected.map(|reason| reason.map(str::to_owned));

@@ -19,11 +19,11 @@ pub struct Query {
     pub state: SessionState,
     /// Its paths include the tables that the plan reads.
     pub spec: SessionSpec,
-    /// As the SQL says it.
+    /// The plan before optimization.
     pub logical: LogicalPlan,
     pub optimized: LogicalPlan,
     pub local: Arc<dyn ExecutionPlan>,
-    /// False if it reads a table of which its user may not see every row: what a scan counts would tell of them.
+    /// False if a row filter hides rows from the user: scan metrics would reveal them.
     pub may_count: bool,
 }
 
@@ -31,9 +31,9 @@ pub struct Query {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Result,
-    /// Those of `COPY`.
+    /// They are written by `COPY`.
     Files,
-    /// Those of `CREATE TABLE`, which later statements read.
+    /// They are stored by `CREATE TABLE`, for later statements to read.
     Table,
 }
 

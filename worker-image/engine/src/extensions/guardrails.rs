@@ -100,7 +100,7 @@ fn options(config: &ConfigOptions) -> &Options {
 
 fn describe_limit(session: &Session, option: &str) -> String {
     let key = format!("{}.{option}", Options::PREFIX);
-    // No default limits anything, so a layer set it.
+    // The defaults are unlimited, so some layer set this limit.
     let (value, source) = &session.settings[&key];
     format!("{key} = {value}, set by {source}")
 }

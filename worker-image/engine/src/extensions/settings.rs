@@ -22,7 +22,7 @@ pub(crate) const TIME_ZONE: &str = "datafusion.execution.time_zone";
 const MEMORY_LIMIT: &str = "datafusion.runtime.memory_limit";
 /// Setting this one also sets the three that it stands for, so it goes before them.
 const DYNAMIC_FILTERS: &str = "datafusion.optimizer.enable_dynamic_filter_pushdown";
-/// The catalog is ours to lay out: these would hide tables, or read files that no table declares.
+/// Settings that cannot be changed: they would hide tables, or read files that no table declares.
 const FIXED: [&str; 6] = [
     "datafusion.catalog.create_default_catalog_and_schema",
     "datafusion.catalog.default_catalog",

@@ -1,4 +1,4 @@
-//! Bytes and files: object stores, and the readers of the file formats that DataFusion's own do not serve.
+//! Object stores, and our own readers for CSV and JSON.
 
 pub mod file_kind;
 pub mod storage;

@@ -92,7 +92,7 @@ impl Costs {
     }
 }
 
-/// The others give out rows of the build side, which each task would do again.
+/// The other join types emit build-side rows, which every task would emit again.
 pub(super) fn can_broadcast(kind: JoinType) -> bool {
     use JoinType::*;
     matches!(kind, Inner | Right | RightSemi | RightAnti | RightMark)

@@ -18,12 +18,12 @@ use super::selectivity::kept_by;
 use crate::tables::row_filter::RowFilterExec;
 
 /// The share of pairs that pass a join's condition, apart from its keys.
-pub(super) const KEPT_BY_CONDITION: f64 = 0.5;
-/// Keys that seem to match all the same leave something for an anti join, or nobody would ask.
-const LEAST_UNMATCHED: f64 = 0.25;
+pub(super) const JOIN_FILTER_SELECTIVITY: f64 = 0.5;
+/// Assume that an anti join keeps some rows even if all keys seem to match, or the query would be pointless.
+const MIN_UNMATCHED_SHARE: f64 = 0.25;
 /// A column of single letters is a flag or a state.
 const FLAG_VALUES: f64 = 3.0;
-/// A view and a short text.
+/// The assumed width of a variable-length value: a string view and a short text.
 const VARIABLE_WIDTH: usize = 32;
 
 #[derive(Clone, Debug)]
@@ -60,7 +60,7 @@ impl Values {
         Self { table_rows, range, distinct: distinct.map(|count| count.clamp(1.0, table_rows)) }
     }
 
-    pub fn most_distinct(&self) -> f64 {
+    pub fn max_distinct(&self) -> f64 {
         self.distinct.unwrap_or(self.table_rows)
     }
 }
@@ -85,14 +85,14 @@ pub(super) fn row_width(schema: &Schema) -> f64 {
 /// How many values columns that are joined to each other draw on. The one that fills its range the least is
 /// taken for the primary key.
 pub(super) fn shared_values(columns: &[Values]) -> f64 {
-    let fewest = columns.iter().map(Values::most_distinct).fold(f64::INFINITY, f64::min);
+    let fewest = columns.iter().map(Values::max_distinct).fold(f64::INFINITY, f64::min);
     let (mut least, mut most, mut density) = (f64::INFINITY, f64::NEG_INFINITY, 1.0_f64);
     for column in columns {
         let (Some((from, to)), Some(distinct)) = (column.range, column.distinct) else { return fewest };
         (least, most, density) = (least.min(from), most.max(to), density.min(distinct / (to - from + 1.0)));
     }
     // One stray value, such as 99991231 among dates, stretches a range without end.
-    let plenty = columns.iter().map(Values::most_distinct).fold(0.0, f64::max);
+    let plenty = columns.iter().map(Values::max_distinct).fold(0.0, f64::max);
     ((most - least + 1.0) * density).clamp(fewest, plenty)
 }
 
@@ -109,7 +109,7 @@ pub(super) fn matched(keys: &[[Values; 2]], other_rows: f64) -> f64 {
 }
 
 pub(super) fn unmatched(matched: f64) -> f64 {
-    (1.0 - matched).max(LEAST_UNMATCHED)
+    (1.0 - matched).max(MIN_UNMATCHED_SHARE)
 }
 
 /// `None` if the size of any input is unknown.
@@ -125,7 +125,7 @@ pub(super) fn estimate(plan: &Plan) -> Option<Estimate> {
     }
     let adds_no_rows =
         matches!(plan.cardinality_effect(), CardinalityEffect::Equal | CardinalityEffect::LowerEqual);
-    // A plan that followed the values of hidden rows would give them away.
+    // A plan that depended on the values of hidden rows would leak them.
     match plan.children().first().filter(|_| adds_no_rows && !plan.is::<RowFilterExec>()) {
         Some(input) => Some(above(plan, &input.schema(), estimate(input)?)),
         None => of_source(plan),
@@ -149,7 +149,7 @@ fn above(plan: &Plan, input_schema: &Schema, input: Estimate) -> Estimate {
         projection.expr().iter().map(|column| input.values(&column.expr)).collect()
     } else if let Some(aggregate) = plan.downcast_ref::<AggregateExec>() {
         let keys: Vec<_> = aggregate.group_expr().expr().iter().map(|(key, _)| input.values(key)).collect();
-        rows = rows.min(keys.iter().map(Values::most_distinct).product());
+        rows = rows.min(keys.iter().map(Values::max_distinct).product());
         keys
     } else if plan.schema().fields().starts_with(input_schema.fields()) {
         input.columns
@@ -173,7 +173,7 @@ fn key_values(join: &HashJoinExec, left: &Estimate, right: &Estimate) -> Vec<[Va
 
 fn of_join(join: &HashJoinExec, left: Estimate, right: Estimate) -> Estimate {
     let keys = key_values(join, &left, &right);
-    let passed = if join.filter().is_some() { KEPT_BY_CONDITION } else { 1.0 };
+    let passed = if join.filter().is_some() { JOIN_FILTER_SELECTIVITY } else { 1.0 };
     let pairs = left.rows * right.rows / shared_keys(&keys) * passed;
     let [left_matched, right_matched] = [right.rows, left.rows].map(|other| matched(&keys, other * passed));
     let rows = match join.join_type() {

@@ -20,11 +20,11 @@ use super::expressions::{column, keys, position};
 use super::order::order_joins;
 use crate::common::plan::{ReadAgain, file_scan, with_children};
 
-/// Unless more rows go than this leaves, looking each one up costs what it saves.
-const MOST_KEPT_FOR_GROUPING: f64 = 0.25;
-const MOST_KEPT_FOR_A_SHUFFLE: f64 = 0.02;
+/// If a larger share of the rows is kept, the lookups cost as much as they save.
+const MAX_SELECTIVITY_FOR_GROUPING: f64 = 0.25;
+const MAX_SELECTIVITY_FOR_SHUFFLE: f64 = 0.02;
 /// The rows that may be read a second time, for each row that is looked up.
-const MOST_READ_AGAIN: f64 = 0.75;
+const MAX_REREAD_RATIO: f64 = 0.75;
 
 /// A plan, and one of its columns.
 type Source<'a> = (&'a Plan, usize);
@@ -41,8 +41,8 @@ pub(super) fn narrow_by_keys(plan: Plan, costs: &Costs, may_order: bool) -> Resu
                 continue;
             }
             let key = |key: &[usize; 2]| (key[side], sources((inputs[other], key[other])));
-            let most_kept = (costs.on_workers && !is_broadcast).then_some(MOST_KEPT_FOR_A_SHUFFLE);
-            let narrowing = Narrowing { costs, may_order, most_kept };
+            let max_selectivity = (costs.on_workers && !is_broadcast).then_some(MAX_SELECTIVITY_FOR_SHUFFLE);
+            let narrowing = Narrowing { costs, may_order, max_selectivity };
             if let Some(narrowed) = narrowing.narrow(inputs[side], keys.iter().map(key).collect())? {
                 let mut inputs = inputs.map(Arc::clone).to_vec();
                 inputs[side] = narrowed;
@@ -97,7 +97,7 @@ struct Narrowing<'a> {
     costs: &'a Costs,
     may_order: bool,
     /// Absent where dropping rows would save nothing.
-    most_kept: Option<f64>,
+    max_selectivity: Option<f64>,
 }
 
 impl Narrowing<'_> {
@@ -106,8 +106,10 @@ impl Narrowing<'_> {
         let passed = keys.iter().filter_map(|(at, sources)| Some((passed_on(plan, *at)?, sources.clone())));
         let passed: Vec<_> = passed.collect();
         if !passed.is_empty() {
-            let below =
-                Self { most_kept: plan.is::<AggregateExec>().then_some(MOST_KEPT_FOR_GROUPING), ..*self };
+            let below = Self {
+                max_selectivity: plan.is::<AggregateExec>().then_some(MAX_SELECTIVITY_FOR_GROUPING),
+                ..*self
+            };
             if let Some(input) = below.narrow(plan.children()[0], passed)? {
                 return with_children(Arc::clone(plan), vec![input]).map(Some);
             }
@@ -119,15 +121,19 @@ impl Narrowing<'_> {
 
     fn best_source<'a>(&self, plan: &Plan, keys: &[(usize, Vec<Source<'a>>)]) -> Option<(usize, Source<'a>)> {
         // The two halves of an aggregate stay together.
-        let most_kept = self.most_kept.filter(|_| !plan.is::<AggregateExec>())?;
+        let max_selectivity = self.max_selectivity.filter(|_| !plan.is::<AggregateExec>())?;
         let target = estimate(plan).filter(|target| target.rows >= self.costs.from_rows)?;
         let rate = |at: usize, (source, source_at): Source<'a>| {
-            let found = estimate(source).filter(|found| found.scanned <= target.rows * MOST_READ_AGAIN)?;
+            let found = estimate(source).filter(|found| found.scanned <= target.rows * MAX_REREAD_RATIO)?;
             let kept = matched(&[[target.columns[at], found.columns[source_at]]], found.rows);
             let size = Size { rows: found.rows, width: width(source.schema().field(source_at).data_type()) };
             let fits = self.costs.is_worth_broadcasting(size, Size::of(plan, &target));
-            let work = found.scanned + kept * target.rows / most_kept;
-            (kept <= most_kept && fits && is_repeatable(source)).then_some((work, at, (source, source_at)))
+            let work = found.scanned + kept * target.rows / max_selectivity;
+            (kept <= max_selectivity && fits && is_repeatable(source)).then_some((
+                work,
+                at,
+                (source, source_at),
+            ))
         };
         let all =
             keys.iter().flat_map(|(at, sources)| sources.iter().filter_map(|source| rate(*at, *source)));

@@ -14,7 +14,8 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use super::Plan;
 use super::cost::{Costs, Method, Size};
 use super::estimate::{
-    Estimate, KEPT_BY_CONDITION, Values, estimate, matched, shared_keys, shared_values, unmatched, width,
+    Estimate, JOIN_FILTER_SELECTIVITY, Values, estimate, matched, shared_keys, shared_values, unmatched,
+    width,
 };
 use super::expressions::{Expr, column, with_columns};
 use super::graph::{Graph, Set, Test, columns_of, is_movable};
@@ -170,12 +171,12 @@ impl<'a> Search<'a> {
         };
         let checked = self.graph.conditions.iter().filter(|condition| self.has_checked(set, condition));
         let factors = members(set).map(of_relation).chain(self.graph.classes.iter().map(of_class));
-        factors.chain(checked.map(|_| KEPT_BY_CONDITION)).product::<f64>().max(1.0)
+        factors.chain(checked.map(|_| JOIN_FILTER_SELECTIVITY)).product::<f64>().max(1.0)
     }
 
     fn passing(&self, test: &Test, its_rows: f64) -> f64 {
         let keys: Vec<_> = test.keys.iter().map(|key| key.map(|column| self.values[column])).collect();
-        let matched = matched(&keys, its_rows * KEPT_BY_CONDITION.powi(test.conditions.len() as i32));
+        let matched = matched(&keys, its_rows * JOIN_FILTER_SELECTIVITY.powi(test.conditions.len() as i32));
         if test.kind == JoinType::LeftSemi { matched } else { unmatched(matched) }
     }
 

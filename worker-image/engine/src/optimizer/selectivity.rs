@@ -13,11 +13,11 @@ use super::expressions::{Expr, position};
 use crate::repairs::compared_float;
 
 /// An equality, a pattern or a test for NULL, where nothing is known of the column.
-const ONE_VALUE: f64 = 0.1;
+const EQUALITY_SELECTIVITY: f64 = 0.1;
 /// Codes such as 200, 404 and 500 are far fewer than their range suggests.
 const RAREST_REPEATED_VALUE: f64 = 0.01;
-const INEQUALITY: f64 = 0.4;
-const ANYTHING_ELSE: f64 = 0.5;
+const INEQUALITY_SELECTIVITY: f64 = 0.4;
+const DEFAULT_SELECTIVITY: f64 = 0.5;
 
 pub(super) fn kept_by(predicate: &Expr, columns: &[Values]) -> f64 {
     // Two bounds on one column are not independent.
@@ -50,7 +50,7 @@ fn bound(test: &Expr) -> Option<(usize, (f64, f64))> {
 fn within((from, to): (f64, f64), column: &Values) -> f64 {
     let (least, most) = column.range.expect("only a column with a range is bounded");
     let spread = if most > least { (to - from).max(0.0) / (most - least) } else { 1.0 };
-    (spread + 1.0 / column.most_distinct()).min(1.0)
+    (spread + 1.0 / column.max_distinct()).min(1.0)
 }
 
 fn kept_by_one(test: &Expr, columns: &[Values]) -> f64 {
@@ -60,7 +60,7 @@ fn kept_by_one(test: &Expr, columns: &[Values]) -> f64 {
             1.0 / distinct
         }
         Some(Values { distinct: Some(distinct), .. }) => (1.0 / distinct).max(RAREST_REPEATED_VALUE),
-        _ => ONE_VALUE,
+        _ => EQUALITY_SELECTIVITY,
     };
     if let Some(binary) = test.downcast_ref::<BinaryExpr>() {
         let dropped = |side| 1.0 - kept_by(side, columns);
@@ -69,19 +69,19 @@ fn kept_by_one(test: &Expr, columns: &[Values]) -> f64 {
             op @ (Operator::Eq | Operator::NotEq) if binary.right().is::<Literal>() => {
                 unless(*op == Operator::NotEq, one_value(binary.left()))
             }
-            Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq => INEQUALITY,
-            _ => ANYTHING_ELSE,
+            Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq => INEQUALITY_SELECTIVITY,
+            _ => DEFAULT_SELECTIVITY,
         }
     } else if let Some(list) = test.downcast_ref::<InListExpr>() {
         unless(list.negated(), 1.0 - (1.0 - one_value(list.expr())).powf(list.list().len() as f64))
     } else if let Some(like) = test.downcast_ref::<LikeExpr>() {
-        unless(like.negated(), ONE_VALUE)
+        unless(like.negated(), EQUALITY_SELECTIVITY)
     } else if let Some(not) = test.downcast_ref::<NotExpr>() {
-        (1.0 - kept_by(not.arg(), columns)).max(ONE_VALUE)
+        (1.0 - kept_by(not.arg(), columns)).max(EQUALITY_SELECTIVITY)
     } else if test.is::<IsNullExpr>() || test.is::<IsNotNullExpr>() {
-        unless(test.is::<IsNotNullExpr>(), ONE_VALUE)
+        unless(test.is::<IsNotNullExpr>(), EQUALITY_SELECTIVITY)
     } else {
-        ANYTHING_ELSE
+        DEFAULT_SELECTIVITY
     }
 }
 

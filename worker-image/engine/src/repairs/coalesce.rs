@@ -15,15 +15,15 @@ use datafusion::logical_expr::{
 pub(super) fn install(state: &mut SessionState) -> Result<()> {
     for name in ["coalesce", "greatest", "least"] {
         let original = state.udf(name)?;
-        state.register_udf(Arc::new(ScalarUDF::from(TakesText(original))))?;
+        state.register_udf(Arc::new(ScalarUDF::from(TextCoalesce(original))))?;
     }
     Ok(())
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct TakesText(Arc<ScalarUDF>);
+struct TextCoalesce(Arc<ScalarUDF>);
 
-impl ScalarUDFImpl for TakesText {
+impl ScalarUDFImpl for TextCoalesce {
     fn name(&self) -> &str {
         self.0.name()
     }

@@ -12,9 +12,9 @@ use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 
 /// Stands in for DataFusion's rule.
 #[derive(Debug)]
-pub(super) struct ZonesStayApart;
+pub(super) struct ZoneAwareCse;
 
-impl OptimizerRule for ZonesStayApart {
+impl OptimizerRule for ZoneAwareCse {
     fn name(&self) -> &str {
         "common_sub_expression_eliminate"
     }

@@ -7,9 +7,9 @@ use datafusion::logical_expr::{ExprSchemable, cast};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 #[derive(Debug)]
-pub(super) struct AcrossZones;
+pub(super) struct CrossZoneDifference;
 
-impl ExprPlanner for AcrossZones {
+impl ExprPlanner for CrossZoneDifference {
     fn plan_binary_op(
         &self,
         mut expr: RawBinaryExpr,

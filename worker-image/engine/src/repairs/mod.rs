@@ -71,7 +71,7 @@ pub(crate) fn fix_settings(options: &mut ConfigOptions) {
 pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
     let has_zone = builder.config().get_or_insert_default().options().execution.time_zone.is_some();
     *builder.type_planner() = Some(Arc::new(coercion::SqlTypes { has_zone }));
-    builder.expr_planners().get_or_insert_default().push(Arc::new(differences::AcrossZones));
+    builder.expr_planners().get_or_insert_default().push(Arc::new(differences::CrossZoneDifference));
     let planners = builder.relation_planners().get_or_insert_default();
     planners.insert(0, Arc::new(unique_keys::SoundKeys));
     planners.extend(relations::planners());
@@ -81,7 +81,7 @@ pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
     rules.insert(coercion.expect("DataFusion coerces types"), Arc::new(Analysis));
 
     let ours: [Arc<dyn OptimizerRule + Send + Sync>; 3] = [
-        Arc::new(common_expressions::ZonesStayApart),
+        Arc::new(common_expressions::ZoneAwareCse),
         Arc::new(null_keys::EqualKeys),
         Arc::new(totals::FiltersStayAboveTotals),
     ];

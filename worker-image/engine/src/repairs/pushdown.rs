@@ -37,16 +37,16 @@ pub(crate) fn guard_pushdown(rule: Rule) -> Rule {
         name if name == CheckedTopK.name() => return Arc::new(CheckedTopK),
         _ => return rule,
     };
-    Arc::new(Guarded { rule, needs_barrier })
+    Arc::new(GuardedRule { rule, needs_barrier })
 }
 
 #[derive(Debug)]
-struct Guarded {
+struct GuardedRule {
     rule: Rule,
     needs_barrier: NeedsBarrier,
 }
 
-impl PhysicalOptimizerRule for Guarded {
+impl PhysicalOptimizerRule for GuardedRule {
     fn optimize(&self, plan: Plan, options: &ConfigOptions) -> Result<Plan> {
         optimize_with_barriers(self.rule.as_ref(), plan, options, self.needs_barrier, Barrier::new)
     }

@@ -45,7 +45,7 @@ impl SqlSession {
             }
             DdlStatement::DropTable(drop) => return self.undefine(&drop.name, drop.if_exists),
             DdlStatement::DropView(drop) => return self.undefine(&drop.name, drop.if_exists),
-            // A schema exists as soon as a table names it.
+            // Schemas are implicit: one exists as soon as a table names it.
             DdlStatement::CreateCatalogSchema(_) => return Ok(()),
             other => return plan_err!("{} is not supported", other.name()),
         };

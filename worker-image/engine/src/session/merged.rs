@@ -86,7 +86,7 @@ impl MergedSession {
     }
 }
 
-/// Defaults that differ between processes are settled here, so that workers get the same ones.
+/// Defaults that differ between processes are fixed here, so that workers get the same ones.
 fn spec_of(
     session: &Session,
     config: &ClusterConfig,

@@ -1,4 +1,4 @@
-//! Carrying out one statement.
+//! Executes one statement.
 
 use std::sync::Arc;
 
@@ -79,11 +79,11 @@ impl SqlSession {
         statement: Statement,
         mode: &mut Mode<'_>,
     ) -> Result<StatementResult> {
-        // Planning never waits, so a long script could otherwise not be cancelled or timed out.
+        // Planning never yields, so a long script could otherwise not be cancelled or timed out.
         tokio::task::yield_now().await;
         self.merged.state.mark_start_execution();
         PinnedVersions::of(self.merged.state.config()).clear();
-        SessionPaths::of(&self.merged.state).forget_tables();
+        SessionPaths::of(&self.merged.state).clear_tables();
         if let Some(call) = calls::of(&statement) {
             return self.call(call, mode).await;
         }
@@ -170,7 +170,7 @@ impl SqlSession {
         let PlacedQuery { placement, plan, context, .. } = self.prepare(plan, Purpose::Files).await?;
         let count =
             write.run(plan, context, &self.merged.state, &self.services.engine.caches.schemas).await?;
-        self.services.engine.caches.listings.forget();
+        self.services.engine.caches.listings.invalidate();
         Ok(StatementResult { written: Some(count), placement: Some(placement), ..counted(count)? })
     }
 

@@ -28,7 +28,7 @@ impl StepLimitedDialect {
     }
 
     /// Whatever the parser has returned is then void.
-    pub fn has_run_out(&self) -> bool {
+    pub fn is_exhausted(&self) -> bool {
         self.steps_left.get() == 0
     }
 }
@@ -46,7 +46,7 @@ macro_rules! forward {
 impl Dialect for StepLimitedDialect {
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
         self.steps_left.set(self.steps_left.get().saturating_sub(1));
-        if self.has_run_out() {
+        if self.is_exhausted() {
             Some(Err(ParserError::RecursionLimitExceeded))
         } else {
             self.inner.parse_prefix(parser)

@@ -15,7 +15,7 @@ use super::expression;
 use crate::common::visit::visit_statement;
 
 /// They return one of their arguments' values.
-const PASSING: [&str; 14] = [
+const PASS_THROUGH_FUNCTIONS: [&str; 14] = [
     "array_agg",
     "coalesce",
     "first_value",
@@ -31,7 +31,7 @@ const PASSING: [&str; 14] = [
     "nullif",
     "nvl",
 ];
-const OF_DATES: [&str; 27] = [
+const DATE_FUNCTIONS: [&str; 27] = [
     "add_months",
     "approx_distinct",
     "arrow_typeof",
@@ -68,11 +68,11 @@ pub(crate) struct TextUses {
     /// Each alias, with a name whose values it passes on.
     aliases: BTreeSet<(String, String)>,
     tables: BTreeSet<String>,
-    /// Whether values go where names do not show, as through a list of columns. They may be used as text there.
-    loses_track: bool,
+    /// Whether values flow where names cannot be followed, as through a column list. They may be used as text there.
+    has_untracked_uses: bool,
     /// Those that are compared with what may be text.
     maybe_text: BTreeSet<String>,
-    /// Those that are added to or subtracted, as text never was.
+    /// The names that are added to or subtracted from, which rules out text.
     in_arithmetic: BTreeSet<String>,
 }
 
@@ -103,7 +103,7 @@ impl TextUses {
         let own = column.to_lowercase();
         seen.insert(&own);
         let any_in = |names: &BTreeSet<String>| seen.iter().any(|name| names.contains(*name));
-        (self.loses_track || any_in(&self.maybe_text)) && !any_in(&self.in_arithmetic)
+        (self.has_untracked_uses || any_in(&self.maybe_text)) && !any_in(&self.in_arithmetic)
     }
 }
 
@@ -116,7 +116,7 @@ impl VisitorMut for TextUses {
     }
 
     fn pre_visit_statement(&mut self, statement: &mut ast::Statement) -> ControlFlow<Infallible> {
-        self.loses_track |= match statement {
+        self.has_untracked_uses |= match statement {
             ast::Statement::CreateView(view) => !view.columns.is_empty(),
             ast::Statement::CreateTable(table) => table.query.is_some() && !table.columns.is_empty(),
             other => matches!(other, ast::Statement::Insert(_)),
@@ -127,7 +127,7 @@ impl VisitorMut for TextUses {
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
         let renames =
             query.with.iter().flat_map(|with| &with.cte_tables).any(|table| !table.alias.columns.is_empty());
-        self.loses_track |= renames || matches!(*query.body, SetExpr::SetOperation { .. });
+        self.has_untracked_uses |= renames || matches!(*query.body, SetExpr::SetOperation { .. });
         ControlFlow::Continue(())
     }
 
@@ -135,7 +135,7 @@ impl VisitorMut for TextUses {
         if let TableFactor::Table { alias: Some(alias), .. }
         | TableFactor::Derived { alias: Some(alias), .. } = table
         {
-            self.loses_track |= !alias.columns.is_empty();
+            self.has_untracked_uses |= !alias.columns.is_empty();
         }
         ControlFlow::Continue(())
     }
@@ -150,7 +150,7 @@ impl VisitorMut for TextUses {
             };
             !matches!(on, JoinConstraint::Using(_) | JoinConstraint::Natural)
         };
-        self.loses_track |= !select.from.iter().flat_map(|table| &table.joins).all(is_on);
+        self.has_untracked_uses |= !select.from.iter().flat_map(|table| &table.joins).all(is_on);
         for item in &select.projection {
             if let SelectItem::ExprWithAlias { expr, alias } = item {
                 self.aliases
@@ -236,7 +236,9 @@ fn passed(expr: &Expr) -> Vec<&Expr> {
         Expr::Case { conditions, else_result, .. } => {
             conditions.iter().map(|when| &when.result).chain(else_result.as_deref()).collect()
         }
-        Expr::Function(call) if PASSING.contains(&last_part(&call.name).as_str()) => arguments(&call.args),
+        Expr::Function(call) if PASS_THROUGH_FUNCTIONS.contains(&last_part(&call.name).as_str()) => {
+            arguments(&call.args)
+        }
         _ => Vec::new(),
     }
 }
@@ -276,7 +278,9 @@ fn text_operands(expr: &Expr) -> Vec<&Expr> {
         Expr::Between { expr, low, high, .. } => vec![expr, low, high],
         Expr::InList { expr, list, .. } => list.iter().chain([&**expr]).collect(),
         Expr::Function(call)
-            if ![&PASSING[..], &OF_DATES].concat().contains(&last_part(&call.name).as_str()) =>
+            if ![&PASS_THROUGH_FUNCTIONS[..], &DATE_FUNCTIONS]
+                .concat()
+                .contains(&last_part(&call.name).as_str()) =>
         {
             return arguments(&call.args);
         }

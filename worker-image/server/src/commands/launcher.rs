@@ -66,14 +66,14 @@ impl Launcher {
         loop {
             // Waiting would close the pipe that keeps the worker going.
             let _lifeline = child.stdin.take();
-            let attendance = track_worker(
+            let tracking = track_worker(
                 self.channels.clone(),
                 membership.clone(),
                 member.clone(),
-                IfUnreachable::Leaves,
+                IfUnreachable::Remove,
             );
             let status = child.wait().await;
-            drop(attendance);
+            drop(tracking);
             tracing::warn!(name = member.name, ?status, "a worker ended; starting it again");
             (member, child) = loop {
                 tokio::time::sleep(PAUSE).await;

@@ -1,4 +1,4 @@
-//! What a coordinator and a worker are both told.
+//! Arguments shared by the coordinator and the worker.
 
 use std::path::PathBuf;
 

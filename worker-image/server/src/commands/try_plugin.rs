@@ -1,4 +1,4 @@
-//! Loading a damaged library ends the process, so a child process goes first.
+//! Loading a damaged plugin crashes the process, so a child process tries it first.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use super::Coordinator;
 use crate::service::ServedConfig;
 
-/// What was missing may appear, and what was there may go.
+/// A config is checked again regularly, since the files that it names may appear or disappear.
 const RECHECK_INVALID: Duration = Duration::from_secs(2);
 const RECHECK_VALID: Duration = Duration::from_secs(60);
 

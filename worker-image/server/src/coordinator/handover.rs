@@ -8,9 +8,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::peers::Peer;
 
-/// A replacement may have an image to pull, or no node to go to.
+/// A replacement may have an image to pull, or be unschedulable.
 const REPLACEMENT_TIMEOUT: Duration = Duration::from_secs(60);
-/// A Service follows its pods up to a second late.
+/// A Service's endpoints lag behind its pods by up to a second.
 const ENDPOINTS_DELAY: Duration = Duration::from_secs(2);
 /// Kubernetes looks at a namespace again five seconds after it has deleted its pods, and then not for minutes.
 const DELETION_GRACE: Duration = Duration::from_secs(2);

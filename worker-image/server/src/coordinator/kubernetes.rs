@@ -1,5 +1,5 @@
-//! Following the cluster's ConfigMap, admin Secret, roster and pods. A mounted volume would take a
-//! minute to show a change. While the API server is away, what was last seen stays in force.
+//! Watches the cluster's ConfigMap, admin Secret, roster and pods. A mounted volume would take a minute to
+//! show a change. While the API server is unreachable, the last state seen stays in force.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
@@ -101,7 +101,7 @@ pub fn follow(
                 let (channels, membership) = (this.peers.channels.clone(), this.membership.clone());
                 tracked
                     .entry(worker.clone())
-                    .or_insert_with(|| track_worker(channels, membership, worker, IfUnreachable::Stays));
+                    .or_insert_with(|| track_worker(channels, membership, worker, IfUnreachable::Keep));
             }
             let others = coordinators.into_iter().filter(|pod| ip(pod) != Some(own_ip));
             this.peers.list.send_replace(others.filter_map(|pod| peer(pod)).collect());

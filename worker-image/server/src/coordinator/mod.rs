@@ -108,7 +108,7 @@ impl Coordinator {
         process.serve_grpc(flight, security, service, PingTimeout::FOR_CLIENTS, close).await
     }
 
-    /// Never ends. Without the cluster's certificate nobody could be told from a peer, so nobody is served.
+    /// Never returns. Without the cluster's certificate peers cannot be authenticated, so none is served.
     pub async fn serve_peers(&self, process: &Process, listener: TcpListener) -> Result<()> {
         let Some(certificate) = self.certificates.internal.clone() else {
             return std::future::pending().await;

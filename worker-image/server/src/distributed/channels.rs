@@ -1,4 +1,4 @@
-//! Connections to workers. The library's own have no time limits.
+//! Connections to workers. Those of datafusion-distributed have no timeouts.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -46,7 +46,7 @@ impl Channels {
         Self { network: Handle::current(), tls, open: Arc::default() }
     }
 
-    /// A call that is not the library's. A peer that does not answer pings takes ten seconds to fail it.
+    /// A call of our own, outside datafusion-distributed. It fails after ten seconds if the peer does not answer pings.
     pub async fn post(&self, to: &Member, path: &str, json: Vec<u8>) -> anyhow::Result<http::Response<Body>> {
         let request = http::Request::post(path).header(CONTENT_TYPE, "application/json");
         let request = request.body(Body::new(axum::body::Body::from(json)))?;

@@ -31,7 +31,7 @@ pub struct Cluster {
     pub demand: Demand,
     channels: Channels,
     in_kubernetes: bool,
-    /// The members that this query has given up on, as they display.
+    /// The workers that this query has given up on, by their `Display` text.
     pub(super) lost: Vec<String>,
     trace: Trace,
 }
@@ -142,7 +142,7 @@ impl Workers for Cluster {
         config.set_distributed_channel_resolver(dispatcher.clone());
         Ok(Ok(Candidate {
             crew: Box::new(lease),
-            plan: dispatcher.watching(plan),
+            plan: dispatcher.fail_on_task_loss(plan),
             context: Arc::new(TaskContext::from(&query.state).with_session_config(config)),
             stages: planner.task_counts.len(),
             workers: planner.task_counts.into_iter().max().unwrap_or_default().min(workers),

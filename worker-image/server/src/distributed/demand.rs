@@ -1,5 +1,5 @@
-//! How many queries want workers. A peak is kept for a second or two, so that the operator sees even
-//! the shortest query, and hears no more than a few changes a second.
+//! How many queries want workers. A peak is kept for a second or two, so that the operator sees even the
+//! shortest query, and gets at most a few updates a second.
 
 use std::time::Duration;
 

@@ -52,9 +52,9 @@ impl Dispatcher {
         Self { subqueries: Arc::new(subqueries), progress: Some(progress), ..self }
     }
 
-    /// The plan, failing as soon as any of its tasks is lost. The library notices only when that
+    /// The plan, failing as soon as any of its tasks is lost. datafusion-distributed notices only when that
     /// task's rows are needed, which may be much later.
-    pub fn watching(&self, plan: Plan) -> Plan {
+    pub fn fail_on_task_loss(&self, plan: Plan) -> Plan {
         let failure = self.failure.clone();
         let change = move |rows: SendableRecordBatchStream| {
             let next = |(mut rows, failure): (SendableRecordBatchStream, watch::Sender<Option<_>>)| async move {

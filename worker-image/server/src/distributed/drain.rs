@@ -107,12 +107,12 @@ where
     }
 }
 
-/// What becomes of a worker that does not answer.
+/// Whether a worker that does not answer stays a member.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfUnreachable {
-    /// Kubernetes holds it to be ready, so its queries fail by its name.
-    Stays,
-    Leaves,
+    /// Kubernetes reports it as ready, so its queries fail with an error that names it.
+    Keep,
+    Remove,
 }
 
 /// Keeps the worker among the members until it stops, or until the guard is dropped.
@@ -148,7 +148,7 @@ pub fn track_worker(
                 Ok(_) => true,
                 Err(_) => is_leaving,
             };
-            set_present(!is_leaving && if_unreachable == IfUnreachable::Stays);
+            set_present(!is_leaving && if_unreachable == IfUnreachable::Keep);
             dropped.run_until_cancelled(tokio::time::sleep(RETRY_PAUSE)).await;
         }
         set_present(false);

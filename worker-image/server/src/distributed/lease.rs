@@ -36,7 +36,7 @@ impl Lease {
         self.state().tasks_to_send = count;
     }
 
-    /// From here on, the task itself keeps its worker.
+    /// From here on, the running task keeps its worker from exiting.
     pub fn task_arrived(&self) {
         let mut state = self.state();
         state.tasks_to_send = state.tasks_to_send.saturating_sub(1);

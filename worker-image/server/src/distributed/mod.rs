@@ -1,4 +1,4 @@
-//! Running a query on workers, with datafusion-distributed, which the comments here call "the library".
+//! Running a query on workers, with datafusion-distributed.
 
 mod channels;
 mod cluster;
@@ -39,7 +39,7 @@ pub use self::worker::{Tasks, worker};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
-/// Rewrites a stage below the node that deals out its rows, which a worker looks for at the top.
+/// Rewrites a stage below the node that partitions its output. A worker expects that node at the top.
 fn rewrite_body(stage: Plan, rewrite: impl FnOnce(Plan) -> Result<Plan>) -> Result<Plan> {
     if !stage.is::<RepartitionExec>() && !stage.is::<BroadcastExec>() {
         return rewrite(stage);

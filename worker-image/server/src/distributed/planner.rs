@@ -29,19 +29,19 @@ use super::repairs::subqueries::Subqueries;
 use super::repairs::{rewrites, safety, windows};
 use super::{Plan, scans, with_children};
 
-/// Distributes one query. Each of its subqueries is a query of its own to the library.
+/// Distributes one query. datafusion-distributed sees each subquery as a separate query.
 pub(super) struct Planner<'a> {
     query: &'a Query,
     state: SessionState,
     context: Arc<TaskContext>,
     /// The number of tasks of each stage so far.
     pub task_counts: Vec<usize>,
-    /// What the tasks need, by the library's query id.
+    /// What the tasks need, by datafusion-distributed's query id.
     pub subqueries: HashMap<Uuid, Subqueries>,
 }
 
 impl<'a> Planner<'a> {
-    /// The library's planner changes its session's options, so it gets a session of its own.
+    /// datafusion-distributed's planner changes the options that it is given, so it gets a copy.
     pub fn new(query: &'a Query, mut config: SessionConfig, workers: usize) -> Result<Self> {
         let always = QcOptions::of(config.options()).distribution == Distribution::Always;
         let options = DistributedConfig::from_config_options_mut(config.options_mut())?;
@@ -87,7 +87,9 @@ impl<'a> Planner<'a> {
                 link.plan = self.with_subqueries(Arc::clone(&link.plan)).await?;
             }
             let rest = match unsendable::first_in(&rest) {
-                Some(why) => self.below_unsendable(windows::spell_out_order(rest)?, why, &subqueries).await?,
+                Some(why) => {
+                    self.below_unsendable(windows::add_explicit_sorts(rest)?, why, &subqueries).await?
+                }
                 None => self.distribute(rest, &subqueries).await?,
             };
             Ok(subqueries.before(rest))
@@ -147,20 +149,21 @@ impl<'a> Planner<'a> {
             self.task_counts.push(stage.task_count());
             self.subqueries.insert(stage.query_id(), subqueries.clone());
         }
-        // The library's display leaves out a stage that nothing stands above.
+        // datafusion-distributed's display leaves out a stage that nothing stands above.
         let head = if head.is_network_boundary() { Arc::new(CooperativeExec::new(head)) } else { head };
         Ok(Arc::new(DistributedExec::new(head).with_metrics_collection(true)))
     }
 
     async fn in_stages(&self, plan: Plan) -> Result<Plan> {
         let planned = Arc::new(Planned(rewrites::for_stages(plan)?));
-        let library =
+        let distributed =
             SessionStateBuilder::new().with_query_planner(planned).with_distributed_planner().build();
-        let plan = library.query_planner().create_physical_plan(&self.query.optimized, &self.state).await?;
+        let plan =
+            distributed.query_planner().create_physical_plan(&self.query.optimized, &self.state).await?;
         if !plan.is::<DistributedExec>() {
             return plan_err!("it has only one stage");
         }
-        // The library leaves to the coordinator whatever has one task, scans included.
+        // datafusion-distributed leaves to the coordinator whatever has one task, scans included.
         let head = Arc::clone(plan.children()[0]);
         if scans_here(&head) { on_one_worker(head) } else { Ok(head) }
     }

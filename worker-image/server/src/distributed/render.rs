@@ -17,7 +17,7 @@ const METRICS_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The coordinator's own nodes, with the stages of each distributed part under them.
 pub(super) async fn render(plan: Plan, metrics: bool) -> Result<String> {
-    let root = Arc::clone(plan.downcast_ref::<MapStreamExec>().map_or(&plan, |around| &around.shows));
+    let root = Arc::clone(plan.downcast_ref::<MapStreamExec>().map_or(&plan, |wrapper| &wrapper.shows));
     let (mut text, mut pending) = (String::new(), vec![(root, 0)]);
     while let Some((node, depth)) = pending.pop() {
         let lines = if node.is::<DistributedExec>() {

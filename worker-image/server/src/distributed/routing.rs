@@ -11,7 +11,7 @@ use querycluster_engine::file_scan;
 use super::Plan;
 use super::lease::Lease;
 
-/// A stage that reads no file is left to the library, which picks at random.
+/// A stage that reads no file is left to datafusion-distributed, which picks at random.
 pub(super) fn by_files(event: &RouteTasksEvent, lease: &Lease) -> Option<Result<RouteTasksEventResponse>> {
     let start = hash_of_first_file(event.plan)?;
     Some(lease.get_urls().map(|urls| {

@@ -53,7 +53,7 @@ pub(super) fn share(event: ScaleUpLeafNodeEvent) -> Option<Result<ScaleUpLeafNod
                 .iter()
                 .enumerate()
                 .flat_map(|(at, group)| group.iter().map(move |file| (at, file)));
-            files.enumerate().for_each(|(turn, (at, file))| shares[turn % tasks][at].push(file.clone()));
+            files.enumerate().for_each(|(index, (at, file))| shares[index % tasks][at].push(file.clone()));
         }
     }
     let variants = shares.into_iter().map(|groups| {

@@ -13,12 +13,12 @@ use super::Member;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct TaskError {
     error: QueryError,
-    /// The member, as it displays, that failed or was lost. Absent until its caller has added it.
+    /// The `Display` text of the worker that failed or was lost. The receiving side fills it in.
     worker: Option<String>,
 }
 
-/// What a worker sends for an error of its task. It travels in a variant that the library keeps as it is, and that
-/// nothing else here makes.
+/// Encodes a task's error. It uses the `Substrait` variant, which datafusion-distributed passes on unchanged
+/// and nothing else here produces.
 pub(super) fn encode(error: DataFusionError) -> DataFusionError {
     let error = decode(&error).unwrap_or_else(|| TaskError {
         error: (&error).into(),
@@ -44,7 +44,7 @@ pub(super) fn received(error: DataFusionError, member: &Member) -> DataFusionErr
                 "worker {member} cannot be reached, or stopped answering: {}",
                 root_cause(cause.as_ref())
             )),
-        // The library's own faults, which look like those of a value.
+        // Faults of datafusion-distributed itself, which would otherwise be classified as `BadValue`.
         (None, _)
             if matches!(error.find_root(), DataFusionError::Execution(_) | DataFusionError::External(_)) =>
         {
@@ -55,7 +55,7 @@ pub(super) fn received(error: DataFusionError, member: &Member) -> DataFusionErr
     TaskError { error, worker: Some(member.to_string()) }.into()
 }
 
-/// The member, as it displays, whose loss is the cause.
+/// The `Display` text of the worker whose loss caused the error.
 pub(super) fn lost_member(error: &DataFusionError) -> Option<String> {
     find_cause::<TaskError>(error).filter(|cause| cause.error.kind == ErrorKind::WorkerLost)?.worker.clone()
 }

@@ -1,4 +1,4 @@
-//! What ties a query's work on other pods to it: its ids in their logs, and their tasks in its record.
+//! Links a query to its work on other pods: its ids go into their logs, and their tasks into its history entry.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -11,7 +11,7 @@ use super::Plan;
 
 /// A long script's further tasks go unrecorded.
 const MAX_TASKS: usize = 2000;
-/// They say nothing of what a stage is for.
+/// Operators that do not help to tell what a stage does.
 const UNLISTED_OPERATORS: [&str; 7] = [
     "Broadcast",
     "CoalescePartitions",

@@ -52,7 +52,7 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
     worker.with_version(session::BUILD)
 }
 
-/// The library takes a stream that panics for one that has ended.
+/// datafusion-distributed mistakes a stream that panics for one that has ended.
 fn guard(body: Plan, tasks: &Tasks, ids: Ids) -> Plan {
     let counted = Arc::downgrade(&tasks.0);
     let shows =

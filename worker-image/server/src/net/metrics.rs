@@ -1,4 +1,4 @@
-//! What every server tells Prometheus.
+//! The Prometheus metrics that every server exports.
 
 use axum::response::{IntoResponse, Response};
 use http::header::CONTENT_TYPE;

@@ -135,13 +135,13 @@ impl Process {
         let routes = routes
             .route("/healthz", axum::routing::get("alive"))
             .route("/readyz", axum::routing::get(readiness));
-        tokio::spawn(axum::serve(Secured(security.incoming(listener, "http/1.1")), routes).into_future());
+        tokio::spawn(axum::serve(TlsListener(security.incoming(listener, "http/1.1")), routes).into_future());
     }
 }
 
-struct Secured(BoxStream<'static, Box<dyn Connection>>);
+struct TlsListener(BoxStream<'static, Box<dyn Connection>>);
 
-impl axum::serve::Listener for Secured {
+impl axum::serve::Listener for TlsListener {
     type Io = Box<dyn Connection>;
     type Addr = ();
 

@@ -15,7 +15,7 @@ const SYSTEM_CAPACITY: Capacity = Capacity { running: 1, waiting: 200 };
 pub struct Admission {
     queries: Queue,
     planning: Queue,
-    /// By user, so that each can look into a cluster that the others have filled.
+    /// One queue for each user, so that anyone can inspect a cluster that others have filled.
     system: Mutex<HashMap<String, Queue>>,
 }
 
@@ -36,8 +36,8 @@ impl Admission {
         }
     }
 
-    /// Runs work that plans or reads metadata. It takes a place in the queue as a query does, but has slots of its
-    /// own: a client that plans before it runs would otherwise wait for the running queries twice.
+    /// Runs work that plans or reads metadata. It counts against the queue's size as a query does, but has
+    /// separate slots: a client that plans before it runs would otherwise wait for the running queries twice.
     pub(super) async fn plan<T>(
         &self,
         kind: QueueKind,
@@ -50,8 +50,8 @@ impl Admission {
             Permit::slot_if_any(permit.as_ref()).await?;
             return work.await;
         }
-        let place = self.queries.join_paused(user, capacity(limits))?;
-        let in_turn = async {
+        let entry = self.queries.join_paused(user, capacity(limits))?;
+        let planned = async {
             // The other queue bounds how many wait here.
             let permit = self.planning.join(user, Capacity { waiting: usize::MAX, ..capacity(limits) })?;
             permit.slot().await?;
@@ -59,12 +59,12 @@ impl Admission {
         };
         tokio::select! {
             biased;
-            done = in_turn => done,
-            displaced = place.pause() => Err(displaced),
+            done = planned => done,
+            displaced = entry.pause() => Err(displaced),
         }
     }
 
-    /// How many queries have a slot, and how many requests have a place without one.
+    /// How many queries are running, and how many requests are queued.
     pub fn counts(&self) -> (usize, usize) {
         self.queries.counts()
     }

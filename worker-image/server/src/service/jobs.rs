@@ -15,7 +15,7 @@ use super::{RequestContext, Result, shortened};
 const MAX_ERROR_BYTES: usize = 2000;
 
 impl RequestContext {
-    /// A job that fails is an answer too. That tells it from a call that broke, whose outcome is unknown.
+    /// A failed QueryJob is returned as a result, to tell it from a broken call, whose outcome is unknown.
     pub async fn run_job(self, job: JobRequest) -> JobResult {
         run(self, job)
             .await

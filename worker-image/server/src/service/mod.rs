@@ -38,7 +38,7 @@ pub struct QueryService {
     /// Absent until one is valid.
     pub config: watch::Sender<Option<ServedConfig>>,
     pub tokens: Tokens,
-    /// Asked in turn.
+    /// Tried in order.
     authenticators: Vec<Box<dyn Authenticator>>,
     pub admission: Admission,
     pub history: ClusterHistory,

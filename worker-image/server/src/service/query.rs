@@ -115,7 +115,7 @@ impl QueryStream {
         sent
     }
 
-    /// The caller wants no more rows, which is no cancel.
+    /// The caller wants no more rows. The query counts as succeeded, not cancelled.
     pub fn finish_early(self) {
         self.supervisor.query.succeeded();
     }

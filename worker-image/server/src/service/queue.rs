@@ -1,4 +1,4 @@
-//! A queue that shares its slots and its places fairly between users.
+//! A bounded queue that shares its running slots and its waiting room fairly between users.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -18,7 +18,7 @@ pub struct Capacity {
 enum State {
     Waiting,
     Running,
-    /// It keeps a place but wants no slot, as while it waits for its client to read.
+    /// Still queued, but not asking for a slot, as while it waits for its client to read.
     Paused,
 }
 
@@ -28,26 +28,27 @@ struct QueueState {
     /// Counts arrivals and starts.
     clock: u64,
     /// By the time of arrival.
-    places: BTreeMap<u64, (String, State)>,
+    entries: BTreeMap<u64, (String, State)>,
     last_start: HashMap<String, u64>,
 }
 
 impl QueueState {
-    /// When the queue is full, a user who holds more of it than the newcomer would gives up a place.
+    /// When the queue is full, evicts the newest idle entry of the user who has the most, if that is more
+    /// than the newcomer would have.
     fn join(&mut self, user: &str, capacity: Capacity, state: State) -> Option<u64> {
         self.capacity = capacity;
-        if self.places.len() >= capacity.running.saturating_add(capacity.waiting) {
+        if self.entries.len() >= capacity.running.saturating_add(capacity.waiting) {
             let held = self.count_by_user(|state| state != State::Running);
-            let idle = self.places.iter().filter(|(_, (_, state))| *state != State::Running);
+            let idle = self.entries.iter().filter(|(_, (_, state))| *state != State::Running);
             let (most, key) = idle.map(|(key, (user, _))| (held[user.as_str()], *key)).max()?;
             if most <= held.get(user).unwrap_or(&0) + 1 {
                 return None;
             }
-            self.places.remove(&key);
+            self.entries.remove(&key);
         }
         self.clock += 1;
         let key = self.clock;
-        self.places.insert(key, (user.to_owned(), state));
+        self.entries.insert(key, (user.to_owned(), state));
         self.advance();
         Some(key)
     }
@@ -55,15 +56,15 @@ impl QueueState {
     /// `None` leaves the queue.
     fn set(&mut self, key: u64, state: Option<State>) {
         match state {
-            Some(state) => self.places.get_mut(&key).into_iter().for_each(|place| place.1 = state),
-            None => drop(self.places.remove(&key)),
+            Some(state) => self.entries.get_mut(&key).into_iter().for_each(|entry| entry.1 = state),
+            None => drop(self.entries.remove(&key)),
         }
         self.advance();
     }
 
     fn advance(&mut self) {
         while let Some(key) = self.next() {
-            let (user, state) = self.places.get_mut(&key).expect("it is in the queue");
+            let (user, state) = self.entries.get_mut(&key).expect("it is in the queue");
             (*state, self.clock) = (State::Running, self.clock + 1);
             self.last_start.insert(user.clone(), self.clock);
         }
@@ -72,7 +73,7 @@ impl QueueState {
     /// A free slot goes to the user who has the fewest, and among equals to the one served longest ago.
     fn next(&self) -> Option<u64> {
         let running = self.count_by_user(|state| state == State::Running);
-        let waiting = self.places.iter().filter(|(_, (_, state))| *state == State::Waiting);
+        let waiting = self.entries.iter().filter(|(_, (_, state))| *state == State::Waiting);
         let first = waiting.max_by_key(|(key, (user, _))| {
             Reverse((running.get(user.as_str()), self.last_start.get(user), **key))
         });
@@ -81,21 +82,21 @@ impl QueueState {
 
     fn count_by_user(&self, counts: impl Fn(State) -> bool) -> HashMap<&str, usize> {
         let mut by_user = HashMap::new();
-        for (user, _) in self.places.values().filter(|(_, state)| counts(*state)) {
+        for (user, _) in self.entries.values().filter(|(_, state)| counts(*state)) {
             *by_user.entry(user.as_str()).or_default() += 1;
         }
         by_user
     }
 
     fn state(&self, key: u64) -> Option<State> {
-        self.places.get(&key).map(|(_, state)| *state)
+        self.entries.get(&key).map(|(_, state)| *state)
     }
 }
 
 #[derive(Default)]
 pub struct Queue(watch::Sender<QueueState>);
 
-/// A place in the queue, until it is dropped.
+/// An entry in the queue. Dropping it leaves the queue.
 pub struct Permit {
     queue: watch::Sender<QueueState>,
     key: u64,
@@ -122,8 +123,8 @@ impl Queue {
     /// How many queries have a slot, and how many have none.
     pub fn counts(&self) -> (usize, usize) {
         let queue = self.0.borrow();
-        let running = queue.places.values().filter(|(_, state)| *state == State::Running).count();
-        (running, queue.places.len() - running)
+        let running = queue.entries.values().filter(|(_, state)| *state == State::Running).count();
+        (running, queue.entries.len() - running)
     }
 }
 
@@ -140,7 +141,7 @@ impl Permit {
         if self.queue.borrow().state(self.key) == Some(State::Paused) {
             self.queue.send_modify(|queue| queue.set(self.key, Some(State::Waiting)));
         }
-        self.leaves(State::Waiting).await
+        self.wait_while(State::Waiting).await
     }
 
     pub async fn slot_if_any(permit: Option<&Self>) -> Result<()> {
@@ -150,13 +151,13 @@ impl Permit {
         }
     }
 
-    /// Gives up the slot. Returns only if the place is lost too.
+    /// Gives up the slot. Returns only if the entry is then evicted.
     pub async fn pause(&self) -> QueryError {
         self.queue.send_modify(|queue| queue.set(self.key, Some(State::Paused)));
-        self.leaves(State::Paused).await.expect_err("only its holder ends a pause")
+        self.wait_while(State::Paused).await.expect_err("only its holder ends a pause")
     }
 
-    async fn leaves(&self, state: State) -> Result<()> {
+    async fn wait_while(&self, state: State) -> Result<()> {
         let mut changes = self.queue.subscribe();
         let queue =
             changes.wait_for(|queue| queue.state(self.key) != Some(state)).await.expect("we hold a sender");
@@ -188,8 +189,8 @@ mod tests {
             );
         }
         let mut started = Vec::new();
-        while !queue.places.is_empty() {
-            for (key, (user, state)) in &queue.places {
+        while !queue.entries.is_empty() {
+            for (key, (user, state)) in &queue.entries {
                 if *state == State::Running && !started.contains(key) {
                     started.push(*key);
                     order += user;

@@ -36,7 +36,7 @@ impl RequestContext {
         &self.identity
     }
 
-    /// What the headers and the overrides bring to the merge.
+    /// The request's input to the session merge, from its headers and overrides.
     pub fn session_request(&self) -> Result<SessionRequest> {
         let profile = self.identity.caller.profile(self.headers.profile()?);
         let profile = profile.map_err(|why| ErrorKind::Denied.error(why))?;

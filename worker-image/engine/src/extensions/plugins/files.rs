@@ -27,7 +27,7 @@ pub type PluginTrial = fn(&Path) -> Result<(), String>;
 pub(crate) struct PluginFiles {
     paths: Vec<PathBuf>,
     trial: PluginTrial,
-    /// The first of the `paths`, as far as they could be loaded.
+    /// The plugins loaded so far: a prefix of `paths`.
     loaded: Mutex<Vec<Arc<Plugin>>>,
     extensions: OnceLock<Extensions>,
 }

@@ -43,7 +43,7 @@ pub(crate) fn apply_rules(mut plan: Plan, state: &SessionState, is_for_client: b
 
 fn apply(rule: &Rule, plan: &Plan, state: &SessionState) -> Result<Plan, String> {
     let rewritten = rule.rewrite(plan, &state.task_ctx(), |node| unsendable::why(node).is_some())?;
-    // The client has been told the columns already.
+    // The client already has the schema, so a rule must not change it.
     if !plan.schema().contains(&rewritten.schema()) {
         return Err("it changed the columns of the result".to_owned());
     }

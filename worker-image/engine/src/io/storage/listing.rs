@@ -62,7 +62,7 @@ impl Location {
         if let Some(file) = self.file().await? {
             return Ok(Listing { url: self.url.clone(), files: vec![file] });
         }
-        // A listing is no snapshot: a swap can begin, and even end, behind its back.
+        // A listing is not a snapshot: a swap can begin, and even end, while it runs.
         let mut earlier: Option<Vec<ObjectMeta>> = None;
         for _ in 0..ATTEMPTS {
             let later = self.visible_files().await?;
@@ -125,7 +125,7 @@ fn explain(error: Error) -> DataFusionError {
     }
 }
 
-/// Other writers may add files all the time, and promise nothing of when they show.
+/// Other writers may add files at any time, with no guarantee of when they appear.
 fn is_confirmed_by(earlier: &[ObjectMeta], later: &[ObjectMeta]) -> bool {
     let has = |files: &[ObjectMeta], file: &ObjectMeta| {
         files.binary_search_by(|other| other.location.cmp(&file.location)).is_ok()

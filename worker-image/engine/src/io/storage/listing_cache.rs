@@ -8,15 +8,15 @@ use datafusion::common::Result;
 
 use super::Listing;
 
-/// A quicker listing is simply made again, so that most tables show a change at once.
-const WORTH_KEEPING: Duration = Duration::from_millis(250);
+/// Faster listings are not cached, so most tables show a change at once.
+const MIN_LISTING_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub(crate) struct ListingCache(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    forgotten_at: Option<Instant>,
+    invalidated_at: Option<Instant>,
     kept: HashMap<String, Entry>,
 }
 
@@ -43,8 +43,8 @@ impl ListingCache {
     }
 
     /// For when files are known or likely to have changed.
-    pub fn forget(&self) {
-        *self.state() = State { forgotten_at: Some(Instant::now()), kept: HashMap::new() };
+    pub fn invalidate(&self) {
+        *self.state() = State { invalidated_at: Some(Instant::now()), kept: HashMap::new() };
     }
 
     fn state(&self) -> std::sync::MutexGuard<'_, State> {
@@ -59,8 +59,8 @@ impl State {
     }
 
     fn offer(&mut self, key: String, kept: Entry, now: Instant) {
-        let is_current = self.forgotten_at.is_none_or(|forgotten_at| forgotten_at < kept.begun_at);
-        if is_current && now - kept.begun_at >= WORTH_KEEPING && !kept.listing.files.is_empty() {
+        let is_current = self.invalidated_at.is_none_or(|invalidated_at| invalidated_at < kept.begun_at);
+        if is_current && now - kept.begun_at >= MIN_LISTING_TIME && !kept.listing.files.is_empty() {
             self.kept.insert(key, kept);
         }
     }
@@ -77,20 +77,20 @@ mod tests {
         let start = Instant::now();
         let ms = Duration::from_millis;
         // Begun at 100, with an interval of 1000.
-        for (forgotten_at, ended_at, asked_at, asked_max_age, is_used) in [
+        for (invalidated_at, ended_at, asked_at, asked_max_age, is_used) in [
             (0, 400, 1099, 1000, true),
             (0, 400, 1100, 1000, false),
             (0, 400, 500, 0, false),
             (0, 110, 500, 1000, false),
             (200, 400, 500, 1000, false),
         ] {
-            let mut state = State { forgotten_at: Some(start + ms(forgotten_at)), ..State::default() };
+            let mut state = State { invalidated_at: Some(start + ms(invalidated_at)), ..State::default() };
             let files = vec![PartitionedFile::new("t/a", 1).object_meta];
             let listing = Listing { url: ListingTableUrl::parse("s3://lake/t/").unwrap(), files };
             let kept = Entry { begun_at: start + ms(100), max_age: ms(1000), listing };
             state.offer("t".to_owned(), kept, start + ms(ended_at));
             let used = state.get("t", ms(asked_max_age), start + ms(asked_at));
-            assert_eq!(used.is_some(), is_used, "{forgotten_at} {ended_at} {asked_at} {asked_max_age}");
+            assert_eq!(used.is_some(), is_used, "{invalidated_at} {ended_at} {asked_at} {asked_max_age}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Object stores. A session reaches only the storage that its spec declares.
+//! Object stores. A session can access only the storage that its spec declares.
 
 mod connect;
 mod credentials;

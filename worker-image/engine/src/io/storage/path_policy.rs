@@ -49,14 +49,17 @@ impl PathPolicy {
         let entries = storage.iter().map(|entry| Ok((root(&entry.url)?, entry.clone())));
         let (storage, read, write) = (entries.collect::<Result<Vec<_>>>()?, roots(read)?, roots(write)?);
         let (withheld, is_limited) = (Arc::new(in_bucket(withheld)), paths.is_some());
-        let bounds = move |settle: fn(PathBuf) -> PathBuf| {
+        let bounds = move |normalize: fn(PathBuf) -> PathBuf| {
             let withheld = Arc::clone(&withheld);
             Bounds {
-                storage: storage.iter().map(|(root, entry)| (settle(root.clone()), entry.clone())).collect(),
-                read: read.iter().cloned().map(settle).collect(),
-                write: write.iter().cloned().map(settle).collect(),
+                storage: storage
+                    .iter()
+                    .map(|(root, entry)| (normalize(root.clone()), entry.clone()))
+                    .collect(),
+                read: read.iter().cloned().map(normalize).collect(),
+                write: write.iter().cloned().map(normalize).collect(),
                 withheld: LazyLock::new(Box::new(move || {
-                    withheld.iter().filter_map(|url| root(url).ok()).map(settle).collect()
+                    withheld.iter().filter_map(|url| root(url).ok()).map(normalize).collect()
                 })),
                 is_limited,
             }

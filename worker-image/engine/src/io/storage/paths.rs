@@ -31,7 +31,7 @@ impl SessionPaths {
         }
     }
 
-    pub fn forget_tables(&self) {
+    pub fn clear_tables(&self) {
         self.0.lock().expect("no panic while locked").iter_mut().for_each(|paths| paths.tables.clear());
     }
 }

@@ -10,7 +10,7 @@ use object_store::ObjectMeta;
 use object_store::path::Path;
 use uuid::Uuid;
 
-/// What the cache's own tables take for an entry.
+/// The cache's overhead for each entry.
 const ENTRY_BYTES: usize = 256;
 
 /// The least recently used range goes first.

@@ -1,5 +1,5 @@
-//! Between a store's client and the network. The client retries for minutes, which suits a store that is busy.
-//! Here a request is failed for good, and by its cause, where waiting cannot help.
+//! The HTTP layer under a store's client. The client retries for minutes, which suits a busy store. Where
+//! retrying cannot help, this fails the request at once, with its cause.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use object_store::client::{
     ReqwestConnector,
 };
 
-/// An endpoint that takes no connection is more often misspelt than busy.
+/// An endpoint that refuses connections is more often misspelt than busy.
 const PAUSES_BETWEEN_CONNECTS: [u64; 5] = [100, 200, 400, 800, 1600];
 
 #[derive(Debug)]

@@ -23,11 +23,11 @@ use super::Connections;
 use super::listing::is_hidden;
 use super::path_policy::{Access, PathPolicy};
 use super::redacted::{RedactedUpload, Secrets};
-use super::versions::{PinnedVersions, distinguish};
+use super::versions::{PinnedVersions, with_version};
 use crate::common::error::{ErrorKind, QueryError};
 
 /// How many listed files are checked in one go.
-const LISTED_AT_ONCE: usize = 1024;
+const LIST_BATCH_SIZE: usize = 1024;
 
 /// One storage entry of a bucket, with its client.
 #[derive(Clone)]
@@ -35,7 +35,7 @@ pub(super) struct Route {
     pub storage: Storage,
     pub store: Arc<dyn ObjectStore>,
     pub secrets: Secrets,
-    /// What one client has read is not kept for another, whose credentials might be refused.
+    /// Part of the cache key, so that data is not shared with a client whose credentials might be refused.
     pub client: Uuid,
 }
 
@@ -65,7 +65,7 @@ impl RoutedStore {
     async fn fetch(&self, route: &Route, path: &Path, options: GetOptions) -> Result<GetResult> {
         let reads_content = !options.head;
         let result = route.call(route.store.get_opts(path, options)).await?;
-        let meta = distinguish(&route.storage, &route.store, result.meta).await?;
+        let meta = with_version(&route.storage, &route.store, result.meta).await?;
         if reads_content {
             self.pins.check(&meta)?;
             self.connections.traffic.count_stored(result.range.end - result.range.start);
@@ -113,13 +113,13 @@ impl RoutedStore {
         Ok(&self.routes().await.map_err(unusable)?[holder])
     }
 
-    /// A listing follows links, and reaches into tables. The refusal names nothing that it found there.
+    /// Checks each listed file, since a listing follows links and descends into tables. The error names no file.
     async fn readable(&self, route: &Route, root: &Path, found: Vec<ObjectMeta>) -> Result<Vec<ObjectMeta>> {
         let paths = found.iter().map(|file| file.location.clone()).collect();
         let mut readable = Vec::new();
         for (file, verdict) in found.into_iter().zip(self.policy.admit_all(paths, Access::Read).await) {
             match verdict {
-                Ok(_) => readable.push(distinguish(&route.storage, &route.store, file).await?),
+                Ok(_) => readable.push(with_version(&route.storage, &route.store, file).await?),
                 Err(_) if is_hidden(root, &file.location) => {}
                 Err(why) => return Err(denied(root, format!("a file under it may not be read: {why}"))),
             }
@@ -155,7 +155,7 @@ impl fmt::Display for RoutedStore {
     }
 }
 
-/// The clients' own would show their credentials.
+/// A derived `Debug` would print the clients' credentials.
 impl fmt::Debug for RoutedStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
@@ -219,7 +219,7 @@ impl ObjectStore for RoutedStore {
         let list = async move {
             let root = prefix.clone().unwrap_or_default();
             let route = this.route(&root, Access::Read).await?.clone();
-            let listed = route.store.list(prefix.as_ref()).ready_chunks(LISTED_AT_ONCE);
+            let listed = route.store.list(prefix.as_ref()).ready_chunks(LIST_BATCH_SIZE);
             let check = move |found: Vec<Result<ObjectMeta>>| {
                 let (this, route, root) = (this.clone(), route.clone(), root.clone());
                 async move {

@@ -15,7 +15,7 @@ use crate::common::plan::file_scan;
 
 /// DataFusion's caches and encoded plans know a file by its path, size and time, without its bucket,
 /// and S3 gives times in whole seconds. So the time's fraction carries the store and the version.
-pub(super) async fn distinguish(
+pub(super) async fn with_version(
     storage: &Storage,
     store: &dyn ObjectStore,
     mut meta: ObjectMeta,
@@ -40,7 +40,7 @@ fn version(meta: &ObjectMeta) -> u32 {
     meta.last_modified.timestamp_subsec_nanos()
 }
 
-/// The versions that a session's query was planned on. Part of one and part of another is no answer.
+/// The file versions that a query was planned on. Mixing two versions of a file would give a wrong result.
 #[derive(Debug, Default)]
 pub(crate) struct PinnedVersions(Mutex<HashMap<Path, Vec<ObjectMeta>>>);
 

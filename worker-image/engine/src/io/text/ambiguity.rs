@@ -1,4 +1,4 @@
-//! Why a CSV file's first rows may not be what they would be read as. Only an option can settle that.
+//! Detects CSV files whose first rows are ambiguous. The user must then set an option.
 
 use csv::StringRecord;
 
@@ -19,7 +19,7 @@ pub(super) fn ambiguity_in(rows: &[StringRecord], dialect: &Dialect, options: &O
         .into_iter()
         .map(char::from)
         .find(|other| *other != delimiter && divides(*other, first, rest));
-    if let (Some(other), false) = (other, dialect.is_settled) {
+    if let (Some(other), false) = (other, dialect.is_delimiter_known) {
         return Some(format!(
             "its columns seem to be separated by {other:?}, not {delimiter:?}; set the option delimiter to the right one"
         ));
@@ -27,7 +27,7 @@ pub(super) fn ambiguity_in(rows: &[StringRecord], dialect: &Dialect, options: &O
     if options.has_header() && options.skip_rows.is_none() && is_title(first, rest) {
         return Some(format!("its first row may not name its columns; {TITLE_HINT}, and otherwise to 0"));
     }
-    (options.has_header.is_none() && (!is_word(&first[0]) || Dates::new(None).could_spell(&first[0])))
+    (options.has_header.is_none() && (!is_word(&first[0]) || Dates::new(None).can_parse(&first[0])))
         .then(|| HEADER_HINT.to_owned())
 }
 

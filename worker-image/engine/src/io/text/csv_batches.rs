@@ -12,11 +12,11 @@ use datafusion::datasource::table_schema::TableSchema;
 use super::ambiguity::HEADER_HINT;
 use super::csv_rows::Rows;
 use super::values::{InferredType, is_same_name, is_word, with_decimal_point};
-use super::{Batches, Dates, Fallible, FileSample, Options, TextFile, all_as_iso};
+use super::{Batches, Dates, FileSample, Options, ReadResult, TextFile, all_as_iso};
 
 pub(super) const INFERENCE_HINT: &str = "declare the table's columns, or raise the option infer_bytes";
 
-pub(super) fn survey(file: &TextFile, options: &Arc<Options>) -> Fallible<FileSample> {
+pub(super) fn sample(file: &TextFile, options: &Arc<Options>) -> ReadResult<FileSample> {
     let mut rows = Rows::open(file, file.whole(), options)?;
     let mut guesses = vec![InferredType::default(); rows.names.len()];
     let mut dates = vec![Dates::new(options.date_format.as_deref()); rows.names.len()];
@@ -51,7 +51,7 @@ pub(super) fn read(
     table: &TableSchema,
     columns: &[usize],
     batch_size: usize,
-) -> Fallible<Batches> {
+) -> ReadResult<Batches> {
     let mut rows = Rows::open(file, range, options)?;
     let positions = positions(&rows.names, table, options)?;
     let positions: Vec<_> = columns.iter().map(|column| positions[*column]).collect();
@@ -108,7 +108,7 @@ fn next_batch(
     positions: &[Option<usize>],
     options: &Options,
     batch_size: usize,
-) -> Fallible<Option<RecordBatch>> {
+) -> ReadResult<Option<RecordBatch>> {
     let mut texts: Vec<_> = positions.iter().map(|_| StringBuilder::new()).collect();
     let (mut row, mut count) = (StringRecord::new(), 0);
     while count < batch_size && rows.next(&mut row)? {
@@ -155,7 +155,7 @@ pub(super) fn typed(
     schema: &SchemaRef,
     options: &Options,
     hint: &str,
-) -> Fallible<RecordBatch> {
+) -> ReadResult<RecordBatch> {
     let exact = CastOptions { safe: false, ..Default::default() };
     let typed = columns.iter().zip(schema.fields()).map(|(column, field)| {
         let column = match options.date_format_of(field) {

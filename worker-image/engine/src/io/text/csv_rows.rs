@@ -10,13 +10,13 @@ use csv::{ErrorKind, StringRecord};
 use super::ambiguity::{TITLE_HINT, ambiguity_in};
 use super::dialect::Dialect;
 use super::file::{HEAD_BYTES, Text};
-use super::quotes::{Quotes, Recorded};
-use super::{Fallible, Options, TextFile};
+use super::quotes::{Quotes, RecordingReader};
+use super::{Options, ReadResult, TextFile};
 
-/// A row that is added after the file. The parser lets a quote that is never closed swallow the rest
-/// of a file, and then this does not come out.
+/// A sentinel row, appended to the file. The parser lets an unclosed quote swallow the rest of a file; a
+/// missing sentinel reveals that.
 const END: &str = "\0end\0";
-const ROWS_TO_JUDGE: usize = 10;
+const SNIFF_ROWS: usize = 10;
 pub(super) const ENCODING_HINT: &str = "it is not UTF-8 text; set the option encoding (such as windows-1252) or, \
     if it is compressed, compression";
 
@@ -25,7 +25,7 @@ pub(super) struct Rows {
     pub names: Vec<String>,
     /// The fields of the last row that are the empty text, rather than NULL.
     pub empty_texts: Vec<usize>,
-    reader: csv::Reader<Recorded<Box<dyn Read + Send>>>,
+    reader: csv::Reader<RecordingReader<Box<dyn Read + Send>>>,
     dialect: Dialect,
     /// Not if the file quotes whatever it holds, its header too.
     quotes_mean_text: bool,
@@ -37,7 +37,7 @@ pub(super) struct Rows {
 
 impl Rows {
     /// `range` starts at the start of a row.
-    pub fn open(file: &TextFile, range: Range<u64>, options: &Arc<Options>) -> Fallible<Self> {
+    pub fn open(file: &TextFile, range: Range<u64>, options: &Arc<Options>) -> ReadResult<Self> {
         let mut text = file.text(file.whole(), options)?;
         for _ in 0..options.skip_rows.unwrap_or(0) {
             if !skip_line(&mut text, options.terminator)? {
@@ -54,7 +54,7 @@ impl Rows {
             (head.split_off(dialect.preamble), Cursor::new([&[newline], END.as_bytes()].concat()));
         let quotes_header = head.trim_ascii_start().starts_with(&[options.quote]);
         let reader = |text: Box<dyn Read + Send>| {
-            dialect.reader(options).from_reader(Recorded::new(Box::new(text.chain(end.clone())) as _))
+            dialect.reader(options).from_reader(RecordingReader::new(Box::new(text.chain(end.clone())) as _))
         };
         let text: Box<dyn Read + Send> = match range.start == 0 && range != file.whole() {
             // Only a file that starts with its header is cut.
@@ -81,7 +81,7 @@ impl Rows {
     }
 
     /// Whether the file may be cut at any line after its head, given that no value holds a newline.
-    pub fn can_cut(file: &TextFile, options: &Arc<Options>) -> Fallible<bool> {
+    pub fn can_cut(file: &TextFile, options: &Arc<Options>) -> ReadResult<bool> {
         let plain =
             options.terminator.is_none() && options.skip_rows.unwrap_or(0) == 0 && file.is_plain(options)?;
         let starts_with_header =
@@ -93,9 +93,9 @@ impl Rows {
         self.reader.position().byte()
     }
 
-    fn read_header(&mut self) -> Fallible<()> {
+    fn read_header(&mut self) -> ReadResult<()> {
         let mut row = StringRecord::new();
-        while self.ahead.len() < ROWS_TO_JUDGE && self.read(&mut row)? {
+        while self.ahead.len() < SNIFF_ROWS && self.read(&mut row)? {
             if !self.ahead.is_empty() || !is_blank(&row) {
                 self.ahead.push_back((row.clone(), self.empty_texts.clone()));
             }
@@ -123,7 +123,7 @@ impl Rows {
     }
 
     /// False at the end. The row may be shorter than the header only with `truncated_rows`.
-    pub fn next(&mut self, row: &mut StringRecord) -> Fallible<bool> {
+    pub fn next(&mut self, row: &mut StringRecord) -> ReadResult<bool> {
         loop {
             match self.ahead.pop_front() {
                 Some(ahead) => (*row, self.empty_texts) = ahead,
@@ -154,7 +154,7 @@ impl Rows {
         }
     }
 
-    fn read(&mut self, row: &mut StringRecord) -> Fallible<bool> {
+    fn read(&mut self, row: &mut StringRecord) -> ReadResult<bool> {
         if self.ended {
             return Ok(false);
         }

@@ -35,7 +35,7 @@ const FIRST_YEAR: i32 = 1000;
 /// What all of a column's values so far are.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Dates {
-    /// Those that fit each value that is not ISO. More than one is a doubt.
+    /// The formats that fit every non-ISO value. More than one is ambiguous.
     formats: Vec<String>,
     has_only_iso: bool,
     /// Whether no one format fits all files.
@@ -94,17 +94,17 @@ impl Dates {
         self
     }
 
-    pub fn are_there(&self) -> bool {
+    pub fn has_dates(&self) -> bool {
         let overflows = self.is_beyond_nanoseconds
             && matches!(self.data_type, DataType::Timestamp(TimeUnit::Nanosecond, _));
         self.data_type.is_temporal() && !overflows
     }
 
-    pub fn could_spell(&self, text: &str) -> bool {
+    pub fn can_parse(&self, text: &str) -> bool {
         self.formats.iter().any(|format| as_iso(text, Some(format)).is_some())
     }
 
-    /// `None` for ISO. An error says how to settle the doubt.
+    /// `None` for ISO. If the format is ambiguous, the error says which option to set.
     pub fn format(&self) -> Result<Option<&str>, String> {
         match &self.formats[..] {
             _ if self.has_only_iso => Ok(None),

@@ -1,5 +1,5 @@
-//! What the start of a CSV file shows of the options that were not given. Nothing is guessed: a reading other than
-//! the plain one is taken only if the plain one is in doubt and no third fits as well.
+//! Infers unset CSV options from the start of a file. It departs from the default dialect only if that one is
+//! doubtful and exactly one alternative fits.
 
 use csv::{ReaderBuilder, StringRecord, Terminator};
 use csv_nose::Sniffer;
@@ -9,7 +9,7 @@ use super::ambiguity::{SEPARATORS, ambiguity_in};
 use super::quotes::Quotes;
 use super::values::is_word;
 
-const ROWS_TO_JUDGE: usize = 40;
+const SNIFF_ROWS: usize = 40;
 const MAX_TITLE_ROWS: usize = 20;
 
 #[derive(Clone, Copy)]
@@ -18,21 +18,29 @@ pub(super) struct Dialect {
     pub escape: Option<u8>,
     /// The bytes above the header.
     pub preamble: usize,
-    /// Whether the delimiter was chosen among others, and is no longer in doubt.
-    pub is_settled: bool,
+    /// Whether the delimiter was given or detected, rather than assumed.
+    pub is_delimiter_known: bool,
 }
 
 impl Dialect {
     /// `head` holds whole lines.
     pub fn of(head: &[u8], default_delimiter: u8, options: &Options) -> Self {
         let delimiter = options.delimiter.unwrap_or(default_delimiter);
-        let mut plain =
-            Self { delimiter, escape: options.escape, preamble: 0, is_settled: options.delimiter.is_some() };
+        let mut plain = Self {
+            delimiter,
+            escape: options.escape,
+            preamble: 0,
+            is_delimiter_known: options.delimiter.is_some(),
+        };
         // Excel's way of naming the delimiter.
         if let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', named, end @ (b'\r' | b'\n'), rest @ ..] = head {
             let preamble = head.len() - rest.len() + usize::from(*end == b'\r' && rest.starts_with(b"\n"));
-            plain =
-                Self { delimiter: options.delimiter.unwrap_or(*named), preamble, is_settled: true, ..plain };
+            plain = Self {
+                delimiter: options.delimiter.unwrap_or(*named),
+                preamble,
+                is_delimiter_known: true,
+                ..plain
+            };
         }
         let plain = plain.with_escape(head, options);
         let rows = plain.rows(head, options);
@@ -42,11 +50,11 @@ impl Dialect {
         if is_even && ambiguity_in(&rows, &plain, options).is_none() {
             return plain;
         }
-        let delimiters = if plain.is_settled { &[plain.delimiter][..] } else { &SEPARATORS };
+        let delimiters = if plain.is_delimiter_known { &[plain.delimiter][..] } else { &SEPARATORS };
         let reading = |delimiter: &u8| {
-            Self { delimiter: *delimiter, is_settled: true, ..plain }
+            Self { delimiter: *delimiter, is_delimiter_known: true, ..plain }
                 .with_escape(head, options)
-                .fitted(head, options)
+                .find_table(head, options)
         };
         let mut fitting: Vec<_> = delimiters.iter().filter_map(reading).collect();
         fitting.sort_by_key(|(_, width)| std::cmp::Reverse(*width));
@@ -86,11 +94,11 @@ impl Dialect {
     fn rows(&self, head: &[u8], options: &Options) -> Vec<StringRecord> {
         let rows =
             self.reader(options).from_reader(&head[self.preamble..]).into_records().map_while(Result::ok);
-        rows.filter(|row| row.len() > 1 || !row[0].trim().is_empty()).take(ROWS_TO_JUDGE).collect()
+        rows.filter(|row| row.len() > 1 || !row[0].trim().is_empty()).take(SNIFF_ROWS).collect()
     }
 
-    /// The reading from the first row on which this is a table, and its number of columns.
-    fn fitted(self, head: &[u8], options: &Options) -> Option<(Self, usize)> {
+    /// The dialect that starts at the first row from which the text is a table, and its number of columns.
+    fn find_table(self, head: &[u8], options: &Options) -> Option<(Self, usize)> {
         let rows = self.rows(head, options);
         let most_titles =
             if options.has_header() && options.skip_rows.is_none() { MAX_TITLE_ROWS } else { 0 };

@@ -16,7 +16,7 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use super::{Fallible, Options};
+use super::{Options, ReadResult};
 use crate::io::file_kind::FileKind;
 
 /// A file is never cut before this, so its header lies in its first piece.
@@ -56,7 +56,7 @@ impl TextFile {
     /// Runs `work` where it may block, and names the file in its error.
     pub(super) async fn blocking<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Self) -> Fallible<T> + Send + 'static,
+        work: impl FnOnce(&Self) -> ReadResult<T> + Send + 'static,
     ) -> Result<T> {
         let (file, permit) = (self.clone(), READERS.acquire().await);
         let done = tokio::task::spawn_blocking(move || {
@@ -73,7 +73,7 @@ impl TextFile {
         0..self.meta.size
     }
 
-    pub(super) fn text(&self, range: Range<u64>, options: &Options) -> Fallible<Text> {
+    pub(super) fn text(&self, range: Range<u64>, options: &Options) -> ReadResult<Text> {
         let bytes = self.compression(options).convert_read(self.bytes(range))?;
         // Passing UTF-8 through leaves bad bytes for the parser to refuse; decoding would replace them.
         let text = DecodeReaderBytesBuilder::new()
@@ -86,19 +86,19 @@ impl TextFile {
     }
 
     /// Whether a line starts after each newline byte, so that reading can begin in the middle.
-    pub(super) fn is_plain(&self, options: &Options) -> Fallible<bool> {
+    pub(super) fn is_plain(&self, options: &Options) -> ReadResult<bool> {
         let mut start = Vec::new();
         self.bytes(0..self.meta.size.min(2)).read_to_end(&mut start)?;
         let encoding = Encoding::for_bom(&start).map(|(encoding, _)| encoding).or(options.encoding);
         Ok(!self.compression(options).is_compressed() && encoding.is_none_or(Encoding::is_ascii_compatible))
     }
 
-    /// The bytes that fall to the reader of `range`. Of a file that cannot be cut, the first has all.
+    /// The bytes that the reader of `range` is to read. If the file cannot be split, the first reader gets it all.
     pub(super) fn share(
         &self,
         range: Range<u64>,
-        can_cut: impl FnOnce() -> Fallible<bool>,
-    ) -> Fallible<Range<u64>> {
+        can_cut: impl FnOnce() -> ReadResult<bool>,
+    ) -> ReadResult<Range<u64>> {
         let size = self.meta.size;
         let can_cut = range != self.whole() && can_cut()?;
         let cut = |offset: u64| -> io::Result<u64> {

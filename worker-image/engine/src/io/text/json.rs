@@ -16,10 +16,10 @@ use serde_json::{Map, Value};
 use super::csv_batches::{INFERENCE_HINT, typed};
 use super::csv_rows::ENCODING_HINT;
 use super::file::{HEAD_BYTES, Text};
-use super::{Batches, Dates, Fallible, FileSample, Options, TextFile, is_same_name};
+use super::{Batches, Dates, FileSample, Options, ReadResult, TextFile, is_same_name};
 use crate::common::library_text::is_bad_encoding;
 
-pub(super) fn survey(file: &TextFile, options: &Options) -> Fallible<FileSample> {
+pub(super) fn sample(file: &TextFile, options: &Options) -> ReadResult<FileSample> {
     let mut reached_end = true;
     let mut values = serde_json::Deserializer::from_reader(objects(file, file.whole(), options)?).into_iter();
     if options.columns_are_declared {
@@ -68,7 +68,7 @@ fn observe_dates(columns: &mut BTreeMap<String, Dates>, row: &Map<String, Value>
 }
 
 /// A cut in an object of several lines, further on, is a parse error and never a lost row.
-pub(super) fn can_cut(file: &TextFile, options: &Options) -> Fallible<bool> {
+pub(super) fn can_cut(file: &TextFile, options: &Options) -> ReadResult<bool> {
     let mut line = Vec::new();
     file.text(file.whole(), options)?.take(HEAD_BYTES).read_until(b'\n', &mut line)?;
     Ok(line.starts_with(b"{")
@@ -83,7 +83,7 @@ pub(super) fn read(
     table: &Schema,
     columns: &[usize],
     batch_size: usize,
-) -> Fallible<Batches> {
+) -> ReadResult<Batches> {
     let schema = Arc::new(table.project(columns)?);
     if options.columns_are_declared && range.start == 0 {
         check_keys(file, options, table)?;
@@ -103,8 +103,8 @@ pub(super) fn read(
     })))
 }
 
-/// The reader takes a key that is spelt otherwise for another, and gives NULL.
-fn check_keys(file: &TextFile, options: &Options, declared: &Schema) -> Fallible<()> {
+/// The reader treats a key with another spelling as missing, and returns NULL.
+fn check_keys(file: &TextFile, options: &Options, declared: &Schema) -> ReadResult<()> {
     let rows =
         serde_json::Deserializer::from_reader(objects(file, file.whole(), options)?.take(HEAD_BYTES - 1))
             .into_iter();
@@ -144,7 +144,7 @@ fn explain(error: &ArrowError, hint: &str) -> String {
     }
 }
 
-fn objects(file: &TextFile, range: Range<u64>, options: &Options) -> Fallible<Text> {
+fn objects(file: &TextFile, range: Range<u64>, options: &Options) -> ReadResult<Text> {
     let is_start = range.start == 0;
     let mut text = file.text(range, options)?;
     while text.fill_buf()?.first().is_some_and(u8::is_ascii_whitespace) {

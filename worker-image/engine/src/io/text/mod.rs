@@ -31,8 +31,8 @@ pub use self::source::{TextSource, TextSpec};
 pub(crate) use self::values::{common_type, is_same_name};
 
 /// An error that does not name its file yet.
-type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
-type Batches = Box<dyn Iterator<Item = Fallible<RecordBatch>> + Send>;
+type ReadResult<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+type Batches = Box<dyn Iterator<Item = ReadResult<RecordBatch>> + Send>;
 
 /// What reading the start of a file shows.
 #[derive(Debug)]
@@ -45,10 +45,10 @@ pub(crate) struct FileSample {
     pub has_newline_in_value: bool,
 }
 
-pub(crate) async fn survey(file: TextFile, options: Arc<Options>) -> Result<FileSample> {
+pub(crate) async fn sample(file: TextFile, options: Arc<Options>) -> Result<FileSample> {
     file.blocking(move |file| match options.format {
-        Format::Json => json::survey(file, &options),
-        _ => csv_batches::survey(file, &options),
+        Format::Json => json::sample(file, &options),
+        _ => csv_batches::sample(file, &options),
     })
     .await
 }

@@ -30,7 +30,7 @@ const CSV: [&str; 12] = [
     "truncated_rows",
 ];
 
-/// `None` is "not said", which differs from saying the default: that settles a doubt.
+/// `None` means unset. Setting the default explicitly is different: it resolves an ambiguity.
 #[derive(Debug)]
 pub(crate) struct Options {
     pub format: Format,

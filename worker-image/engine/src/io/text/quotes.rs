@@ -54,14 +54,14 @@ impl Quotes {
 }
 
 /// Keeps what it has read, from the start of the current row.
-pub(super) struct Recorded<R> {
+pub(super) struct RecordingReader<R> {
     input: R,
     kept: Vec<u8>,
     kept_from: u64,
     needed_from: u64,
 }
 
-impl<R> Recorded<R> {
+impl<R> RecordingReader<R> {
     pub fn new(input: R) -> Self {
         Self { input, kept: Vec::new(), kept_from: 0, needed_from: 0 }
     }
@@ -73,7 +73,7 @@ impl<R> Recorded<R> {
     }
 }
 
-impl<R: Read> Read for Recorded<R> {
+impl<R: Read> Read for RecordingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.kept.drain(..(self.needed_from - self.kept_from) as usize);
         self.kept_from = self.needed_from;

@@ -28,7 +28,7 @@ use querycluster_config::Format;
 use serde::{Deserialize, Serialize};
 
 use super::csv_rows::Rows;
-use super::{Batches, Fallible, Options, TextFile, csv_batches, json};
+use super::{Batches, Options, ReadResult, TextFile, csv_batches, json};
 use crate::io::file_kind::extension_of;
 
 /// How to read a table's files. A worker needs no more than this and the scan's files and columns.
@@ -111,7 +111,7 @@ impl TextSource {
         &self.spec
     }
 
-    fn read(&self, file: &TextFile, range: Range<u64>, options: &Arc<Options>) -> Fallible<Batches> {
+    fn read(&self, file: &TextFile, range: Range<u64>, options: &Arc<Options>) -> ReadResult<Batches> {
         let is_json = options.format == Format::Json;
         let range = file.share(range, || match is_json {
             _ if !self.spec.splittable => Ok(false),

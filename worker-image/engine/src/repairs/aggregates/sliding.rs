@@ -17,7 +17,7 @@ const MAX_FALL: f64 = 1e3;
 #[derive(Debug)]
 pub(super) struct Recomputing {
     inner: Box<dyn Accumulator>,
-    start: Start,
+    factory: AccumulatorFactory,
     window: VecDeque<f64>,
     /// The sum of the window's absolute values, and the most that it has been since the last start.
     magnitude: f64,
@@ -27,7 +27,7 @@ pub(super) struct Recomputing {
 
 /// What it takes to make another accumulator.
 #[derive(Debug)]
-struct Start {
+struct AccumulatorFactory {
     function: Arc<AggregateUDF>,
     schema: Schema,
     exprs: Vec<Arc<dyn PhysicalExpr>>,
@@ -35,7 +35,7 @@ struct Start {
     returned: FieldRef,
 }
 
-impl Start {
+impl AccumulatorFactory {
     fn accumulator(&self) -> Result<Box<dyn Accumulator>> {
         self.function.create_sliding_accumulator(AccumulatorArgs {
             return_field: Arc::clone(&self.returned),
@@ -53,15 +53,15 @@ impl Start {
 
 impl Recomputing {
     pub fn new(function: Arc<AggregateUDF>, args: AccumulatorArgs) -> Result<Self> {
-        let start = Start {
+        let factory = AccumulatorFactory {
             function,
             schema: args.schema.clone(),
             exprs: args.exprs.to_vec(),
             fields: args.expr_fields.to_vec(),
             returned: args.return_field,
         };
-        let inner = start.accumulator()?;
-        Ok(Self { inner, start, window: VecDeque::new(), magnitude: 0.0, peak: 0.0, is_stale: false })
+        let inner = factory.accumulator()?;
+        Ok(Self { inner, factory, window: VecDeque::new(), magnitude: 0.0, peak: 0.0, is_stale: false })
     }
 }
 
@@ -92,7 +92,7 @@ impl Accumulator for Recomputing {
         if self.is_stale {
             let values: ArrayRef = Arc::new(Float64Array::from_iter_values(self.window.drain(..)));
             (self.inner, self.magnitude, self.peak, self.is_stale) =
-                (self.start.accumulator()?, 0.0, 0.0, false);
+                (self.factory.accumulator()?, 0.0, 0.0, false);
             self.update_batch(&[values])?;
         }
         self.inner.evaluate()

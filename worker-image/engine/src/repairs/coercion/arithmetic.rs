@@ -20,7 +20,12 @@ use crate::repairs::functions::zones::is_utc;
 impl Coercer<'_> {
     /// `row_number()` and its like are unsigned, so beside a signed integer both would become decimals, and `/`
     /// would no longer truncate. A table's unsigned column may be too large for a signed type.
-    pub(super) fn sign_counts(&self, left: &mut Expr, op: Operator, right: &mut Expr) -> Result<()> {
+    pub(super) fn cast_counts_to_signed(
+        &self,
+        left: &mut Expr,
+        op: Operator,
+        right: &mut Expr,
+    ) -> Result<()> {
         let kinds = (self.type_of(left)?, self.type_of(right)?);
         let (unsigned, signed) = match kinds {
             (DataType::UInt64, other) if other.is_signed_integer() => (left, right),

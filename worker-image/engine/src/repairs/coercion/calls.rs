@@ -34,7 +34,7 @@ impl Coercer<'_> {
                 && !args.is_empty()
                 && self.type_of(&args[0])? == DataType::Date32 =>
             {
-                // In PostgreSQL a date is an instant here, and a date plus an interval a time on the wall.
+                // In PostgreSQL a date is an instant here, and a date plus an interval is a local time.
                 let zone = (!matches!(args[0], Expr::BinaryExpr(_))).then(|| self.zones.of_instants());
                 args[0] = self.cast(take(&mut args[0]), &DataType::Timestamp(TimeUnit::Microsecond, zone))?;
             }
@@ -56,7 +56,7 @@ impl Coercer<'_> {
             // Our cast knows the clock changes of every year.
             [part, time]
                 if name == "date_part"
-                    && is_read_on_the_wall(part)
+                    && needs_local_time(part)
                     && zone_of(&self.type_of(time)?).is_some_and(|zone| !is_utc(zone)) =>
             {
                 let zone = zone_of(&self.type_of(time)?).map(ToString::to_string);
@@ -194,7 +194,7 @@ fn is_epoch(call: &ScalarFunction) -> bool {
 }
 
 /// A test of the year stays as it is, since DataFusion skips row groups by it.
-fn is_read_on_the_wall(part: &Expr) -> bool {
+fn needs_local_time(part: &Expr) -> bool {
     let part = part.as_literal().and_then(|part| part.try_as_str()?).map(str::to_lowercase);
     part.is_some_and(|part| part != "epoch" && part != "year" && !part.starts_with("timezone"))
 }

@@ -34,7 +34,7 @@ impl Coercer<'_> {
             return Ok(expr);
         };
         if field.data_type().is_temporal() {
-            self.respell_dates(operand)?;
+            self.normalize_dates(operand)?;
         }
         let (mut from, to) = (self.type_of(operand)?, field.data_type().clone());
         if zone_of(&from).is_some() && zone_of(&to).is_none() && !to.is_numeric() {
@@ -53,7 +53,9 @@ impl Coercer<'_> {
             **operand = lit(format!("{text} seconds"));
         }
         let is_folded = operand.as_literal().is_some() && !from.is_temporal() && !to.is_temporal();
-        if is_folded || !field.metadata().is_empty() || !misleads(values_of(&from), values_of(&to), may_fail)
+        if is_folded
+            || !field.metadata().is_empty()
+            || !needs_own_cast(values_of(&from), values_of(&to), may_fail)
         {
             return Ok(expr);
         }
@@ -69,7 +71,7 @@ pub(super) fn values_of(kind: &DataType) -> &DataType {
 }
 
 /// Whether DataFusion, or its optimizer, gets the cast wrong.
-fn misleads(from: &DataType, to: &DataType, may_fail: bool) -> bool {
+fn needs_own_cast(from: &DataType, to: &DataType, may_fail: bool) -> bool {
     use DataType::*;
     let scale = |kind: &DataType| match kind {
         Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {

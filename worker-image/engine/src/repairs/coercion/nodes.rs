@@ -129,7 +129,7 @@ impl Coercer<'_> {
             union.schema.iter().map(|(table, field)| (table.cloned(), Arc::clone(field))).collect();
         for (position, (_, field)) in fields.iter_mut().enumerate() {
             let mut cells: Vec<_> = rows.iter_mut().filter_map(|row| row.get_mut(position)).collect();
-            self.unite_dates(&mut cells)?;
+            self.unify_dates(&mut cells)?;
             self.unify(&mut cells, Use::Merged)?;
             *field = Arc::new(field.as_ref().clone().with_data_type(self.type_of(cells[0])?));
         }

@@ -159,7 +159,7 @@ impl Coercer<'_> {
         use Operator::*;
         let (mut left, mut right) = (*left, *right);
         if op.is_numerical_operators() {
-            self.sign_counts(&mut left, op, &mut right)?;
+            self.cast_counts_to_signed(&mut left, op, &mut right)?;
         }
         match op {
             Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom => {

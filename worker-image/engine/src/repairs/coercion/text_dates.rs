@@ -42,7 +42,7 @@ impl Coercer<'_> {
         };
         let is_date = |text: &Expr| {
             value_of(text).is_some_and(|value| {
-                value.is_null() || value.try_as_str().flatten().is_some_and(|text| dates.could_spell(text))
+                value.is_null() || value.try_as_str().flatten().is_some_and(|text| dates.can_parse(text))
             })
         };
         let all_fit = passed.iter().zip(&found).all(|(text, own)| own.is_some() || is_date(text));
@@ -91,7 +91,7 @@ impl Coercer<'_> {
     }
 
     /// Columns that spell their dates differently can share a column only as dates.
-    pub(super) fn unite_dates(&self, cells: &mut [&mut Expr]) -> Result<()> {
+    pub(super) fn unify_dates(&self, cells: &mut [&mut Expr]) -> Result<()> {
         let found = cells.iter().map(|cell| self.dates_in(cell)).collect::<Result<Option<Vec<_>>>>()?;
         if found.is_some_and(|found| found.iter().any(|dates| *dates != found[0])) {
             cells.iter_mut().try_for_each(|cell| self.read_dates(cell))?;
@@ -100,7 +100,7 @@ impl Coercer<'_> {
     }
 
     /// For a cast to a date or a timestamp.
-    pub(super) fn respell_dates(&self, operand: &mut Expr) -> Result<()> {
+    pub(super) fn normalize_dates(&self, operand: &mut Expr) -> Result<()> {
         if let Some(dates) = self.dates_in(operand)? {
             *operand = as_iso_text(take(operand), &dates)?;
         }
@@ -124,6 +124,6 @@ impl Coercer<'_> {
 fn as_iso_text(column: Expr, dates: &Dates) -> Result<Expr> {
     match dates.format() {
         Ok(format) => Ok(ISO_DATE.call(vec![column, lit(format.unwrap_or_default())])),
-        Err(doubt) => plan_err!("the column {column} {doubt}"),
+        Err(ambiguity) => plan_err!("the column {column} {ambiguity}"),
     }
 }

@@ -14,7 +14,7 @@ use datafusion::sql::sqlparser::ast::{self, ExactNumberInfo, TimezoneInfo};
 use crate::repairs::functions::zones::is_utc;
 
 /// In a session without a zone, `now()` and `TIMESTAMPTZ` reach the client as zoneless times in UTC. Within
-/// the query they have this spelling of UTC, since `AT TIME ZONE` must tell them from times on the wall.
+/// the query they have this spelling of UTC, since `AT TIME ZONE` must tell them from local times.
 pub(super) const INTERNAL_ZONE: &str = "+0000";
 const MAX_FLOAT32_BITS: u64 = 24;
 

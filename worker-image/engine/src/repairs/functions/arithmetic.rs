@@ -101,7 +101,7 @@ fn divide(call: ScalarFunctionArgs) -> Result<ColumnarValue> {
     })
 }
 
-/// Months and days move the clock on the wall, and the rest the instant.
+/// Months and days are added in local time, and the rest to the instant.
 fn shift(clock: &Clock, mut instant: i64, interval: IntervalMonthDayNano) -> Option<i64> {
     let IntervalMonthDayNano { months, days, nanoseconds } = interval;
     if months != 0 {

@@ -85,7 +85,12 @@ fn by_arrow(values: &ArrayRef, to: &DataType, overflow: Overflow) -> Result<Arra
 }
 
 /// `converted` is `None` for a time that is out of range.
-fn settle(converted: Option<i64>, is_late: bool, to: &DataType, overflow: Overflow) -> Result<Option<i64>> {
+fn handle_overflow(
+    converted: Option<i64>,
+    is_late: bool,
+    to: &DataType,
+    overflow: Overflow,
+) -> Result<Option<i64>> {
     match (converted, overflow) {
         (Some(_), _) | (None, Overflow::Null) => Ok(converted),
         (None, Overflow::Saturate) => Ok(Some(if is_late { i64::MAX } else { i64::MIN })),
@@ -114,8 +119,9 @@ fn between_timestamps(values: &ArrayRef, to: &DataType, overflow: Overflow) -> R
         };
         if zones == (false, true) { target.instant_of_ticks(ticks) } else { Some(ticks) }
     };
-    let settled = |ticks: Option<i64>| ticks.map_or(Ok(None), |at| settle(convert(at), at > 0, to, overflow));
-    timestamps(ticks(values)?.iter().map(settled).collect::<Result<Int64Array>>()?, to)
+    let checked =
+        |ticks: Option<i64>| ticks.map_or(Ok(None), |at| handle_overflow(convert(at), at > 0, to, overflow));
+    timestamps(ticks(values)?.iter().map(checked).collect::<Result<Int64Array>>()?, to)
 }
 
 fn parse_timestamps(texts: &ArrayRef, to: &DataType, overflow: Overflow) -> Result<ArrayRef> {
@@ -128,7 +134,7 @@ fn parse_timestamps(texts: &ArrayRef, to: &DataType, overflow: Overflow) -> Resu
         };
         let names_its_zone = string_to_datetime(&elsewhere, text)? == time;
         let instant = if names_its_zone { &in_utc } else { &clock }.instant(time.naive_utc());
-        settle(instant, time.timestamp() > 0, to, overflow)
+        handle_overflow(instant, time.timestamp() > 0, to, overflow)
     };
     let texts = cast(texts, &DataType::Utf8View)?;
     let parsed = texts.as_string_view().iter().map(|text| text.map_or(Ok(None), parse));

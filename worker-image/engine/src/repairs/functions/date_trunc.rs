@@ -48,7 +48,7 @@ fn invoke(call: ScalarFunctionArgs) -> Result<ColumnarValue> {
     })
 }
 
-/// Only the late times go by the clock on the wall, where the hour that a clock change repeats is ambiguous.
+/// Only the late times are truncated in local time, where the hour that a clock change repeats is ambiguous.
 fn by_year(
     times: &ArrayRef,
     clock: &Clock,

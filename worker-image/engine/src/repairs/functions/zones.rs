@@ -1,4 +1,5 @@
-//! Between instants and the clock on the wall, with PostgreSQL's answer where a clock change leaves two or none.
+//! Converts between instants and local times. A local time that a clock change skips or repeats is read as in
+//! PostgreSQL.
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone};
 use datafusion::arrow::array::timezone::Tz;
@@ -74,7 +75,7 @@ fn in_known_year(time: NaiveDateTime) -> Option<NaiveDateTime> {
     time.with_year(recent.find(|year| calendar(*year) == calendar(time.year()))?)
 }
 
-/// The unit and the zone of a timestamp type. Without a zone, its ticks are the time on the wall.
+/// The unit and the zone of a timestamp type. Without a zone, its ticks are local time.
 pub(in crate::repairs) struct Clock {
     unit: TimeUnit,
     zone: Tz,

@@ -38,7 +38,7 @@ impl<'a> Lifter<'a> {
         Self { outer, names }
     }
 
-    /// References to queries further out are constants here, and are lifted in their turn.
+    /// References to queries further out are constants here, and are lifted later.
     fn is_ours(&self, part: &Expr) -> bool {
         matches!(part, Expr::OuterReferenceColumn(_, column) if self.outer.schema().has_column(column))
     }

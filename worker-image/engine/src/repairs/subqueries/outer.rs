@@ -25,13 +25,13 @@ pub(super) struct Outer<'a> {
 }
 
 /// Whether the subquery has a row, or one for which `operand op item` is true.
-struct Search {
+struct SubqueryPredicate {
     rows: Arc<LogicalPlan>,
     comparison: Option<(Expr, Operator)>,
     is_negated: bool,
 }
 
-impl Search {
+impl SubqueryPredicate {
     fn of(expr: &Expr) -> Result<Option<Self>> {
         let (subquery, comparison, is_negated) = match expr {
             Expr::Not(inner) => {
@@ -61,8 +61,8 @@ impl<'a> Outer<'a> {
         Ok(())
     }
 
-    fn search(&mut self, expr: &Expr) -> Result<Option<Search>> {
-        let Some(mut search) = Search::of(expr)? else { return Ok(None) };
+    fn search(&mut self, expr: &Expr) -> Result<Option<SubqueryPredicate>> {
+        let Some(mut search) = SubqueryPredicate::of(expr)? else { return Ok(None) };
         if let Some((operand, _)) = &mut search.comparison {
             *operand = self.value(std::mem::take(operand))?;
             // It is used more than once.
@@ -98,7 +98,7 @@ impl<'a> Outer<'a> {
             {
                 Ok(binary_expr(self.truth(*left)?, op, self.truth(*right)?))
             }
-            _ if Search::of(&condition)?.is_some_and(|search| !search.is_negated) => {
+            _ if SubqueryPredicate::of(&condition)?.is_some_and(|search| !search.is_negated) => {
                 let search = self.search(&condition)?.expect("it is one");
                 let (rows, conditions) = self.matching(&search)?;
                 self.exists(rows, conditions)
@@ -129,7 +129,7 @@ impl<'a> Outer<'a> {
     }
 
     /// The subquery's rows, and when one of them is what an outer row looks for.
-    fn matching(&self, search: &Search) -> Result<(LogicalPlan, Vec<Expr>)> {
+    fn matching(&self, search: &SubqueryPredicate) -> Result<(LogicalPlan, Vec<Expr>)> {
         let lifted = self.lifter.rows(&search.rows)?;
         let mut conditions = self.lifter.conditions(&lifted)?;
         if let Some((operand, op)) = &search.comparison {
@@ -165,7 +165,7 @@ impl<'a> Outer<'a> {
     }
 
     /// Whether the comparison is NULL for some row of the subquery.
-    fn is_unknown(&mut self, search: &Search) -> Result<Option<Expr>> {
+    fn is_unknown(&mut self, search: &SubqueryPredicate) -> Result<Option<Expr>> {
         let Some((operand, _)) = &search.comparison else { return Ok(None) };
         let lifted = self.lifter.rows(&search.rows)?;
         let (item, mut conditions) = (&lifted.output[0], self.lifter.conditions(&lifted)?);

@@ -17,7 +17,7 @@ use crate::io::storage::Location;
 use crate::io::text::{Options, common_type};
 
 pub(crate) struct Append<'a> {
-    pub place: &'a Location,
+    pub location: &'a Location,
     pub format: Format,
     /// How the new files of text are to be read.
     pub options: BTreeMap<String, String>,
@@ -28,14 +28,14 @@ pub(crate) struct Append<'a> {
 
 impl Append<'_> {
     pub async fn check(&self, schemas: &SchemaCache, state: &SessionState) -> Result<()> {
-        match self.misfit(schemas, state).await? {
-            Some(why) => plan_err!("cannot append to {}: {why}", self.place.url),
+        match self.incompatibility(schemas, state).await? {
+            Some(why) => plan_err!("cannot append to {}: {why}", self.location.url),
             None => Ok(()),
         }
     }
 
-    async fn misfit(&self, schemas: &SchemaCache, state: &SessionState) -> Result<Option<String>> {
-        let root = self.place.url.prefix().as_ref();
+    async fn incompatibility(&self, schemas: &SchemaCache, state: &SessionState) -> Result<Option<String>> {
+        let root = self.location.url.prefix().as_ref();
         let paths: Vec<_> = self
             .existing
             .iter()
@@ -52,11 +52,11 @@ impl Append<'_> {
                     .get_file_format_factory(extension_of(self.format))
                     .expect("a default format")
                     .default();
-                schemas.parquet(self.place, files, reader.as_ref(), state).await
+                schemas.parquet(self.location, files, reader.as_ref(), state).await
             }
             _ => {
                 let found = schemas
-                    .text(self.place, files, Options::parse(self.format, &self.options, false)?)
+                    .text(self.location, files, Options::parse(self.format, &self.options, false)?)
                     .await?;
                 let as_read = |field: &FieldRef| match found.dates.get(field.name()) {
                     Some(dates) => Arc::new(Field::new(field.name(), dates.data_type.clone(), true)),

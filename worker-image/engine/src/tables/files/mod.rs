@@ -101,7 +101,7 @@ impl FileSpec {
     async fn reader(
         &self,
         format: Format,
-        place: &Location,
+        location: &Location,
         files: &[ObjectMeta],
         state: &SessionState,
         schemas: &SchemaCache,
@@ -126,13 +126,13 @@ impl FileSpec {
                         check_spelling(
                             &declared,
                             &*schemas
-                                .parquet(place, std::slice::from_ref(file), reader.as_ref(), state)
+                                .parquet(location, std::slice::from_ref(file), reader.as_ref(), state)
                                 .await?,
                         )?;
                     }
                     declared
                 }
-                false => schemas.parquet(place, files, reader.as_ref(), state).await?,
+                false => schemas.parquet(location, files, reader.as_ref(), state).await?,
             };
             return Ok((Arc::new(CheckedParquet { format: reader, check_columns: check_spelling }), schema));
         }
@@ -146,12 +146,13 @@ impl FileSpec {
             }
         }
         let parsed = Options::parse(format, &options, columns_are_declared)?;
-        let TextColumns { schema, dates, splittable, surveys } = schemas.text(place, files, parsed).await?;
+        let TextColumns { schema, dates, splittable, samples } =
+            schemas.text(location, files, parsed).await?;
         if format == Format::Json {
-            surveys.iter().try_for_each(|survey| check_spelling(&declared, &survey.schema))?;
+            samples.iter().try_for_each(|sample| check_spelling(&declared, &sample.schema))?;
         }
         let mut date_columns = BTreeMap::new();
-        let settle = |field: &FieldRef| {
+        let resolve_type = |field: &FieldRef| {
             let text = Field::new(field.name(), DataType::Utf8, true);
             match dates.get(field.name()).map(|dates| (dates, dates.format())) {
                 Some((dates, Ok(format))) if !is_text(field.name()) => {
@@ -163,7 +164,7 @@ impl FileSpec {
                 None => Field::clone(field),
             }
         };
-        let inferred = Arc::new(Schema::new(schema.fields().iter().map(settle).collect::<Vec<_>>()));
+        let inferred = Arc::new(Schema::new(schema.fields().iter().map(resolve_type).collect::<Vec<_>>()));
         let reader = TextFormat(TextSpec { format, options, columns_are_declared, date_columns, splittable });
         Ok((Arc::new(reader), if columns_are_declared { declared } else { inferred }))
     }
@@ -179,7 +180,7 @@ fn reader_options<'a>(
     options.into_iter().map(|(key, value)| (name(key), value.clone())).collect()
 }
 
-/// `paths` bound a table that a user has made. One without them opens its location to its readers.
+/// `paths` restrict a table that a user created. A declared table has none, and grants its readers its location.
 pub(crate) async fn open(
     spec: &FileSpec,
     storage: &[Storage],
@@ -189,11 +190,11 @@ pub(crate) async fn open(
     is_text: IsText<'_>,
 ) -> Result<FileTable> {
     let (url, holder) = locate(&spec.location, storage, paths.as_ref()).await?;
-    let opens = paths.is_none().then(|| url.clone());
-    let place = Location::connect(url, &DeclaredStores::new(storage, &caches.connections, paths)).await?;
+    let granted_location = paths.is_none().then(|| url.clone());
+    let location = Location::connect(url, &DeclaredStores::new(storage, &caches.connections, paths)).await?;
     let listing = caches
         .listings
-        .get_or(format!("{} {holder:?}", place.url), spec.refresh_interval, place.list())
+        .get_or(format!("{} {holder:?}", location.url), spec.refresh_interval, location.list())
         .await?;
     if listing.files.is_empty() && (spec.columns.is_empty() || spec.format.is_none()) {
         return plan_err!("there are no files at {}", spec.location);
@@ -210,7 +211,7 @@ pub(crate) async fn open(
     let partitions = layout::partitions(&relative, &declared).map_err(explain)?;
 
     let (reader, in_files) =
-        spec.reader(format, &place, &listing.files, state, &caches.schemas, is_text).await?;
+        spec.reader(format, &location, &listing.files, state, &caches.schemas, is_text).await?;
     let (file_schema, mut partitions) = separate_partitions(spec, &in_files, &partitions);
     let empty = EmptyPartitions::take_from(&mut partitions, &relative);
     let options = ListingOptions::new(reader).with_file_extension("").with_table_partition_cols(partitions);
@@ -226,7 +227,7 @@ pub(crate) async fn open(
         empty,
         key,
         files: listing.files.into(),
-        opens,
+        granted_location,
     })
 }
 
@@ -253,7 +254,7 @@ pub(crate) struct FileTable {
     empty: EmptyPartitions,
     key: TableScopedPath,
     files: CachedFileList,
-    opens: Option<Url>,
+    granted_location: Option<Url>,
 }
 
 impl FileTable {
@@ -283,7 +284,7 @@ impl TableProvider for FileTable {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        self.opens.iter().for_each(|location| SessionPaths::of(state).add_table(location));
+        self.granted_location.iter().for_each(|location| SessionPaths::of(state).add_table(location));
         let listings = state.runtime_env().cache_manager.get_list_files_cache();
         listings.expect("each session has its own").put(&self.key, self.files.clone());
         // Given `m = 1`, DataFusion would look in `m=1/` alone, and miss `m=01/`.

@@ -27,7 +27,7 @@ const MAX_CACHED_ENTRIES: usize = 16 << 10;
 const MIN_FILE_COST: u64 = 128 << 10;
 const ASSUMED_COMPRESSION: u64 = 4;
 
-/// What has been learnt from files. It holds while they and their reader stay the same.
+/// Inferred schemas. An entry is valid while its files and their reader stay the same.
 #[derive(Default)]
 pub(crate) struct SchemaCache {
     parquet_tables: LruCache<SchemaRef>,
@@ -42,13 +42,13 @@ pub(super) struct TextColumns {
     pub dates: BTreeMap<String, Dates>,
     /// Whether the files may be shared out by lines.
     pub splittable: bool,
-    pub surveys: Vec<Arc<FileSample>>,
+    pub samples: Vec<Arc<FileSample>>,
 }
 
 impl SchemaCache {
     pub(super) async fn parquet(
         &self,
-        place: &Location,
+        location: &Location,
         files: &[ObjectMeta],
         reader: &dyn FileFormat,
         state: &SessionState,
@@ -56,9 +56,9 @@ impl SchemaCache {
         let infer = async {
             let read = |at: usize| {
                 let name = move |error: DataFusionError| {
-                    error.context(format!("{}{}", place.url.object_store(), files[at].location))
+                    error.context(format!("{}{}", location.url.object_store(), files[at].location))
                 };
-                reader.infer_schema(state, &place.store, &files[at..=at]).map_err(name)
+                reader.infer_schema(state, &location.store, &files[at..=at]).map_err(name)
             };
             let schemas: Vec<_> =
                 stream::iter(0..files.len()).map(read).buffered(FILES_AT_ONCE).try_collect().await?;
@@ -72,53 +72,53 @@ impl SchemaCache {
 
     pub(super) async fn text(
         &self,
-        place: &Location,
+        location: &Location,
         files: &[ObjectMeta],
         options: Options,
     ) -> Result<TextColumns> {
         let options = Arc::new(options);
         let open = |meta: &ObjectMeta| {
-            TextFile::new(place.url.object_store(), Arc::clone(&place.store), meta.clone())
+            TextFile::new(location.url.object_store(), Arc::clone(&location.store), meta.clone())
         };
         let is_compressed = |meta: &ObjectMeta| open(meta).compression(&options).is_compressed();
         let cost = |meta: &ObjectMeta| meta.size * if is_compressed(meta) { ASSUMED_COMPRESSION } else { 1 };
-        let sampled = sample(&files.iter().map(cost).collect::<Vec<_>>(), options.infer_bytes);
-        let survey = |at: usize| {
-            let survey = text::survey(open(&files[at]), Arc::clone(&options));
-            self.text_files.get_or(key(&options, &files[at..=at]), async { survey.await.map(Arc::new) })
+        let sampled = choose_sample(&files.iter().map(cost).collect::<Vec<_>>(), options.infer_bytes);
+        let sample_file = |at: usize| {
+            let sample = text::sample(open(&files[at]), Arc::clone(&options));
+            self.text_files.get_or(key(&options, &files[at..=at]), async { sample.await.map(Arc::new) })
         };
-        let surveys: Vec<_> =
-            stream::iter(sampled.clone()).map(survey).buffered(FILES_AT_ONCE).try_collect().await?;
+        let samples: Vec<_> =
+            stream::iter(sampled.clone()).map(sample_file).buffered(FILES_AT_ONCE).try_collect().await?;
 
-        let fields = sampled.iter().zip(&surveys).map(|(at, survey)| (&files[*at], survey.schema.fields()));
+        let fields = sampled.iter().zip(&samples).map(|(at, sample)| (&files[*at], sample.schema.fields()));
         // Declared columns leave nothing to merge.
         let fields = fields.filter(|_| !options.columns_are_declared);
         let fields = of_all_files(fields, &|a, b| Some(text::common_type(a, b)))?;
         let dates_in = |field: &FieldRef| {
-            let mut found = surveys.iter().filter_map(|survey| survey.dates.get(field.name()));
+            let mut found = samples.iter().filter_map(|sample| sample.dates.get(field.name()));
             let first = found.next()?.clone();
             let dates = found.fold(first, Dates::merge);
             let may_be_dates = *field.data_type() == DataType::Utf8 || options.date_format.is_some();
-            (may_be_dates && !field.data_type().is_temporal() && dates.are_there())
+            (may_be_dates && !field.data_type().is_temporal() && dates.has_dates())
                 .then(|| (field.name().clone(), dates))
         };
         let dates = fields.iter().filter_map(dates_in).collect();
-        let all_seen = sampled.len() == files.len() && surveys.iter().all(|survey| survey.reached_end);
+        let all_seen = sampled.len() == files.len() && samples.iter().all(|sample| sample.reached_end);
         let rows_are_lines =
             options.format == Format::Json || !options.newlines_in_values.unwrap_or(!all_seen);
         let splittable = rows_are_lines
-            && !surveys.iter().any(|survey| survey.has_newline_in_value)
+            && !samples.iter().any(|sample| sample.has_newline_in_value)
             && !files.iter().any(is_compressed);
-        Ok(TextColumns { schema: Arc::new(Schema::new(fields)), dates, splittable, surveys })
+        Ok(TextColumns { schema: Arc::new(Schema::new(fields)), dates, splittable, samples })
     }
 }
 
 /// Which files to read, in order. They come from both ends: a new column shows first in the last.
-fn sample(costs: &[u64], mut budget: u64) -> Vec<usize> {
+fn choose_sample(costs: &[u64], mut budget: u64) -> Vec<usize> {
     let mut sampled = Vec::new();
-    for turn in 0..costs.len() {
-        let at = if turn % 2 == 0 { turn / 2 } else { costs.len() - 1 - turn / 2 };
-        if budget == 0 && turn > 1 {
+    for step in 0..costs.len() {
+        let at = if step % 2 == 0 { step / 2 } else { costs.len() - 1 - step / 2 };
+        if budget == 0 && step > 1 {
             break;
         }
         budget = budget.saturating_sub(costs[at].max(MIN_FILE_COST));
@@ -168,7 +168,7 @@ fn of_all_files<'a>(
 
 /// A file may add columns. One that renames them would only add NULLs.
 pub(super) fn check_compatible(earlier: &Fields, later: &Fields) -> Result<(), String> {
-    if let Some((name, other)) = respelt(earlier, later) {
+    if let Some((name, other)) = spelling_mismatch(earlier, later) {
         return Err(format!("the column {name:?} of earlier files is spelt {other:?}"));
     }
     let shares_one = later.iter().any(|field| earlier.find(field.name()).is_some());
@@ -180,7 +180,7 @@ pub(super) fn check_compatible(earlier: &Fields, later: &Fields) -> Result<(), S
 
 /// Parquet and JSON are read by exact names, and a name that is not there reads as NULL.
 pub(super) fn check_spelling(declared: &Schema, in_files: &Schema) -> Result<()> {
-    match respelt(declared.fields(), in_files.fields()) {
+    match spelling_mismatch(declared.fields(), in_files.fields()) {
         Some((name, other)) => {
             plan_err!("the declared column {name:?} is spelt {other:?} in the files; declare it so")
         }
@@ -189,7 +189,7 @@ pub(super) fn check_spelling(declared: &Schema, in_files: &Schema) -> Result<()>
 }
 
 /// A name of `ours` that `theirs` has only in another spelling, and that spelling.
-fn respelt<'a>(ours: &'a Fields, theirs: &'a Fields) -> Option<(&'a str, &'a str)> {
+fn spelling_mismatch<'a>(ours: &'a Fields, theirs: &'a Fields) -> Option<(&'a str, &'a str)> {
     let only_in = |these: &'a Fields, others: &'a Fields| {
         these.iter().map(|field| field.name().as_str()).filter(|name| others.find(name).is_none())
     };
@@ -290,8 +290,8 @@ mod tests {
 
     #[test]
     fn a_sample_takes_files_from_both_ends() {
-        assert_eq!(sample(&[1 << 20; 9], 3 << 20), [0, 1, 8]);
-        assert_eq!(sample(&[1 << 40; 9], 1), [0, 8]);
-        assert_eq!(sample(&[1; 3], 1 << 20), [0, 1, 2]);
+        assert_eq!(choose_sample(&[1 << 20; 9], 3 << 20), [0, 1, 8]);
+        assert_eq!(choose_sample(&[1 << 40; 9], 1), [0, 8]);
+        assert_eq!(choose_sample(&[1; 3], 1 << 20), [0, 1, 2]);
     }
 }

@@ -95,7 +95,7 @@ impl ExecutionPlan for RowFilterExec {
         let (table, conceals) = (self.table.clone(), self.conceals_errors);
         let hide = move |error| if conceals { conceal(error, &table) } else { error };
         let rows = self.input.execute(partition, context).map_err(&hide)?;
-        let rows = rows.map(move |batch| batch.and_then(|batch| without_leftovers(&batch)).map_err(&hide));
+        let rows = rows.map(move |batch| batch.and_then(|batch| compact_batch(&batch)).map_err(&hide));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), rows)))
     }
 }
@@ -106,7 +106,7 @@ impl DisplayAs for RowFilterExec {
     }
 }
 
-fn without_leftovers(batch: &RecordBatch) -> Result<RecordBatch> {
+fn compact_batch(batch: &RecordBatch) -> Result<RecordBatch> {
     let columns = batch.columns().iter().map(only_used_values).collect::<Result<_>>()?;
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     Ok(RecordBatch::try_new_with_options(batch.schema(), columns, &options)?)

@@ -1,5 +1,5 @@
-//! From a `rowFilter` to the condition for one session. It is planned as if the job had brought
-//! nothing but its headers, so that no dialect, extension or time zone can change its meaning.
+//! Turns a `rowFilter` into the condition for one session. It is planned with nothing from the request but
+//! its headers, so that no dialect, extension or time zone can change its meaning.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ pub(crate) struct SessionView<'a> {
     pub state: &'a SessionState,
 }
 
-/// The session that the cluster's owner chose, and the job's on top of it.
+/// The session that the cluster's owner configured, and the same with the request's layer on top.
 #[derive(Clone, Copy)]
 pub(crate) struct FilterContext<'a> {
     pub inherited: SessionView<'a>,
@@ -94,7 +94,7 @@ impl FilterContext<'_> {
         }
     }
 
-    /// Workers find functions by name, in the job's session.
+    /// Workers find functions by name, in the request's session.
     fn with_names_that_workers_know(&self, condition: Expr, schema: &DFSchema) -> Result<Expr> {
         let (inherited, requested, state) = (self.inherited.spec, self.requested.spec, self.requested.state);
         let same_zone =

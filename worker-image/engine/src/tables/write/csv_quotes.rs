@@ -43,7 +43,7 @@ impl Quoting {
     /// The first `width` columns go into the files.
     pub fn apply(self, input: Arc<dyn ExecutionPlan>, width: usize) -> Result<Arc<dyn ExecutionPlan>> {
         let text = move |value: &str| match value.is_empty() && !self.names_null {
-            // A row must hold something, so a lone NULL is `""` too.
+            // A row cannot be empty, so a lone NULL is `""` too.
             true if width == 1 => {
                 plan_err!(
                     "a CSV file of one column cannot tell the empty text from NULL; add a column, set the option null_value, or use Parquet"

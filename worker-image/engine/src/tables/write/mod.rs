@@ -130,8 +130,8 @@ impl Write {
         schemas: &SchemaCache,
         state: &SessionState,
     ) -> Result<()> {
-        let Target { place, format, mode: WriteMode::Append, .. } = &self.target else { return Ok(()) };
-        let (existing, added) = (place.list().await?.files, staging.files().await?);
+        let Target { location, format, mode: WriteMode::Append, .. } = &self.target else { return Ok(()) };
+        let (existing, added) = (location.list().await?.files, staging.files().await?);
         if existing.is_empty() {
             return Ok(());
         }
@@ -139,7 +139,7 @@ impl Write {
             |name: &str| Some((name.to_owned(), self.options.get(&format!("format.{name}"))?.clone()));
         let options = ["delimiter", "has_header", "quote", "escape"].into_iter().filter_map(given).collect();
         let append = Append {
-            place,
+            location,
             format: *format,
             options,
             existing: &existing,

@@ -77,7 +77,7 @@ fn project_after_series(node: Plan) -> Result<Transformed<Plan>> {
 
 pub fn for_stages(plan: Plan) -> Result<Plan> {
     let plan = plan.transform_up(sort_after_shuffle).data()?;
-    windows::spell_out_order(plan)?.transform_up(limit_before_broadcast).data()
+    windows::add_explicit_sorts(plan)?.transform_up(limit_before_broadcast).data()
 }
 
 /// A shuffle does not merge its inputs in order.
@@ -93,7 +93,7 @@ fn sort_after_shuffle(node: Plan) -> Result<Transformed<Plan>> {
     )))
 }
 
-/// The library would apply this limit after a broadcast, where each task keeps other rows.
+/// datafusion-distributed would apply this limit after a broadcast, where each task keeps other rows.
 fn limit_before_broadcast(node: Plan) -> Result<Transformed<Plan>> {
     Ok(match node.fetch().filter(|_| node.is::<CoalescePartitionsExec>()) {
         Some(fetch) => Transformed::yes(Arc::new(GlobalLimitExec::new(node, 0, Some(fetch)))),

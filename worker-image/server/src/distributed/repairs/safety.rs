@@ -1,4 +1,4 @@
-//! Whether a candidate gives what one process would. The library checks none of this, and whatever
+//! Whether a candidate gives what one process would. datafusion-distributed checks none of this, and whatever
 //! is not known to be safe is refused.
 
 use std::sync::Arc;
@@ -73,7 +73,7 @@ fn check_node(node: &Plan, tasks: usize, check_stage: &dyn Fn(&Plan) -> Result<(
     if node.is::<NetworkShuffleExec>() && node.output_ordering().is_some() && !has_one_source() {
         return plan_err!("a shuffle would lose the order of its rows");
     }
-    if let Some(field) = node.schema().fields().iter().find(|field| !crosses_the_network(field)) {
+    if let Some(field) = node.schema().fields().iter().find(|field| !survives_flight_encoding(field)) {
         return plan_err!(
             "the column {:?} is a {}, which workers cannot send",
             field.name(),
@@ -86,7 +86,7 @@ fn check_node(node: &Plan, tasks: usize, check_stage: &dyn Fn(&Plan) -> Result<(
 
 /// Flight's encoder announces some types as others, such as a `LargeList` as a `List`, and sends
 /// their bytes unchanged.
-fn crosses_the_network(field: &FieldRef) -> bool {
+fn survives_flight_encoding(field: &FieldRef) -> bool {
     !field.data_type().is_nested() || {
         let encoder = FlightDataEncoderBuilder::new()
             .with_dictionary_handling(DictionaryHandling::Resend)

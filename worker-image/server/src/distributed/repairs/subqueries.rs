@@ -1,8 +1,8 @@
 //! Uncorrelated scalar subqueries.
 //!
-//! DataFusion hands their values over in memory, and the library's way round that, a join, does not
-//! notice a second row. So each runs as a query of its own, the coordinator checks its result, and
-//! the value goes out with the tasks.
+//! DataFusion hands their values over in memory, and datafusion-distributed's way round that, a join, does
+//! not notice a second row. So each runs as a query of its own, the coordinator checks its result, and the
+//! value goes out with the tasks.
 
 use std::sync::Arc;
 

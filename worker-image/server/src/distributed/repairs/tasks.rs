@@ -47,7 +47,8 @@ pub fn keep_alive(
     }))
 }
 
-/// The library stops listening to a query that fails or is cancelled, just before its tasks send their metrics.
+/// datafusion-distributed stops listening to a query that fails or is cancelled, just before its tasks send
+/// their metrics.
 pub fn read_to_end<T: Send + 'static>(mut messages: BoxStream<'static, T>) -> UnboundedReceiverStream<T> {
     let (sender, receiver) = mpsc::unbounded_channel();
     tokio::spawn(async move {
@@ -64,8 +65,8 @@ pub fn read_to_end<T: Send + 'static>(mut messages: BoxStream<'static, T>) -> Un
     receiver.into()
 }
 
-/// The library's cache lets go of an ended task, with its memory and spill files, only when it is next
-/// used. So it is used all the time: for a task that never comes.
+/// datafusion-distributed's cache drops an ended task, with its memory and spill files, only on the next
+/// access. So this keeps accessing it, by asking for a task that does not exist.
 pub async fn evict_ended_tasks(worker: Worker) {
     let task_key = TaskKey { query_id: uuid::Uuid::nil(), stage_id: 0, task_number: 0 };
     loop {

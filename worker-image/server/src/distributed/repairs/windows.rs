@@ -14,7 +14,7 @@ use datafusion::physical_plan::{ExecutionPlanProperties, InputOrderMode};
 use super::{Plan, with_children};
 
 /// Gives each window a sort that names every key it needs.
-pub fn spell_out_order(plan: Plan) -> Result<Plan> {
+pub fn add_explicit_sorts(plan: Plan) -> Result<Plan> {
     plan.transform_up(with_whole_sort).data()
 }
 

@@ -31,7 +31,7 @@ struct Pem {
 
 #[derive(Clone, Default)]
 pub struct State {
-    /// Files that are gone take it away. Files that are unusable leave the last good one.
+    /// Cleared if the files are deleted. If they become invalid, the last good one stays.
     identity: Option<Arc<Identity>>,
     pub problem: Option<String>,
 }
@@ -46,7 +46,7 @@ impl TlsFiles {
         let mut reread = move || {
             let pem = Pem::read(&dir, is_mutual);
             if last.replace(pem.clone()).as_ref() != Some(&pem) {
-                state.send_modify(|state| state.take_in(pem));
+                state.send_modify(|state| state.update(pem));
                 state
                     .borrow()
                     .problem
@@ -76,7 +76,7 @@ impl TlsFiles {
 }
 
 impl State {
-    fn take_in(&mut self, pem: Result<Pem, String>) {
+    fn update(&mut self, pem: Result<Pem, String>) {
         if pem.is_err() {
             self.identity = None;
         }

@@ -21,7 +21,7 @@ use tonic::transport::server::Connected;
 pub use self::files::{Identity, TlsFiles};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// So many silent peers would hold up the next, until their time is up.
+/// With this many stalled handshakes, new connections wait until one times out.
 const HANDSHAKES_AT_ONCE: usize = 4096;
 
 /// How a port is secured.

@@ -12,7 +12,7 @@ use http::{HeaderMap, StatusCode};
 use crate::protocols::http_headers;
 use crate::service::QueryService;
 
-/// The second has a browser ask for the user's name and token.
+/// The second challenge makes a browser prompt for the user's name and token.
 const CHALLENGES: [&str; 2] = ["Bearer", r#"Basic realm="QueryCluster", charset="UTF-8""#];
 
 /// Gives the routes behind it a `Client` as an extension.

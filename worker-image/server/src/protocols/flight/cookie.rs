@@ -12,7 +12,7 @@ use super::signed::{HOUR, Signed, Signer};
 const PREFIX: &str = "qc-session=";
 /// The cookie of a client that has set nothing. That it comes back shows that the client keeps it.
 const NOTHING_SET: &str = "new";
-/// What clients can be relied on to keep.
+/// The largest cookie that clients reliably keep.
 const MAX_BYTES: usize = 4000;
 
 impl Signed for Overrides {
@@ -65,7 +65,7 @@ impl SessionCookie {
         Ok(())
     }
 
-    /// An unchanged cookie is seldom sent again, lest a slow call undo what a later one has set.
+    /// An unchanged cookie is rarely sent again, so that a slow call does not undo what a later one has set.
     pub fn to_send(&self, signer: &Signer) -> Option<String> {
         let value = match (&self.changed, &self.received) {
             (Some(changed), _) => changed.sign(signer),

@@ -45,11 +45,11 @@ enum Value {
     #[prost(double, tag = "4")]
     Real(f64),
     #[prost(message, tag = "5")]
-    List(Texts),
+    List(StringList),
 }
 
 #[derive(Clone, PartialEq, Message)]
-struct Texts {
+struct StringList {
     #[prost(string, repeated, tag = "1")]
     values: Vec<String>,
 }
@@ -67,12 +67,12 @@ impl Value {
             Self::Flag(flag) => flag.to_string(),
             Self::Whole(number) => number.to_string(),
             Self::Real(number) => number.to_string(),
-            Self::List(Texts { values }) => values.join(","),
+            Self::List(StringList { values }) => values.join(","),
         }
     }
 }
 
-/// A refusal fails the call: the protocol's own answer has no room for a cause.
+/// An invalid option fails the whole call, since the protocol's per-option result cannot carry a message.
 pub(super) fn set(call: &mut Call, request: Bytes) -> Result<Vec<u8>, Status> {
     let options = Options::decode(request)
         .map_err(|_| Status::invalid_argument("expected a SetSessionOptionsRequest"))?;

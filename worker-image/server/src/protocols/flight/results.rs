@@ -68,7 +68,7 @@ pub(super) fn encode_batch(batch: RecordBatch) -> Replies<FlightData> {
 pub(super) fn encode(promised: SchemaRef, mut result: QueryStream) -> Replies<FlightData> {
     let (sender, receiver) = tokio::sync::mpsc::channel(MESSAGES_AHEAD);
     let produce = AbortOnDropHandle::new(tokio::spawn(async move {
-        check_promise(&promised, &result.schema).map_err(|error| result.fail(error))?;
+        check_schema(&promised, &result.schema).map_err(|error| result.fail(error))?;
         // A query that fails before its first row then fails the call itself, where clients expect it.
         let mut messages = vec![schema_message(&promised)];
         loop {
@@ -96,7 +96,7 @@ pub(super) fn encode(promised: SchemaRef, mut result: QueryStream) -> Replies<Fl
         .boxed()
 }
 
-fn check_promise(promised: &Schema, actual: &Schema) -> Result<()> {
+fn check_schema(promised: &Schema, actual: &Schema) -> Result<()> {
     let actual = for_clients(actual);
     let is_kept = |(promised, actual): (&FieldRef, &FieldRef)| {
         let has_type = match (promised.data_type(), actual.data_type()) {

@@ -138,7 +138,7 @@ pub(super) async fn ticket(call: &mut Call, script: Statement) -> Result<(Schema
     Ok((schema, ticket.as_any().encode_to_vec().into()))
 }
 
-/// Success would tell the client that its next statement can use what this one has made.
+/// Success would suggest that the client's next statement can use what this one defined.
 fn check_definition(call: &Call, description: &Description) -> Result<(), Status> {
     if description.ends_with_definition && !description.writes && !call.driver.resends_definitions {
         return Err(Status::invalid_argument(

@@ -23,7 +23,7 @@ pub struct Identity {
     /// As an identity provider names them. The user of a token has none.
     pub groups: Vec<String>,
     pub expires_at: Option<SystemTime>,
-    /// Signs what this caller is given to hold. It changes with their token, and they cannot know it.
+    /// Signs this caller's tickets, handles and cookies. It changes with their token, and they never see it.
     pub signing_key: String,
     /// What a client may send in place of its credentials, for as long as those hold.
     pub bearer_token: String,

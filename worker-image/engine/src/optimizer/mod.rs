@@ -8,6 +8,8 @@ mod graph;
 mod narrow;
 mod order;
 mod selectivity;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

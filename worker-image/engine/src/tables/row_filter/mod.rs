@@ -4,6 +4,8 @@
 mod barrier;
 mod condition;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use datafusion::error::DataFusionError;
 
@@ -12,7 +14,7 @@ pub(crate) use self::condition::{FilterContext, SessionView};
 pub(crate) use self::table::{FilteredTable, hides_rows};
 use crate::common::error::{ErrorKind, find_cause};
 
-/// The error as a user of the table may see it: a reader quotes the value that it stumbles over.
+/// The error as a user of the table may see it. A reader's own message may quote a value from a hidden row.
 pub(crate) fn conceal(error: DataFusionError, table: &str) -> DataFusionError {
     let quotes_no_value = matches!(ErrorKind::of(&error), ErrorKind::Denied | ErrorKind::OutOfResources)
         || find_cause::<object_store::Error>(&error).is_some();

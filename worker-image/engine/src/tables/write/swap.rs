@@ -43,24 +43,24 @@ impl FromStr for WriteMode {
 
 #[derive(Clone)]
 pub(super) struct Target {
-    pub place: Location,
+    pub location: Location,
     pub is_file: bool,
     pub format: Format,
     pub mode: WriteMode,
 }
 
 impl Target {
-    pub fn new(place: Location, is_file: bool, format: Format, mode: WriteMode) -> Result<Self> {
+    pub fn new(location: Location, is_file: bool, format: Format, mode: WriteMode) -> Result<Self> {
         if is_file && mode == WriteMode::Append {
-            return plan_err!("cannot append to the single file {}; write to a directory", place.url);
+            return plan_err!("cannot append to the single file {}; write to a directory", location.url);
         }
-        Ok(Self { place, is_file, format, mode })
+        Ok(Self { location, is_file, format, mode })
     }
 
     /// The data that is there now, if the mode allows for it.
     pub async fn existing_files(&self) -> Result<Vec<Path>> {
-        let url = &self.place.url;
-        let listing = self.place.list().await?;
+        let url = &self.location.url;
+        let listing = self.location.list().await?;
         if listing.files.is_empty() {
             return Ok(Vec::new());
         }
@@ -94,7 +94,7 @@ impl Target {
 
     /// A listing follows a link to a directory, whose files are not this target's to delete.
     async fn check_links(&self, files: &[Path]) -> Result<()> {
-        let (false, Ok(root)) = (self.is_file, self.place.url.get_url().to_file_path()) else {
+        let (false, Ok(root)) = (self.is_file, self.location.url.get_url().to_file_path()) else {
             return Ok(());
         };
         let root = tokio::fs::canonicalize(root).await?;
@@ -102,7 +102,7 @@ impl Target {
             files.iter().filter_map(|file| Some(file.as_ref().rsplit_once('/')?.0)).collect();
         for directory in directories {
             if !tokio::fs::canonicalize(format!("/{directory}")).await?.starts_with(&root) {
-                return plan_err!("cannot overwrite {}: /{directory} is a link out of it", self.place.url);
+                return plan_err!("cannot overwrite {}: /{directory} is a link out of it", self.location.url);
             }
         }
         Ok(())
@@ -120,7 +120,7 @@ pub(super) struct Staging {
 impl Staging {
     pub fn new(target: Target) -> Result<Self> {
         let id = uuid::Uuid::new_v4().simple().to_string();
-        let beside = if target.is_file { target.place.clone() } else { target.place.as_directory()? };
+        let beside = if target.is_file { target.location.clone() } else { target.location.as_directory()? };
         let directory = join(&beside.url, &format!("_qc-staging-{id}/"))?;
         Ok(Self { target, id, directory, is_removed: false })
     }
@@ -146,17 +146,17 @@ impl Staging {
 
     /// Unlike dropping it, this has finished before a process that ends with its statement does.
     pub async fn remove(mut self) {
-        remove_directory(self.target.place.store.clone(), self.directory.clone()).await;
+        remove_directory(self.target.location.store.clone(), self.directory.clone()).await;
         self.is_removed = true;
     }
 
     pub async fn files(&self) -> Result<Vec<ObjectMeta>> {
-        Ok(self.target.place.store.list(Some(self.directory.prefix())).try_collect().await?)
+        Ok(self.target.location.store.list(Some(self.directory.prefix())).try_collect().await?)
     }
 
     async fn swap(&self) -> Result<()> {
-        let store = self.target.place.store.as_ref();
-        let root = self.target.place.url.prefix();
+        let store = self.target.location.store.as_ref();
+        let root = self.target.location.url.prefix();
         let existing = self.target.existing_files().await?;
         let staged = files_under(store, self.directory.prefix()).await?;
         if self.target.is_file {
@@ -188,20 +188,20 @@ impl Staging {
     }
 
     fn marker(&self) -> Path {
-        self.target.place.url.prefix().clone().join(format!("{SWAP_MARKER_PREFIX}{}", self.id))
+        self.target.location.url.prefix().clone().join(format!("{SWAP_MARKER_PREFIX}{}", self.id))
     }
 
     async fn hide(&self, files: &[Path]) -> Result<()> {
-        let root = self.target.place.url.prefix().as_ref();
+        let root = self.target.location.url.prefix().as_ref();
         let names: Vec<&str> =
             files.iter().map(|file| file.as_ref()[root.len()..].trim_start_matches('/')).collect();
         let list = serde_json::to_vec(&names).expect("a list of text");
-        self.target.place.store.put(&self.marker(), list.into()).await?;
+        self.target.location.store.put(&self.marker(), list.into()).await?;
         Ok(())
     }
 
     async fn remove_hidden(&self, files: Vec<Path>) -> Result<()> {
-        let store = self.target.place.store.as_ref();
+        let store = self.target.location.store.as_ref();
         delete(store, files).await?;
         Ok(store.delete(&self.marker()).await?)
     }
@@ -210,7 +210,7 @@ impl Staging {
 impl Drop for Staging {
     fn drop(&mut self) {
         if !self.is_removed {
-            tokio::spawn(remove_directory(self.target.place.store.clone(), self.directory.clone()));
+            tokio::spawn(remove_directory(self.target.location.store.clone(), self.directory.clone()));
         }
     }
 }
@@ -250,3 +250,6 @@ async fn delete(store: &dyn ObjectStore, files: Vec<Path>) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

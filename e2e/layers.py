@@ -15,7 +15,7 @@ LAYERS = {
         "service",
         "distributed",
         "net",
-        "arbitrary manifests process",
+        "manifests process",
     ],
     "worker-image/server/src/protocols": ["console flight", "client_types http_headers"],
     "worker-image/engine/src": [

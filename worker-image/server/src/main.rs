@@ -2,8 +2,6 @@
 //!
 //! The modules are layers, and `docs/architecture.md` gives the order in which they may import each other.
 
-#[cfg(all(test, feature = "network"))]
-mod arbitrary;
 mod commands;
 #[cfg(feature = "network")]
 mod coordinator;

@@ -1,11 +1,13 @@
 //! Laws of the merge, over seeded random layers drawn from few names so that they collide often.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
+use proptest::collection::btree_map;
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::{Config, RngSeed};
 use querycluster_config::{Layer, Level, Locks, Session};
-use rand::rngs::StdRng;
-use rand::seq::{IndexedRandom, SliceRandom};
-use rand::{Rng, SeedableRng};
 
 use crate::source;
 
@@ -14,53 +16,55 @@ const EXTENSIONS: [&str; 5] = ["a", "b", "c", "d", "e"];
 const SETTINGS: [&str; 4] = ["a.x", "a.y", "b.x", "z.x"];
 const HEADERS: [&str; 3] = ["x-a", "x-b", "x-c"];
 
-fn some(rng: &mut StdRng, names: &[&str], chance: f64) -> Vec<String> {
-    let mut chosen: Vec<_> =
-        names.iter().filter(|_| rng.random_bool(chance)).map(|n| n.to_string()).collect();
-    chosen.shuffle(rng);
-    chosen
+/// Distinct names, in any order. Half of the lists are empty.
+fn some(names: &'static [&str], at_most: usize) -> impl Strategy<Value = Vec<String>> {
+    let names: Vec<_> = names.iter().map(ToString::to_string).collect();
+    prop_oneof![Just(Vec::new()), subsequence(names, 1..=at_most).prop_shuffle()]
 }
 
-fn values(rng: &mut StdRng, names: &[&str]) -> BTreeMap<String, String> {
-    some(rng, names, 0.3)
-        .into_iter()
-        .map(|name| (name, ["1", "2", ""].choose(rng).unwrap().to_string()))
-        .collect()
+fn values(names: &'static [&str]) -> impl Strategy<Value = BTreeMap<String, String>> {
+    btree_map(select(names).prop_map_into(), select(&["1", "2", ""][..]).prop_map_into(), 0..3)
 }
 
-fn random_layer(rng: &mut StdRng) -> Layer {
-    let extensions = some(rng, &EXTENSIONS, 0.4);
-    let mut without_extensions = some(rng, &EXTENSIONS, 0.15);
-    without_extensions.retain(|name| !extensions.contains(name));
-    Layer {
-        extensions,
-        without_extensions,
-        settings: values(rng, &SETTINGS),
-        headers: values(rng, &HEADERS),
-        forward_headers: some(rng, &HEADERS, 0.2),
-        locked: Locks {
-            extensions: some(rng, &EXTENSIONS, 0.1),
-            settings: some(rng, &["a.*", "b.x", "z.x"], 0.1),
-            headers: some(rng, &HEADERS, 0.1),
-        },
+prop_compose! {
+    fn any_locks()(
+        extensions in some(&EXTENSIONS, 2),
+        settings in some(&["a.*", "b.x", "z.x"], 2),
+        headers in some(&HEADERS, 2),
+    ) -> Locks {
+        Locks { extensions, settings, headers }
+    }
+}
+
+prop_compose! {
+    fn any_layer()(
+        extensions in some(&EXTENSIONS, 5),
+        mut without_extensions in some(&EXTENSIONS, 3),
+        settings in values(&SETTINGS),
+        headers in values(&HEADERS),
+        forward_headers in some(&HEADERS, 2),
+        locked in any_locks(),
+    ) -> Layer {
+        without_extensions.retain(|name| !extensions.contains(name));
+        Layer { extensions, without_extensions, settings, headers, forward_headers, locked }
     }
 }
 
 /// Calls `check(before, level, layer, after)` for each step of many random merges.
-fn for_each_step(mut check: impl FnMut(&Session, Level, &Layer, Option<&Session>)) {
-    let (mut accepted, mut refused) = (0, 0);
-    for seed in 0..2000 {
-        let rng = &mut StdRng::seed_from_u64(seed);
+fn for_each_step(check: impl Fn(&Session, Level, &Layer, Option<&Session>)) {
+    let config =
+        Config { failure_persistence: None, rng_seed: RngSeed::Fixed(6), ..Config::with_cases(2000) };
+    let (accepted, refused) = (Cell::new(0), Cell::new(0));
+    proptest!(config, |(layers in LEVELS.map(|_| any_layer()))| {
         let mut session = Session::default();
-        for level in LEVELS {
-            let layer = random_layer(rng);
+        for (level, layer) in LEVELS.into_iter().zip(layers) {
             let merged = session.clone().merge(&source(level), &layer).ok();
             check(&session, level, &layer, merged.as_ref());
-            *(if merged.is_some() { &mut accepted } else { &mut refused }) += 1;
+            (if merged.is_some() { &accepted } else { &refused }).update(|count| count + 1);
             session = merged.unwrap_or(session);
         }
-    }
-    assert!(accepted > 1000 && refused > 1000, "{accepted} accepted, {refused} refused");
+    });
+    assert!(accepted.get() > 1000 && refused.get() > 1000, "{accepted:?} accepted, {refused:?} refused");
 }
 
 #[test]

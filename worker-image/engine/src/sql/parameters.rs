@@ -161,6 +161,13 @@ fn coerced_types(plan: &LogicalPlan, state: &SessionState) -> Result<HashMap<Str
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
 
     fn fill(url: &str, value: &str) -> Result<String> {
@@ -179,25 +186,24 @@ mod tests {
 
     #[test]
     fn any_value_is_refused_or_names_exactly_one_child_of_its_directory() {
-        use rand::prelude::*;
-        let mut random = StdRng::seed_from_u64(3);
+        let config =
+            Config { failure_persistence: None, rng_seed: RngSeed::Fixed(6), ..Config::with_cases(3000) };
         let pieces =
-            [".", "..", "/", "\\", "%", "2e", "2F", "?", "#", "${p}", "\n", "\0", " ", "é", "a", "*"];
-        let mut named = 0;
-        for _ in 0..3000 {
-            let value: String =
-                (0..random.random_range(0..5)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
-            let Ok(filled) = fill("s3://b/out/${p}/", &value) else { continue };
-            let url = querycluster_config::parse_location(&filled).unwrap();
-            if let Ok(path) = object_store::path::Path::from_url_path(url.path()) {
-                assert_eq!(path.as_ref(), format!("out/{value}"));
-                assert_eq!(path.parts().count(), 2);
-                named += 1;
-            }
+            &[".", "..", "/", "\\", "%", "2e", "2F", "?", "#", "${p}", "\n", "\0", " ", "é", "a", "*"];
+        let named = Cell::new(0);
+        proptest!(config, |(pieces in vec(select(&pieces[..]), 0..5))| {
+            let value = pieces.concat();
             // As a template, the same text must not panic.
             drop(fill(&value, "x"));
-        }
-        assert!(named > 500);
+            let Ok(filled) = fill("s3://b/out/${p}/", &value) else { return Ok(()) };
+            let url = querycluster_config::parse_location(&filled).unwrap();
+            if let Ok(path) = object_store::path::Path::from_url_path(url.path()) {
+                prop_assert_eq!(path.to_string(), format!("out/{value}"));
+                prop_assert_eq!(path.parts().count(), 2);
+                named.set(named.get() + 1);
+            }
+        });
+        assert!(named.get() > 500);
     }
 
     #[test]

@@ -36,7 +36,7 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
     );
     let parser = DFParserBuilder::new(tokens).with_dialect(&dialect);
     let statements = parser.with_recursion_limit(options.recursion_limit.get()).build()?.parse_statements();
-    check_tries(&dialect)?;
+    check_step_limit(&dialect)?;
     let mut statements = statements?;
     if statements.is_empty() {
         return plan_err!("the SQL holds no statement");
@@ -56,14 +56,14 @@ pub(crate) fn expression(text: &str) -> Result<ExprWithAlias> {
     let dialect = StepLimitedDialect::new(Box::new(GenericDialect), tokens.len());
     let mut parser = Parser::new(&dialect).with_tokens_with_locations(tokens);
     let expr = parser.parse_expr();
-    check_tries(&dialect)?;
+    check_step_limit(&dialect)?;
     let expr = expr?;
     parser.expect_token(&Token::EOF)?;
     Ok(ExprWithAlias { expr, alias: None })
 }
 
-fn check_tries(dialect: &StepLimitedDialect) -> Result<()> {
-    if dialect.has_run_out() {
+fn check_step_limit(dialect: &StepLimitedDialect) -> Result<()> {
+    if dialect.is_exhausted() {
         return plan_err!(
             "the SQL takes too many tries to parse; look for a slip inside deeply nested keywords, such as CAST"
         );
@@ -119,39 +119,45 @@ pub(crate) fn data_type(text: &str, state: &SessionState) -> Result<DataType> {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+
     use datafusion::execution::SessionStateBuilder;
-    use rand::prelude::*;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
+    fn seeded(cases: u32) -> Config {
+        Config { failure_persistence: None, rng_seed: RngSeed::Fixed(6), ..Config::with_cases(cases) }
+    }
+
     #[test]
     fn only_a_question_mark_that_is_a_parameter_is_numbered() {
-        let (state, mut random) = (SessionStateBuilder::new().build(), StdRng::seed_from_u64(1));
-        let others = ["'?'", "'it''s ?'", "\"?\"", "1 /* ? */", "2 -- ?\n", "$$?$$", "'$1'"];
-        for _ in 0..300 {
-            let (mut written, mut numbered) = (Vec::new(), Vec::new());
-            for _ in 0..random.random_range(1..12) {
-                let item = if random.random() { "?" } else { others.choose(&mut random).unwrap() };
-                written.push(item);
-                let count = written.iter().filter(|item| **item == "?").count();
-                numbered.push(if item == "?" { format!("${count}") } else { item.to_owned() });
-            }
+        let state = SessionStateBuilder::new().build();
+        let others = vec!["'?'", "'it''s ?'", "\"?\"", "1 /* ? */", "2 -- ?\n", "$$?$$", "'$1'"];
+        proptest!(seeded(300), |(written in vec(prop_oneof![Just("?"), select(others)], 1..12))| {
+            let mut numbers = 1..;
+            let number = |item: &&str| match *item {
+                "?" => format!("${}", numbers.next().unwrap()),
+                other => other.to_owned(),
+            };
+            let numbered: Vec<_> = written.iter().map(number).collect();
             let parsed = |items: String| parse(&format!("SELECT {items}"), &state).unwrap()[0].to_string();
-            assert_eq!(parsed(written.join(",")), parsed(numbered.join(",")));
-        }
+            prop_assert_eq!(parsed(written.join(",")), parsed(numbered.join(",")));
+        });
     }
 
     #[test]
     fn no_text_makes_the_parser_panic() {
-        let (state, mut random) = (SessionStateBuilder::new().build(), StdRng::seed_from_u64(2));
+        let (state, parsed) = (SessionStateBuilder::new().build(), Cell::new(0));
         let pieces: Vec<_> = "SELECT |COPY |SET |?|$|$1|${|}|(|)|[|]|'|\"|;|,|.|/*|--|\n|\0|é|\u{feff}|1|a| "
             .split('|')
             .collect();
-        let parses = |_: &_| {
-            let text: String =
-                (0..random.random_range(0..8)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
-            parse(&text, &state).is_ok()
-        };
-        assert!((1..5000).contains(&(0..5000).filter(parses).count()));
+        proptest!(seeded(5000), |(pieces in vec(select(pieces), 0..8))| {
+            parsed.set(parsed.get() + usize::from(parse(&pieces.concat(), &state).is_ok()));
+        });
+        assert!((1..5000).contains(&parsed.get()));
     }
 }

@@ -1,8 +1,8 @@
 //! The session as gRPC metadata.
 //!
-//! The library sends an option extension as one plain header for each field, and loses what is not
-//! lower-case ASCII. So the session is one field: JSON, in base64. Passthrough headers
-//! travel as themselves; the JSON says only which they are.
+//! datafusion-distributed sends an option extension as one plain header for each field, and loses what is not
+//! lower-case ASCII. So the session is one field: JSON, in base64. Passthrough headers travel as themselves;
+//! the JSON says only which they are.
 
 use std::collections::BTreeMap;
 
@@ -117,8 +117,13 @@ fn header_map(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::{btree_map, vec};
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::string::string_regex;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
-    use crate::arbitrary;
 
     const CARRIER: &str = "x-datafusion-distributed-config-querycluster.session";
 
@@ -163,43 +168,50 @@ mod tests {
         assert_eq!(receive(&mut SessionConfig::new(), &sent(&spec)).unwrap(), spec);
     }
 
+    fn any_session() -> impl Strategy<Value = SessionSpec> {
+        let text = || string_regex("(?s)(%2|%00|\r\n|.){0,4}").unwrap();
+        let pairs = || btree_map(text(), text(), 0..5);
+        let url = |path: String| {
+            let mut url: url::Url = "s3://lake".parse().unwrap();
+            url.set_path(&path);
+            url
+        };
+        let urls = || vec(text().prop_map(url), 0..5);
+        let paths = (urls(), urls()).prop_map(|(read, write)| Paths {
+            read: read.into_iter().collect(),
+            write: write.into_iter().collect(),
+            ..Paths::default()
+        });
+        let headers = btree_map("x[az7_-]{0,4}", r"\P{Cc}{0,4}", 0..5);
+        (vec(text(), 0..5), pairs(), pairs(), headers, proptest::option::of(paths)).prop_map(
+            |(extensions, plugins, settings, headers, paths)| SessionSpec {
+                extensions,
+                plugins,
+                settings,
+                headers,
+                storage: Vec::new(),
+                paths,
+            },
+        )
+    }
+
     #[test]
     fn any_session_arrives_exactly_and_no_damage_to_it_panics() {
-        let random = &mut arbitrary::seeded();
-        for _ in 0..500 {
-            let url = |random: &mut _| {
-                let mut url: url::Url = "s3://lake".parse().unwrap();
-                url.set_path(&arbitrary::text(random));
-                url
-            };
-            let pair = |random: &mut _| (arbitrary::text(random), arbitrary::text(random));
-            let header = |random: &mut _| {
-                (arbitrary::name(random), arbitrary::text(random).replace(char::is_control, ""))
-            };
-            let paths = Paths {
-                read: arbitrary::some(random, url),
-                write: arbitrary::some(random, url),
-                ..Paths::default()
-            };
-            let spec = SessionSpec {
-                extensions: arbitrary::some(random, arbitrary::text),
-                plugins: arbitrary::some(random, pair),
-                settings: arbitrary::some(random, pair),
-                headers: arbitrary::some(random, header),
-                storage: Vec::new(),
-                paths: Some(paths).filter(|paths| !paths.read.is_empty()),
-            };
+        let config =
+            Config { failure_persistence: None, rng_seed: RngSeed::Fixed(6), ..Config::with_cases(300) };
+        proptest!(config, |(spec in any_session(), at: Index, byte: u8, noise in vec(32..=255_u8, 0..80))| {
             let mut headers = sent(&spec);
-            assert_eq!(receive(&mut SessionConfig::new(), &headers).unwrap(), spec);
+            prop_assert_eq!(receive(&mut SessionConfig::new(), &headers).unwrap(), spec);
             let json = BASE64.decode(&headers[CARRIER]).unwrap();
-            for damaged in
-                [BASE64.encode(arbitrary::damaged(random, &json)).into_bytes(), arbitrary::bytes(random)]
-            {
-                let Ok(damaged) = HeaderValue::from_bytes(&damaged) else { continue };
-                headers.insert(CARRIER, damaged);
+            let (start, end) = json.split_at(at.index(json.len()));
+            let damaged = [start, &[start, &[byte], end].concat(), &[start, &[byte], &end[1..]].concat()]
+                .map(|json| BASE64.encode(json).into_bytes());
+            for value in damaged.into_iter().chain([noise]) {
+                let Ok(value) = HeaderValue::from_bytes(&value) else { continue };
+                headers.insert(CARRIER, value);
                 drop(receive(&mut SessionConfig::new(), &headers));
             }
-        }
+        });
     }
 
     #[test]

@@ -95,25 +95,33 @@ impl Headers {
 #[cfg(test)]
 mod tests {
     use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+    use proptest::collection::{btree_map, vec};
+    use proptest::prelude::*;
+    use proptest::string::string_regex;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::arbitrary;
+
+    fn any_layer() -> impl Strategy<Value = Layer> {
+        let name = || string_regex("x[az7_-]{0,4}").unwrap();
+        let pairs = |value| btree_map(name(), string_regex(value).unwrap(), 0..5);
+        let settings = pairs("(?s)(%2|%00|[,; ]|.){0,4}");
+        (vec(name(), 0..5), vec(name(), 0..5), settings, pairs(r"(%2|%00|[,; ]|\P{Cc}){0,4}")).prop_map(
+            |(extensions, without_extensions, settings, headers)| Layer {
+                extensions,
+                without_extensions,
+                settings,
+                headers,
+                ..Layer::default()
+            },
+        )
+    }
 
     #[test]
     fn any_layer_comes_back_from_its_headers_and_no_bytes_panic() {
-        let random = &mut arbitrary::seeded();
-        for _ in 0..1000 {
-            let sent = Layer {
-                extensions: arbitrary::some(random, arbitrary::name),
-                without_extensions: arbitrary::some(random, arbitrary::name),
-                settings: arbitrary::some(random, |random| {
-                    (arbitrary::name(random), arbitrary::text(random))
-                }),
-                headers: arbitrary::some(random, |random| {
-                    (arbitrary::name(random), arbitrary::text(random).replace(char::is_control, ""))
-                }),
-                ..Layer::default()
-            };
+        let config =
+            Config { failure_persistence: None, rng_seed: RngSeed::Fixed(6), ..Config::with_cases(500) };
+        proptest!(config, |(sent in any_layer(), raw in vec(32..=255_u8, 0..40), text in "[%2,;= a]{0,5}")| {
             let lists = [
                 (EXTENSIONS_HEADER, &sent.extensions),
                 (WITHOUT_EXTENSIONS_HEADER, &sent.without_extensions),
@@ -128,15 +136,15 @@ mod tests {
                 lists.map(|(name, list)| (name.to_owned(), list.join(" , "))).into_iter().chain(settings);
             let mut headers: Headers =
                 pairs.chain(sent.headers.clone()).map(|(name, value)| (name, value.into_bytes())).collect();
-            assert_eq!(headers.layer(sent.headers.keys().cloned()).unwrap(), sent);
+            prop_assert_eq!(headers.layer(sent.headers.keys().cloned()).unwrap(), sent);
 
             for name in [PROFILE_HEADER, EXTENSIONS_HEADER, "x-qc-set-", "x-qc-set-a", "x-qc-"] {
-                let mut bytes = [arbitrary::text(random).into_bytes(), arbitrary::bytes(random)].concat();
-                bytes.retain(|byte| !byte.is_ascii_control());
-                headers.0.insert(name.to_owned(), vec![bytes]);
-                drop((headers.profile(), headers.layer([])));
+                for bytes in [text.as_bytes(), &raw] {
+                    headers.0.insert(name.to_owned(), vec![bytes.to_vec()]);
+                    drop((headers.profile(), headers.layer([])));
+                }
                 headers.0.remove(name);
             }
-        }
+        });
     }
 }

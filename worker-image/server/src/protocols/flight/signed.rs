@@ -13,7 +13,7 @@ use tonic::Status;
 const SIGNATURE_BYTES: usize = 32;
 pub(super) const HOUR: Duration = Duration::from_secs(3600);
 
-/// One caller's key, at one moment.
+/// Signs and verifies with one caller's key, as of `now`.
 pub(super) struct Signer {
     pub key: String,
     pub now: SystemTime,
@@ -81,8 +81,11 @@ impl<'de> Deserialize<'de> for Blob {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
-    use crate::arbitrary;
 
     impl Signed for (String, Blob) {
         const KIND: &str = "pair";
@@ -100,26 +103,29 @@ mod tests {
 
     #[test]
     fn only_the_same_key_kind_and_bytes_verify_and_only_in_time() {
-        let random = &mut arbitrary::seeded();
-        for _ in 0..300 {
-            let (text, bytes) = (arbitrary::text(random), arbitrary::bytes(random));
+        let config =
+            Config { failure_persistence: None, rng_seed: RngSeed::Fixed(6), ..Config::with_cases(300) };
+        proptest!(config, |(text in "(?s).{0,8}", bytes: Vec<u8>, at: Index, byte: u8, bit in 0..8)| {
             let signed = (text.clone(), Blob(bytes.clone())).sign(&signer("key", 100)).into_bytes();
             let verify = |signed: &[u8], key, at| {
                 let value = <(String, Blob)>::verify(signed, &signer(key, at));
                 value.map(|(text, blob)| (text, blob.0)).map_err(|error| error.message().to_owned())
             };
             for at in [0, 100, 3700] {
-                assert_eq!(verify(&signed, "key", at), Ok((text.clone(), bytes.clone())));
+                prop_assert_eq!(verify(&signed, "key", at), Ok((text.clone(), bytes.clone())));
             }
-            assert!(verify(&signed, "key", 3701).unwrap_err().contains("has expired, after 1h"));
-            assert!(verify(&signed, "other", 100).is_err());
-            assert!(<(String, String)>::verify(&signed, &signer("key", 100)).is_err());
-            let changed = BASE64.encode(arbitrary::damaged(random, &BASE64.decode(&signed).unwrap()));
-            for forged in
-                [changed.into_bytes(), arbitrary::damaged(random, &signed), arbitrary::bytes(random)]
-            {
-                assert!(verify(&forged, "key", 100).is_err());
+            prop_assert!(verify(&signed, "key", 3701).unwrap_err().contains("has expired, after 1h"));
+            prop_assert!(verify(&signed, "other", 100).is_err());
+            prop_assert!(<(String, String)>::verify(&signed, &signer("key", 100)).is_err());
+            let damaged = |whole: &[u8]| {
+                let (start, end) = whole.split_at(at.index(whole.len()));
+                let flipped = [start, &[end[0] ^ (1_u8 << bit)], &end[1..]].concat();
+                [start.to_vec(), [start, &[byte], end].concat(), flipped]
+            };
+            let inside = damaged(&BASE64.decode(&signed).unwrap()).map(|raw| BASE64.encode(raw).into_bytes());
+            for forged in inside.iter().chain(&damaged(&signed)).chain([&bytes]) {
+                prop_assert!(verify(forged, "key", 100).is_err());
             }
-        }
+        });
     }
 }

@@ -939,6 +939,26 @@
     - sql: SELECT k, total FROM (SELECT i k, sum(y) total FROM u WHERE i = 3 GROUP BY i) a GROUP BY k
       rows: [3 | 5]
 
+- name: cast of a key among the keys of a group
+  repair: repairs/unique_keys.rs
+  datafusion: ['2']
+  cases:
+    - sql: >-
+        SELECT count(*) FROM (SELECT k::boolean FROM (SELECT n k, max(n) m FROM steps GROUP BY n) a GROUP BY k::boolean,
+        m) b
+      rows: ['6']
+    - sql: >-
+        WITH a AS (SELECT n k, max(n) m FROM steps WHERE n > 2 GROUP BY n) SELECT k::boolean, m FROM a GROUP BY 1, 2 ORDER
+        BY 1, 2 DESC
+      ordered: true
+      rows: [true | 5, true | 4, true | 3]
+    - sql: SELECT k::boolean, count(*) FROM (SELECT n k, max(n) m FROM steps GROUP BY n) a GROUP BY 1
+      rows: [false | 1, true | 5]
+    - sql: >-
+        SELECT count(*) FROM (SELECT 1 FROM (SELECT utc k, max(id) m FROM events GROUP BY utc) a GROUP BY (k AT TIME ZONE
+        'Asia/Tokyo')::date, m) b
+      rows: ['3']
+
 - name: peers after unnest
   repair: repairs/unique_keys.rs
   datafusion: ['1', '2', '3', '4']

@@ -1,7 +1,8 @@
 //! Errors with a kind, which each protocol maps to its own codes.
 
 use std::error::Error;
-use std::fmt;
+use std::io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+use std::{fmt, io};
 
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::SchemaError;
@@ -31,7 +32,7 @@ pub enum ErrorKind {
     WorkerLost,
     /// The cluster is not ready for the request.
     Unavailable,
-    /// A store fails, or a file is gone or unreadable.
+    /// A store fails, or a file is gone or has changed.
     Storage,
     Internal,
 }
@@ -80,10 +81,16 @@ impl ErrorKind {
 }
 
 fn is_from_storage(error: &DataFusionError) -> bool {
-    find_cause::<object_store::Error>(error).is_some()
-        || find_cause::<std::io::Error>(error).is_some()
-        || find_cause::<ParquetError>(error).is_some()
-        || matches!(find_cause(error), Some(ArrowError::ParquetError(_)))
+    // A decoder reports bytes that it cannot use as an I/O error too.
+    let is_fault = |cause: &io::Error| !matches!(cause.kind(), InvalidData | InvalidInput | UnexpectedEof);
+    find_cause::<object_store::Error>(error).is_some() || find_cause(error).is_some_and(is_fault)
+}
+
+/// Whether a file may have been replaced or removed since it was listed.
+pub(crate) fn may_be_stale_listing(error: &DataFusionError) -> bool {
+    // The failure of a query's own filter comes as an external one.
+    let is_malformed = |cause: &ParquetError| !matches!(cause, ParquetError::External(_));
+    ErrorKind::of(error) == ErrorKind::Storage || find_cause(error).is_some_and(is_malformed)
 }
 
 impl fmt::Display for QueryError {

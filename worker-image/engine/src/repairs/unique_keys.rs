@@ -1,9 +1,8 @@
-//! DataFusion takes a column to determine the others where it no longer does: after an `unnest`, and after grouping
-//! by it and by columns of another table. It then leaves out a `DISTINCT`, or a key of a sort or of a later grouping.
-//! So it is not told of such keys.
+//! DataFusion takes a column to determine the others where it no longer does: after an `unnest`, after grouping by it
+//! and by columns of another table, and after grouping by a cast of it, which has the same name. It then leaves out a
+//! `DISTINCT`, or a key of a sort or of a grouping. So it is not told of such keys.
 
 use std::cell::Cell;
-use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult};
 use datafusion::common::{DFSchema, Dependency, FunctionalDependence, Result};
@@ -11,10 +10,14 @@ use datafusion::logical_expr::planner::{
     PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning,
 };
 use datafusion::logical_expr::{Distinct, Expr, LogicalPlan};
-use datafusion::sql::sqlparser::ast::TableFactor;
+use datafusion::sql::sqlparser::ast::{
+    self, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, Select, SelectItem,
+    TableFactor, TableWithJoins,
+};
 
 use super::expressions::{columns, named_as, project, with_inputs};
 use super::functions::opaque::OPAQUE;
+use super::functions::zones::AT_TIME_ZONE;
 
 pub(super) fn hide_false_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
     let mut has_hidden = false;
@@ -27,13 +30,16 @@ pub(super) fn hide_false_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
             return Ok(Transformed::new_transformed(node, has_hidden));
         }
         has_hidden = true;
-        let input = Arc::new(node.inputs()[0].clone());
-        let hide =
-            |(position, column)| if keys.contains(&position) { OPAQUE.call(vec![column]) } else { column };
-        let values = named_as(columns(input.schema()).into_iter().enumerate().map(hide), input.schema());
-        with_inputs(node, [project(input, values)?]).map(Transformed::yes)
+        let input = hide(node.inputs()[0].clone(), &keys)?;
+        with_inputs(node, [input]).map(Transformed::yes)
     })
     .data()
+}
+
+fn hide(plan: LogicalPlan, keys: &[usize]) -> Result<LogicalPlan> {
+    let hide = |(position, column)| if keys.contains(&position) { OPAQUE.call(vec![column]) } else { column };
+    let values = named_as(columns(plan.schema()).into_iter().enumerate().map(hide), plan.schema());
+    project(plan, values)
 }
 
 /// Their positions in the node's input.
@@ -76,7 +82,7 @@ pub(super) struct SoundKeys;
 
 thread_local! {
     /// A planner can hand a relation on only by starting over, which brings it here again.
-    static IS_HANDING_ON: Cell<bool> = const { Cell::new(false) };
+    static IS_DELEGATING: Cell<bool> = const { Cell::new(false) };
 }
 
 impl RelationPlanner for SoundKeys {
@@ -85,18 +91,81 @@ impl RelationPlanner for SoundKeys {
         relation: TableFactor,
         context: &mut dyn RelationPlannerContext,
     ) -> Result<RelationPlanning> {
-        if IS_HANDING_ON.take()
+        if IS_DELEGATING.take()
             || !matches!(relation, TableFactor::Derived { .. } | TableFactor::Table { .. })
         {
             return Ok(RelationPlanning::Original(Box::new(relation)));
         }
-        IS_HANDING_ON.set(true);
+        let is_marked = match &relation {
+            TableFactor::Derived { subquery, .. } => subquery.settings.is_some(),
+            TableFactor::Table { with_hints, .. } => with_hints.contains(&marker()),
+            _ => false,
+        };
+        IS_DELEGATING.set(true);
         let plan = context.plan(relation);
-        IS_HANDING_ON.set(false);
+        IS_DELEGATING.set(false);
         let mut plan = plan?;
-        if !plan.schema().functional_dependencies().is_empty() {
-            plan = hide_false_keys(plan)?;
+        let keys = plan.schema().functional_dependencies().iter().flat_map(|key| key.source_indices.clone());
+        let keys: Vec<_> = keys.collect();
+        if !keys.is_empty() {
+            plan = if is_marked { hide(plan, &keys)? } else { hide_false_keys(plan)? };
         }
         Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, None))))
     }
+}
+
+/// Has [`SoundKeys`] hide every key of the tables of a `SELECT` that may group by a cast. The marks are clauses that the
+/// planner ignores.
+pub(super) fn mark_if_grouped_by_cast(select: &mut Select) {
+    let keys = match (&select.group_by, &select.distinct) {
+        (GroupByExpr::Expressions(keys, _), Some(ast::Distinct::On(on))) => [&keys[..], on].concat(),
+        (GroupByExpr::Expressions(keys, _), _) if keys.is_empty() => return,
+        (GroupByExpr::Expressions(keys, _), _) => keys.clone(),
+        (GroupByExpr::All(_), _) => Vec::new(),
+    };
+    // A key may stand for any item of the select list.
+    let items = select.projection.iter().filter_map(|item| match item {
+        SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => Some(expr),
+        _ => None,
+    });
+    if keys.iter().chain(items).any(|key| casts_around_name(key).is_some_and(|casts| casts > 0)) {
+        select.from.iter_mut().for_each(mark);
+    }
+}
+
+/// `None` unless it has the name of a column.
+fn casts_around_name(mut expr: &ast::Expr) -> Option<usize> {
+    let mut casts = 0;
+    loop {
+        (expr, casts) = match expr {
+            ast::Expr::Identifier(_) | ast::Expr::CompoundIdentifier(_) => return Some(casts),
+            ast::Expr::Nested(inner) => (inner.as_ref(), casts),
+            ast::Expr::Cast { expr: inner, .. } => (inner.as_ref(), casts + 1),
+            ast::Expr::Function(Function { name, args: FunctionArguments::List(list), .. })
+                if name.to_string() == AT_TIME_ZONE.name
+                    && let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(inner))) = list.args.first() =>
+            {
+                (inner, casts + 1)
+            }
+            _ => return None,
+        };
+    }
+}
+
+fn mark(tables: &mut TableWithJoins) {
+    for table in
+        [&mut tables.relation].into_iter().chain(tables.joins.iter_mut().map(|join| &mut join.relation))
+    {
+        match table {
+            TableFactor::Derived { subquery, .. } => subquery.settings = Some(Vec::new()),
+            TableFactor::Table { with_hints, .. } => with_hints.push(marker()),
+            TableFactor::NestedJoin { table_with_joins, .. } => mark(table_with_joins),
+            _ => {}
+        }
+    }
+}
+
+/// No SQL spells a name with this quote.
+fn marker() -> ast::Expr {
+    ast::Expr::Identifier(Ident { quote_style: Some('\0'), ..Ident::new("no_keys") })
 }

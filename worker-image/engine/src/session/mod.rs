@@ -30,7 +30,7 @@ pub use self::settings::{Overrides, split_list};
 use self::statement::Mode;
 pub use self::validate::validate;
 use crate::catalog::{Catalog, Loader, SystemTables};
-use crate::common::error::{ErrorKind, denied};
+use crate::common::error::{denied, may_be_stale_listing};
 use crate::execution::{Engine, Placement, Workers};
 use crate::sql;
 use crate::sql::Parameters;
@@ -44,7 +44,7 @@ pub struct Services {
     pub system: Option<Arc<dyn SystemTables>>,
 }
 
-/// What the client brings to the merge.
+/// The client's input to the session merge.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct SessionRequest {
     /// Names the layer in `system.session` and in refusals.
@@ -146,11 +146,11 @@ impl SqlSession {
 
     /// Returns the result of the last statement.
     pub async fn run_script(&mut self, script: Script, parameters: &Parameters) -> Result<StatementResult> {
-        // The cause may be a file that was replaced or removed, which the next attempt must see.
+        // The next attempt must see the files as they are now.
         let engine = Arc::clone(&self.services.engine);
         let refresh = move |error: &DataFusionError| {
-            if ErrorKind::of(error) == ErrorKind::Storage {
-                engine.caches.listings.forget();
+            if may_be_stale_listing(error) {
+                engine.caches.listings.invalidate();
             }
         };
         let outcome = self.run_statements(script, parameters).await.inspect_err(&refresh)?;

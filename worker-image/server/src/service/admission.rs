@@ -50,7 +50,7 @@ impl Admission {
             Permit::slot_if_any(permit.as_ref()).await?;
             return work.await;
         }
-        let entry = self.queries.join_paused(user, capacity(limits))?;
+        let entry = self.queries.reserve(user, capacity(limits))?;
         let planned = async {
             // The other queue bounds how many wait here.
             let permit = self.planning.join(user, Capacity { waiting: usize::MAX, ..capacity(limits) })?;
@@ -60,7 +60,7 @@ impl Admission {
         tokio::select! {
             biased;
             done = planned => done,
-            displaced = entry.pause() => Err(displaced),
+            displaced = entry.evicted() => Err(displaced),
         }
     }
 
@@ -102,8 +102,8 @@ mod tests {
         let mut slow = Box::pin(admission.plan::<()>(QueueKind::Queries, "a", &limits, pending()));
         let mut quick = pin!(admission.plan(QueueKind::Queries, "b", &limits, async { Ok(()) }));
         assert!(poll!(&mut slow).is_pending() && poll!(&mut quick).is_pending());
-        assert_eq!(admission.counts(), (0, 2));
+        assert_eq!(admission.counts(), (0, 0));
         drop(slow);
-        assert_eq!((quick.await, admission.counts()), (Ok(()), (0, 0)));
+        assert_eq!(quick.await, Ok(()));
     }
 }

@@ -20,6 +20,8 @@ enum State {
     Running,
     /// Still queued, but not asking for a slot, as while it waits for its client to read.
     Paused,
+    /// Takes up room in the queue, but is no query and never asks for a slot.
+    Reserved,
 }
 
 #[derive(Default)]
@@ -107,8 +109,8 @@ impl Queue {
         self.join_as(user, capacity, State::Waiting)
     }
 
-    pub fn join_paused(&self, user: &str, capacity: Capacity) -> Result<Permit> {
-        self.join_as(user, capacity, State::Paused)
+    pub fn reserve(&self, user: &str, capacity: Capacity) -> Result<Permit> {
+        self.join_as(user, capacity, State::Reserved)
     }
 
     fn join_as(&self, user: &str, capacity: Capacity, state: State) -> Result<Permit> {
@@ -123,8 +125,8 @@ impl Queue {
     /// How many queries have a slot, and how many have none.
     pub fn counts(&self) -> (usize, usize) {
         let queue = self.0.borrow();
-        let running = queue.entries.values().filter(|(_, state)| *state == State::Running).count();
-        (running, queue.entries.len() - running)
+        let count = |wanted| queue.entries.values().filter(|(_, state)| *state == wanted).count();
+        (count(State::Running), count(State::Waiting) + count(State::Paused))
     }
 }
 
@@ -155,6 +157,11 @@ impl Permit {
     pub async fn pause(&self) -> QueryError {
         self.queue.send_modify(|queue| queue.set(self.key, Some(State::Paused)));
         self.wait_while(State::Paused).await.expect_err("only its holder ends a pause")
+    }
+
+    /// For a reserved entry. Returns only if it is evicted.
+    pub async fn evicted(&self) -> QueryError {
+        self.wait_while(State::Reserved).await.expect_err("a reserved entry stays so")
     }
 
     async fn wait_while(&self, state: State) -> Result<()> {

@@ -108,8 +108,7 @@ impl RoutedStore {
 
     async fn route(&self, path: &Path, access: Access) -> Result<&Route> {
         let holder = self.policy.admit(path, access).await.map_err(|why| denied(path, why))?;
-        let unusable =
-            |error| Error::Generic { store: "configured", source: Box::new(QueryError::from(error)) };
+        let unusable = |error| Error::Generic { store: "storage", source: Box::new(QueryError::from(error)) };
         Ok(&self.routes().await.map_err(unusable)?[holder])
     }
 

@@ -17,6 +17,7 @@ use datafusion::sql::planner::IdentNormalizer;
 use datafusion::sql::sqlparser::ast::{self, Expr, Query, Select, TableFactor, VisitMut, VisitorMut};
 
 use super::relations::using;
+use super::unique_keys;
 use crate::common::visit::visit_statement;
 
 /// The repairs that need a whole script, or go before anything else looks at it.
@@ -85,6 +86,7 @@ impl VisitorMut for Repairs<'_> {
     fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<DataFusionError> {
         let repaired = ignored::in_select(select).and_then(|()| queries::repair_select(select, &self.names));
         into_flow(repaired.and_then(|()| windows::inline(select, &self.names)))?;
+        unique_keys::mark_if_grouped_by_cast(select);
         into_flow(if has_several_keys(select) { windows::state_default_frames(select) } else { Ok(()) })
     }
 

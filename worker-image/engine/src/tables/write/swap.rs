@@ -94,7 +94,7 @@ impl Target {
 
     /// A listing follows a link to a directory, whose files are not this target's to delete.
     async fn check_links(&self, files: &[Path]) -> Result<()> {
-        let (false, Ok(root)) = (self.is_file, self.location.url.get_url().to_file_path()) else {
+        let (false, Some(root)) = (self.is_file, local_path(&self.location.url)) else {
             return Ok(());
         };
         let root = tokio::fs::canonicalize(root).await?;
@@ -219,7 +219,7 @@ async fn remove_directory(store: Arc<dyn ObjectStore>, directory: ListingTableUr
     let remove = async {
         delete(store.as_ref(), files_under(store.as_ref(), directory.prefix()).await?).await?;
         // A file system also has the directories themselves.
-        if let Ok(path) = directory.get_url().to_file_path() {
+        if let Some(path) = local_path(&directory) {
             tokio::fs::remove_dir_all(path).await.or_else(|error| match error.kind() {
                 std::io::ErrorKind::NotFound => Ok(()),
                 _ => Err(error),
@@ -230,6 +230,11 @@ async fn remove_directory(store: Arc<dyn ObjectStore>, directory: ListingTableUr
     if let Err(error) = remove.await {
         tracing::warn!(%directory, %error, "cannot remove a write's hidden files; they may be deleted by hand");
     }
+}
+
+/// `Url` would take a bucket named `localhost` for this machine.
+fn local_path(url: &ListingTableUrl) -> Option<std::path::PathBuf> {
+    url.get_url().to_file_path().ok().filter(|_| url.scheme() == "file")
 }
 
 fn join(base: &ListingTableUrl, name: &str) -> Result<ListingTableUrl> {

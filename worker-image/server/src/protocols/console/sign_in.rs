@@ -8,7 +8,9 @@ use axum::response::{AppendHeaders, IntoResponse, Response};
 use http::header::{HOST, WWW_AUTHENTICATE};
 use http::uri::Authority;
 use http::{HeaderMap, StatusCode};
+use querycluster_engine::ErrorKind;
 
+use super::HttpError;
 use crate::protocols::http_headers;
 use crate::service::QueryService;
 
@@ -31,6 +33,7 @@ pub async fn authenticate(
             request.extensions_mut().insert(client);
             next.run(request).await
         }
+        Err(error) if error.kind != ErrorKind::Unauthenticated => HttpError::from(error).into_response(),
         Err(error) => (
             StatusCode::UNAUTHORIZED,
             AppendHeaders(CHALLENGES.map(|scheme| (WWW_AUTHENTICATE, scheme))),

@@ -202,6 +202,11 @@ def test_a_fault_in_a_plugin_fails_that_query_only(anywhere, fault, message):
     assert using(anywhere, probe_fault="drop").rows(sql) == before
 
 
+def test_a_plugins_panic_is_not_the_users_mistake(anywhere):
+    with pytest.raises(Error, match="(?s)INTERNAL.*fault in scalar"):
+        using(anywhere, probe_fault="scalar").rows("SELECT max(probe_show()) FROM orders")
+
+
 def test_a_worker_without_the_coordinators_file_refuses_its_tasks(client, tmp_path):
     file = tmp_path / "lib.so"
     sql = "SELECT example_label(1)"

@@ -107,7 +107,7 @@ def query(port, sql=SUM, **options):
     return execute(sql, storage, s3.keys_secret())
 
 
-def test_only_a_fault_of_the_files_empties_the_cache_of_listings(bucket):
+def test_a_listing_is_dropped_only_when_a_store_fails_a_query_of_its_table(bucket):
     listings = []
 
     def list_slowly(request):
@@ -127,10 +127,10 @@ def test_only_a_fault_of_the_files_empties_the_cache_of_listings(bucket):
         assert (client.value("SELECT sum(n) FROM t"), listings) == (3, [])
 
         bucket.fault = lambda request: (403,) if "other" in request.path else list_slowly(request)
-        with pytest.raises(Error, match="(?s)INTERNAL.*403"):
-            client.rows("COPY (SELECT 1) TO 's3://lake/other/' STORED AS CSV")
-        assert client.value("SELECT sum(n) FROM t") == 3
-        assert listings
+        for source, lists_again in [("SELECT 1", False), ("FROM t", True)]:
+            with pytest.raises(Error, match="(?s)INTERNAL.*403"):
+                client.rows(f"COPY ({source}) TO 's3://lake/other/' STORED AS CSV")
+            assert (client.value("SELECT sum(n) FROM t"), bool(listings)) == (3, lists_again)
 
 
 def test_a_busy_store_is_asked_until_it_answers(bucket):

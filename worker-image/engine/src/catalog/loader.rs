@@ -4,7 +4,7 @@
 //! DataFusion's `AsyncCatalogProviderList` does not do: it cannot list tables, or show a view more than its reader.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use datafusion::catalog::{CatalogProvider, MemorySchemaProvider, SchemaProvider, TableProvider};
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -47,6 +47,8 @@ pub(crate) struct Loader<'a> {
     pub system: Option<&'a dyn SystemTables>,
     /// The columns that the session's own statements use as text.
     pub text_uses: &'a TextUses,
+    /// Gains the location of each declared table that is opened.
+    pub opened_locations: &'a Mutex<BTreeSet<String>>,
 }
 
 /// Who wrote a statement.
@@ -272,6 +274,7 @@ impl Loader<'_> {
     }
 
     async fn open_declared(&self, table: &Table) -> Result<Arc<dyn TableProvider>> {
+        self.opened_locations.lock().expect("no panic while locked").insert(table.location.clone());
         // The columns of a row filter keep their type however a query uses them, so the filter keeps its meaning.
         let in_filter = table.row_filter.as_deref().map(sql::names_in).unwrap_or_default();
         let by_query = self.is_text();

@@ -11,7 +11,7 @@ use datafusion::parquet::errors::ParquetError;
 use querycluster_config::Problem;
 use serde::{Deserialize, Serialize};
 
-use super::library_text::without_bug_report_request;
+use super::library_text::{is_plugin_panic, without_bug_report_request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
@@ -67,6 +67,7 @@ impl ErrorKind {
             | DataFusionError::SchemaError(..) => Self::Invalid,
             DataFusionError::ResourcesExhausted(_) => Self::OutOfResources,
             DataFusionError::Internal(_) | DataFusionError::ExecutionJoin(_) => Self::Internal,
+            root if is_plugin_panic(root) => Self::Internal,
             _ if is_from_storage(error) => Self::Storage,
             // DataFusion, Arrow and the libraries of functions report a value that they cannot use in many ways.
             _ => Self::BadValue,

@@ -15,6 +15,11 @@ pub fn without_bug_report_request(text: &str) -> String {
     text.replace(request.message().as_ref(), "").replace("Internal error: ", "")
 }
 
+/// Only an error's text crosses the boundary of a plugin. The end-to-end tests check this one.
+pub fn is_plugin_panic(error: &DataFusionError) -> bool {
+    error.message().contains("it panicked: ")
+}
+
 /// What `SanityCheckPlan` objects to. Its message starts with the whole plan.
 pub fn unmet_requirement(message: &str) -> &str {
     &message[message.rfind("does not satisfy").unwrap_or(0)..]

@@ -10,8 +10,8 @@ mod settings;
 mod statement;
 mod validate;
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
 
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
@@ -87,6 +87,7 @@ pub struct SqlSession {
     /// `PREPARE` statements by name. Each `EXECUTE` plans again, so they outlast a change of session.
     prepared: HashMap<String, Statement>,
     text_uses: sql::TextUses,
+    opened_locations: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl SqlSession {
@@ -118,6 +119,7 @@ impl SqlSession {
             catalog,
             prepared: HashMap::new(),
             text_uses: Default::default(),
+            opened_locations: Arc::default(),
         })
     }
 
@@ -147,10 +149,10 @@ impl SqlSession {
     /// Returns the result of the last statement.
     pub async fn run_script(&mut self, script: Script, parameters: &Parameters) -> Result<StatementResult> {
         // The next attempt must see the files as they are now.
-        let engine = Arc::clone(&self.services.engine);
+        let (engine, opened) = (Arc::clone(&self.services.engine), Arc::clone(&self.opened_locations));
         let refresh = move |error: &DataFusionError| {
             if may_be_stale_listing(error) {
-                engine.caches.listings.invalidate();
+                engine.caches.listings.invalidate_at(&opened.lock().expect("no panic while locked"));
             }
         };
         let outcome = self.run_statements(script, parameters).await.inspect_err(&refresh)?;
@@ -240,6 +242,7 @@ impl SqlSession {
             },
             system: self.services.system.as_deref(),
             text_uses: &self.text_uses,
+            opened_locations: &self.opened_locations,
         }
     }
 }

@@ -14,7 +14,8 @@ const SYSTEM_CAPACITY: Capacity = Capacity { running: 1, waiting: 200 };
 #[derive(Default)]
 pub struct Admission {
     queries: Queue,
-    planning: Queue,
+    /// One queue for each user, so that a slow table holds up only its readers.
+    planning: Mutex<HashMap<String, Queue>>,
     /// One queue for each user, so that anyone can inspect a cluster that others have filled.
     system: Mutex<HashMap<String, Queue>>,
 }
@@ -23,15 +24,16 @@ fn capacity(limits: &Limits) -> Capacity {
     Capacity { running: limits.max_concurrent_queries(), waiting: limits.max_queued_queries() }
 }
 
+fn join_own(queues: &Mutex<HashMap<String, Queue>>, user: &str, capacity: Capacity) -> Result<Permit> {
+    queues.lock().expect("no panic while locked").entry(user.to_owned()).or_default().join(user, capacity)
+}
+
 impl Admission {
     /// `None` if the script waits for nothing.
     pub(super) fn join(&self, kind: QueueKind, user: &str, limits: &Limits) -> Result<Option<Permit>> {
         match kind {
             QueueKind::Queries => self.queries.join(user, capacity(limits)).map(Some),
-            QueueKind::SystemTables => {
-                let mut queues = self.system.lock().expect("no panic while locked");
-                queues.entry(user.to_owned()).or_default().join(user, SYSTEM_CAPACITY).map(Some)
-            }
+            QueueKind::SystemTables => join_own(&self.system, user, SYSTEM_CAPACITY).map(Some),
             QueueKind::Call => Ok(None),
         }
     }
@@ -53,7 +55,8 @@ impl Admission {
         let entry = self.queries.reserve(user, capacity(limits))?;
         let planned = async {
             // The other queue bounds how many wait here.
-            let permit = self.planning.join(user, Capacity { waiting: usize::MAX, ..capacity(limits) })?;
+            let permit =
+                join_own(&self.planning, user, Capacity { waiting: usize::MAX, ..capacity(limits) })?;
             permit.slot().await?;
             work.await
         };
@@ -97,11 +100,12 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn no_more_plan_at_once_than_may_run() {
+    async fn a_users_planning_waits_only_for_their_own() {
         let (admission, limits) = (Admission::default(), limits(1, 5));
         let mut slow = Box::pin(admission.plan::<()>(QueueKind::Queries, "a", &limits, pending()));
-        let mut quick = pin!(admission.plan(QueueKind::Queries, "b", &limits, async { Ok(()) }));
+        let mut quick = pin!(admission.plan(QueueKind::Queries, "a", &limits, async { Ok(()) }));
         assert!(poll!(&mut slow).is_pending() && poll!(&mut quick).is_pending());
+        assert_eq!(admission.plan(QueueKind::Queries, "b", &limits, async { Ok(()) }).await, Ok(()));
         assert_eq!(admission.counts(), (0, 0));
         drop(slow);
         assert_eq!(quick.await, Ok(()));

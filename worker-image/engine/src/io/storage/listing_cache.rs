@@ -1,10 +1,11 @@
 //! Listings that may be used again, within their table's `refreshInterval`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use datafusion::common::Result;
+use querycluster_config::Storage;
 
 use super::Listing;
 
@@ -29,11 +30,12 @@ struct Entry {
 impl ListingCache {
     pub async fn get_or(
         &self,
-        key: String,
+        location: &str,
+        storage: &Storage,
         max_age: Duration,
         list: impl Future<Output = Result<Listing>>,
     ) -> Result<Listing> {
-        let begun_at = Instant::now();
+        let (key, begun_at) = (format!("{location}\0{storage:?}"), Instant::now());
         if let Some(listing) = self.state().get(&key, max_age, begun_at) {
             return Ok(listing);
         }
@@ -42,7 +44,15 @@ impl ListingCache {
         Ok(listing)
     }
 
-    /// For when files are known or likely to have changed.
+    /// For when the files at these locations may have changed.
+    pub fn invalidate_at(&self, locations: &BTreeSet<String>) {
+        let mut state = self.state();
+        state
+            .kept
+            .retain(|key, _| key.split_once('\0').is_some_and(|(location, _)| !locations.contains(location)));
+    }
+
+    /// For when files have been written.
     pub fn invalidate(&self) {
         *self.state() = State { invalidated_at: Some(Instant::now()), kept: HashMap::new() };
     }

@@ -192,10 +192,8 @@ pub(crate) async fn open(
     let (url, holder) = locate(&spec.location, storage, paths.as_ref()).await?;
     let granted_location = paths.is_none().then(|| url.clone());
     let location = Location::connect(url, &DeclaredStores::new(storage, &caches.connections, paths)).await?;
-    let listing = caches
-        .listings
-        .get_or(format!("{} {holder:?}", location.url), spec.refresh_interval, location.list())
-        .await?;
+    let listing =
+        caches.listings.get_or(&spec.location, holder, spec.refresh_interval, location.list()).await?;
     if listing.files.is_empty() && (spec.columns.is_empty() || spec.format.is_none()) {
         return plan_err!("there are no files at {}", spec.location);
     }

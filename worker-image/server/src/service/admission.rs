@@ -18,6 +18,7 @@ pub struct Admission {
     planning: Mutex<HashMap<String, Queue>>,
     /// One queue for each user, so that anyone can inspect a cluster that others have filled.
     system: Mutex<HashMap<String, Queue>>,
+    system_planning: Mutex<HashMap<String, Queue>>,
 }
 
 fn capacity(limits: &Limits) -> Capacity {
@@ -47,10 +48,14 @@ impl Admission {
         limits: &Limits,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        if kind != QueueKind::Queries {
-            let permit = self.join(kind, user, limits)?;
-            Permit::slot_if_any(permit.as_ref()).await?;
-            return work.await;
+        match kind {
+            QueueKind::Queries => {}
+            QueueKind::SystemTables => {
+                let permit = join_own(&self.system_planning, user, SYSTEM_CAPACITY)?;
+                permit.slot().await?;
+                return work.await;
+            }
+            QueueKind::Call => return work.await,
         }
         let entry = self.queries.reserve(user, capacity(limits))?;
         let planned = async {

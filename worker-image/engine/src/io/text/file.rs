@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::{Buf, Bytes};
 use datafusion::common::Result;
@@ -17,6 +17,7 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use super::{Options, ReadResult};
+use crate::common::error::ErrorKind;
 use crate::io::file_kind::FileKind;
 
 /// A file is never cut before this, so its header lies in its first piece.
@@ -33,11 +34,13 @@ pub(crate) struct TextFile {
     store: Arc<dyn ObjectStore>,
     meta: ObjectMeta,
     bytes_read: Count,
+    /// The decoders and parsers between the store and the caller keep only an error's text.
+    store_failure: Arc<OnceLock<ErrorKind>>,
 }
 
 impl TextFile {
     pub fn new(bucket: ObjectStoreUrl, store: Arc<dyn ObjectStore>, meta: ObjectMeta) -> Self {
-        Self { bucket, store, meta, bytes_read: Count::new() }
+        Self { bucket, store, meta, bytes_read: Count::new(), store_failure: Arc::default() }
     }
 
     pub(super) fn counted_in(self, bytes_read: Count) -> Self {
@@ -65,7 +68,8 @@ impl TextFile {
         });
         let done = done.await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?;
         done.map_err(|why| {
-            DataFusionError::External(format!("{}{}: {why}", self.bucket, self.meta.location).into())
+            let kind = self.store_failure.get().copied().unwrap_or(ErrorKind::BadValue);
+            kind.error(format!("{}{}: {why}", self.bucket, self.meta.location)).into()
         })
     }
 
@@ -130,7 +134,11 @@ impl BufRead for Chunks {
         if self.chunk.is_empty() && !self.range.is_empty() {
             let next = self.range.start..self.range.end.min(self.range.start + self.next_size);
             let get = self.file.store.get_range(&self.file.meta.location, next.clone());
-            self.chunk = Handle::current().block_on(get).map_err(io::Error::other)?;
+            self.chunk = Handle::current().block_on(get).map_err(|error| {
+                let text = error.to_string();
+                self.file.store_failure.get_or_init(|| ErrorKind::of(&error.into()));
+                io::Error::other(text)
+            })?;
             self.file.bytes_read.add(self.chunk.len());
             self.range.start = next.end;
             self.next_size = MAX_CHUNK_BYTES.min(self.next_size * 4);

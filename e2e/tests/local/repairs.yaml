@@ -913,6 +913,14 @@
         SELECT n, count(*) OVER (ORDER BY n RANGE BETWEEN 5 PRECEDING AND 3 PRECEDING) FROM (SELECT CAST(n AS INT
         UNSIGNED) n FROM steps) q
       rows: [0 | 0, 1 | 0, 2 | 0, 3 | 1, 4 | 2, 5 | 3]
+    - sql: >-
+        SELECT count(*) OVER (ORDER BY ts RANGE BETWEEN CURRENT ROW AND interval '100 years' FOLLOWING) FROM (VALUES
+        (timestamp '2200-01-01'), (NULL)) v(ts)
+      refusal: out of range
+    - sql: >-
+        SELECT id, count(*) OVER (ORDER BY ns DESC RANGE BETWEEN CURRENT ROW AND interval '1 day' FOLLOWING),
+        count(*) OVER (ORDER BY ns DESC) FROM events
+      rows: [1 | 1 | 3, 2 | 2 | 2, 3 | 1 | 1]
 
 - name: key of one table among the keys of a group
   repair: repairs/unique_keys.rs
@@ -925,6 +933,18 @@
     - sql: SELECT k, n FROM (SELECT i k FROM t WHERE i < 2 GROUP BY i) a, steps GROUP BY k, n ORDER BY k, n DESC
       ordered: true
       rows: [1 | 5, 1 | 4, 1 | 3, 1 | 2, 1 | 1, 1 | 0]
+    - sql: SELECT k, n FROM (SELECT DISTINCT i k FROM t WHERE i < 2) a, steps GROUP BY k, n ORDER BY k, n DESC
+      ordered: true
+      rows: [1 | 5, 1 | 4, 1 | 3, 1 | 2, 1 | 1, 1 | 0]
+    - sql: >-
+        SELECT k, n FROM (SELECT i k FROM t WHERE i < 2 GROUP BY i UNION ALL SELECT 1 WHERE false) a, steps GROUP BY k, n
+        ORDER BY k, n DESC
+      ordered: true
+      rows: [1 | 5, 1 | 4, 1 | 3, 1 | 2, 1 | 1, 1 | 0]
+    - sql: >-
+        SELECT count(*) FROM (SELECT k FROM (SELECT k, g, s FROM (SELECT DISTINCT i k FROM u WHERE i < 5) a CROSS JOIN t
+        GROUP BY k, g, s) b GROUP BY k, g) c
+      rows: ['6']
     - sql: SELECT DISTINCT k, n FROM (SELECT i k FROM t WHERE i < 2 GROUP BY i) a, steps ORDER BY k, n DESC
       ordered: true
       rows: [1 | 5, 1 | 4, 1 | 3, 1 | 2, 1 | 1, 1 | 0]

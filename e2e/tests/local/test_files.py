@@ -177,6 +177,15 @@ def test_declared_columns_are_never_silently_misread(anywhere, folder):
         rows({"c.csv": ",1\n2,3\n"})
 
 
+def test_a_declared_integer_takes_whole_doubles_and_no_fraction(anywhere, folder):
+    create = table(folder, {"a.parquet": pa.table({"v": [1.0, None, -0.0, 7.0]})}, columns="(v BIGINT)")
+    assert anywhere.column(f"{create} SELECT v FROM x ORDER BY v") == [0, 1, 7, None]
+    table(folder, {"b.parquet": pa.table({"v": [1.0, 2.5, 9.0]})})
+    for query in ["SELECT sum(v) FROM x", "SELECT count(*) FROM x WHERE v = 2"]:
+        with pytest.raises(Exception, match=r"the column v is declared as an integer, but a file has 2\.5"):
+            anywhere.rows(f"{create} {query}")
+
+
 def test_a_filter_finds_a_partition_however_its_directory_is_spelt(anywhere, folder):
     files = {"m=01/at=10%3A00/a.csv": "id,m\n7,1\n", "m=02/at=11%3A00/a.csv": "id,m\n8,2\n"}
     for condition in ["m = 1", "m = 1 AND at = '10:00'", "at IN ('10:00')"]:

@@ -28,7 +28,7 @@ pub use execution::{
 pub use extensions::PluginTrial;
 pub use io::storage::{Traffic, pin_files};
 pub use io::text::{TextSource, TextSpec};
-pub use repairs::{output_schema, stop_early_only_unordered, unsendable};
+pub use repairs::{check_whole_numbers, output_schema, stop_early_only_unordered, unsendable};
 pub use session::{
     Description, Overrides, QueueKind, Script, Services, SessionRequest, SqlSession, StatementKind,
     StatementResult, split_list, validate,

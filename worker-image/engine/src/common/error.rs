@@ -11,7 +11,7 @@ use datafusion::parquet::errors::ParquetError;
 use querycluster_config::Problem;
 use serde::{Deserialize, Serialize};
 
-use super::library_text::{is_plugin_panic, without_bug_report_request};
+use super::library_text::{is_plugin_panic, is_store_failure_in_footer, without_bug_report_request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
@@ -84,7 +84,9 @@ impl ErrorKind {
 fn is_from_storage(error: &DataFusionError) -> bool {
     // A decoder reports bytes that it cannot use as an I/O error too.
     let is_fault = |cause: &io::Error| !matches!(cause.kind(), InvalidData | InvalidInput | UnexpectedEof);
-    find_cause::<object_store::Error>(error).is_some() || find_cause(error).is_some_and(is_fault)
+    find_cause::<object_store::Error>(error).is_some()
+        || find_cause(error).is_some_and(is_fault)
+        || is_store_failure_in_footer(error.find_root())
 }
 
 /// Whether a file may have been replaced or removed since it was listed.

@@ -20,6 +20,12 @@ pub fn is_plugin_panic(error: &DataFusionError) -> bool {
     error.message().contains("it panicked: ")
 }
 
+/// Whether the store failed while a scan read a Parquet footer. The scan keeps only the text of that error.
+pub fn is_store_failure_in_footer(error: &DataFusionError) -> bool {
+    let text = error.message();
+    text.contains("Failed to fetch metadata for file") && text.contains("Object Store error: ")
+}
+
 /// What `SanityCheckPlan` objects to. Its message starts with the whole plan.
 pub fn unmet_requirement(message: &str) -> &str {
     &message[message.rfind("does not satisfy").unwrap_or(0)..]
@@ -44,6 +50,11 @@ mod tests {
     use datafusion::arrow::json::ReaderBuilder;
     use datafusion::arrow::json::reader::infer_json_schema;
     use datafusion::common::tree_node::TreeNode;
+    use datafusion::datasource::listing::PartitionedFile;
+    use datafusion::datasource::physical_plan::parquet::{
+        CachedParquetFileReaderFactory, ParquetFileReaderFactory,
+    };
+    use datafusion::execution::runtime_env::RuntimeEnv;
     use datafusion::physical_optimizer::PhysicalOptimizerRule;
     use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
     use datafusion::physical_plan::ExecutionPlan;
@@ -51,6 +62,8 @@ mod tests {
     use datafusion::physical_plan::limit::GlobalLimitExec;
     use datafusion::physical_plan::windows::BoundedWindowAggExec;
     use datafusion::prelude::SessionContext;
+    use object_store::ObjectStoreExt;
+    use object_store::memory::InMemory;
 
     use super::*;
 
@@ -77,6 +90,22 @@ mod tests {
         let plan = Arc::new(GlobalLimitExec::new(Arc::new(input), 0, Some(1)));
         let error = SanityCheckPlan::new().optimize(plan, &Default::default()).unwrap_err().to_string();
         assert!(unmet_requirement(&error).starts_with("does not satisfy distribution"), "{error}");
+    }
+
+    #[tokio::test]
+    async fn a_footer_that_is_gone_is_told_from_one_that_is_broken() {
+        for (content, expected) in [(None, true), (Some("This is not Parquet."), false)] {
+            let store = Arc::new(InMemory::new());
+            if let Some(content) = content {
+                store.put(&"a".into(), content.into()).await.unwrap();
+            }
+            let cache = RuntimeEnv::default().cache_manager.get_file_metadata_cache();
+            let file = PartitionedFile::new("a", 20);
+            let reader = CachedParquetFileReaderFactory::new(store, cache);
+            let mut reader = reader.create_reader(0, file, None, &Default::default()).unwrap();
+            let error = reader.get_metadata(None).await.unwrap_err().into();
+            assert_eq!(is_store_failure_in_footer(&error), expected, "{error}");
+        }
     }
 
     #[test]

@@ -31,6 +31,7 @@ mod top_k;
 mod totals;
 mod unique_keys;
 pub mod unsendable;
+mod whole_numbers;
 
 use std::sync::Arc;
 
@@ -52,6 +53,7 @@ pub(crate) use self::result_order::KeepResultOrder;
 pub(crate) use self::row_changes::changes_rows;
 pub(crate) use self::statistics::{CheckedParquet, PruneByFloats, compared_float};
 pub(crate) use self::syntax::{repair_expression, repair_parsed, repair_statement};
+pub use self::whole_numbers::check_whole_numbers;
 
 /// Whether a repair puts a function of this name into plans. None depends on its session.
 pub(crate) fn is_repair(function: &str) -> bool {
@@ -90,6 +92,10 @@ pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
         let position = rules.iter().position(|original| original.name() == rule.name());
         rules[position.expect("it stands in for one of DataFusion's")] = rule;
     }
+    for name in unique_keys::RULES_THAT_USE_KEYS {
+        let position = rules.iter().position(|rule| rule.name() == name);
+        rules.insert(position.expect("DataFusion has the rule"), Arc::new(unique_keys::HideFalseKeys));
+    }
 }
 
 /// Goes before the extensions' functions, which may shadow these.
@@ -115,8 +121,7 @@ impl AnalyzerRule for Analysis {
     fn analyze(&self, plan: LogicalPlan, options: &ConfigOptions) -> Result<LogicalPlan> {
         let plan = ordered::keep_order(coercion::coerce_plan(plan, options)?)?;
         let plan = interval_keys::group_equal_intervals(set_operations::count_copies(plan)?)?;
-        let plan = subqueries::unnest_subqueries(plan)?;
-        unique_keys::hide_false_keys(plan)
+        subqueries::unnest_subqueries(plan)
     }
 }
 

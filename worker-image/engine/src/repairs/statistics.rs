@@ -26,6 +26,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use object_store::{ObjectMeta, ObjectStore};
 
 use super::functions::comparable::COMPARABLE;
+use super::whole_numbers;
 use crate::common::plan::file_scan;
 
 /// DataFusion's Parquet format, with only those bounds that hold for every value.
@@ -97,7 +98,7 @@ impl FileFormat for CheckedParquet {
         state: &dyn Session,
         scan: FileScanConfig,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        self.format.create_physical_plan(state, scan).await
+        self.format.create_physical_plan(state, whole_numbers::with_check(scan)).await
     }
 
     fn file_source(&self, schema: TableSchema) -> Arc<dyn FileSource> {

@@ -4,12 +4,13 @@
 
 use std::cell::Cell;
 
-use datafusion::common::tree_node::{Transformed, TransformedResult};
+use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::common::{DFSchema, Dependency, FunctionalDependence, Result};
 use datafusion::logical_expr::planner::{
     PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning,
 };
 use datafusion::logical_expr::{Distinct, Expr, LogicalPlan};
+use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 use datafusion::sql::sqlparser::ast::{
     self, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, Select, SelectItem,
     TableFactor, TableWithJoins,
@@ -19,7 +20,32 @@ use super::expressions::{columns, named_as, project, with_inputs};
 use super::functions::opaque::OPAQUE;
 use super::functions::zones::AT_TIME_ZONE;
 
-pub(super) fn hide_false_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
+pub(super) const RULES_THAT_USE_KEYS: [&str; 4] =
+    ["replace_distinct_aggregate", "eliminate_join", "eliminate_duplicated_expr", "optimize_projections"];
+
+/// Runs before each rule that uses keys, since other rules bring out new ones: a `DISTINCT` becomes a grouping, a
+/// `FULL JOIN` a `LEFT JOIN`, a `UNION` one of its inputs.
+#[derive(Debug)]
+pub(super) struct HideFalseKeys;
+
+impl OptimizerRule for HideFalseKeys {
+    fn name(&self) -> &str {
+        "hide_false_keys"
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        hide_false_keys(plan)
+    }
+}
+
+fn hide_false_keys(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    // Few plans have any, and reading a plan costs far less than rebuilding it.
+    let find = |node: &LogicalPlan| {
+        Ok(if false_keys(node).is_empty() { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Stop })
+    };
+    if plan.apply_with_subqueries(find)? != TreeNodeRecursion::Stop {
+        return Ok(Transformed::no(plan));
+    }
     let mut has_hidden = false;
     plan.transform_up_with_subqueries(|mut node| {
         if has_hidden {
@@ -33,7 +59,6 @@ pub(super) fn hide_false_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
         let input = hide(node.inputs()[0].clone(), &keys)?;
         with_inputs(node, [input]).map(Transformed::yes)
     })
-    .data()
 }
 
 fn hide(plan: LogicalPlan, keys: &[usize]) -> Result<LogicalPlan> {
@@ -108,7 +133,7 @@ impl RelationPlanner for SoundKeys {
         let keys = plan.schema().functional_dependencies().iter().flat_map(|key| key.source_indices.clone());
         let keys: Vec<_> = keys.collect();
         if !keys.is_empty() {
-            plan = if is_marked { hide(plan, &keys)? } else { hide_false_keys(plan)? };
+            plan = if is_marked { hide(plan, &keys)? } else { hide_false_keys(plan)?.data };
         }
         Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, None))))
     }

@@ -2,22 +2,23 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, FieldRef};
+use datafusion::arrow::datatypes::{DataType, FieldRef, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, DFSchema, DFSchemaRef, Result, plan_err};
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    Aggregate, Distinct, Expr, ExprSchemable, Join, LogicalPlan, Union, Values, WindowFrameBound,
-    WindowFrameUnits, WriteOp,
+    Aggregate, Distinct, Expr, ExprSchemable, Join, LogicalPlan, Operator, SortExpr, Union, Values, Window,
+    WindowFrameBound, WindowFrameUnits, WriteOp, binary_expr, lit,
 };
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 use super::common_type::Use;
-use super::{Coercer, with_columns};
+use super::{Coercer, INTERVAL, with_columns};
 use crate::repairs::expressions::{columns, is_constant, rewrite_expressions};
 use crate::repairs::functions::cast::CAST;
 use crate::repairs::functions::comparable::COMPARABLE;
+use crate::repairs::functions::opaque::OPAQUE;
 
 impl Coercer<'_> {
     /// `planned` are the schemas that the node's inputs had before.
@@ -50,6 +51,7 @@ impl Coercer<'_> {
                 LogicalPlan::Distinct(Distinct::On(on))
             }
             LogicalPlan::Aggregate(aggregate) => return self.group_keys(aggregate),
+            LogicalPlan::Window(window) => return split_by_keys(window),
             other => other,
         };
         TypeCoercionRewriter::new(self.schema).coerce_plan(node)?.recompute_schema()
@@ -220,12 +222,42 @@ impl Coercer<'_> {
                 true if self.type_of(&key.expr)?.is_integer() => {
                     key.expr = self.cast(std::mem::take(&mut key.expr), &DataType::Decimal128(38, 10))?;
                 }
+                true if matches!(self.type_of(&key.expr)?, DataType::Timestamp(TimeUnit::Nanosecond, _)) => {
+                    key.expr = failing_on_overflow(key, bounds)?;
+                }
                 true => key.expr = self.plain(std::mem::take(&mut key.expr))?,
                 false => self.make_sortable(&mut key.expr)?,
             }
         }
         params.partition_by.iter_mut().try_for_each(|key| self.make_comparable(key))
     }
+}
+
+/// The calls of one node must have the same keys, which those of a `RANGE` frame may no longer be.
+fn split_by_keys(window: Window) -> Result<LogicalPlan> {
+    let keys = |call: &Expr| match call.clone().unalias_nested().data {
+        Expr::WindowFunction(call) => Some((call.params.partition_by, call.params.order_by)),
+        _ => None,
+    };
+    let mut runs = window.window_expr.chunk_by(|a, b| keys(a) == keys(b));
+    runs.try_fold(Arc::unwrap_or_clone(window.input), |input, calls| {
+        Window::try_new(calls.to_vec(), Arc::new(input)).map(LogicalPlan::Window)
+    })
+}
+
+/// No wider type holds nanoseconds, so the key computes its frame's ends, which fails where one does not fit.
+fn failing_on_overflow(key: &SortExpr, bounds: [&WindowFrameBound; 2]) -> Result<Expr> {
+    let mut parts = vec![key.expr.clone()];
+    for bound in bounds.into_iter().filter(|bound| !bound.is_unbounded()) {
+        let (distance, is_later) = match bound {
+            WindowFrameBound::Preceding(distance) => (distance, !key.asc),
+            WindowFrameBound::Following(distance) => (distance, key.asc),
+            WindowFrameBound::CurrentRow => continue,
+        };
+        let op = if is_later { Operator::Plus } else { Operator::Minus };
+        parts.push(binary_expr(key.expr.clone(), op, lit(distance.cast_to(&INTERVAL)?)));
+    }
+    Ok(OPAQUE.call(parts))
 }
 
 /// The planner casts each step to the types of the start. A cast that the SQL has is hidden by now.

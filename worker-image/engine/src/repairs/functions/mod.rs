@@ -10,6 +10,7 @@ pub(super) mod iso_date;
 pub(super) mod opaque;
 pub(super) mod similar_to;
 pub(super) mod single_row;
+pub(super) mod whole;
 pub(super) mod zones;
 
 use std::hash::{Hash, Hasher};

@@ -60,6 +60,7 @@ crds: build
 
 reference: tools crds
 	$(PYTHON) -m reference
+	$(PYTHON) -m functions
 
 install-check: tools build
 	$(PYTHON) -m install_check

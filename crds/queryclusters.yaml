@@ -202,7 +202,7 @@ spec:
                       description: The profile's layer, merged after the cluster's. Its headers are always locked.
                       properties:
                         extensions:
-                          description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark."
+                          description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark, trino."
                           items:
                             type: string
                           type: array
@@ -287,7 +287,7 @@ spec:
                 description: The cluster's layer of every session, merged after the platform's QueryDefaults.
                 properties:
                   extensions:
-                    description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark."
+                    description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark, trino."
                     items:
                       type: string
                     type: array

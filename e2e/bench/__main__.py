@@ -10,13 +10,14 @@ from pathlib import Path
 from harness import tpch
 from harness.sql import Client
 
-from . import engines, faults, load, on_kubernetes, plugins, remote, rules, wire
+from . import engines, faults, load, on_kubernetes, plugins, remote, rules, subqueries, wire
 
 PARTS: dict[str, Callable[[], None]] = {
     "tpch-1": lambda: engines.measure(1, rounds=5),
     "tpch-10": lambda: engines.measure(10, rounds=3),
     "memory": lambda: engines.within_memory(10),
     "rules": rules.measure,
+    "subqueries": subqueries.measure,
     "wire": wire.measure,
     "s3": remote.measure,
     "faults": lambda: faults.measure(tpch.data(1)),

@@ -87,7 +87,7 @@ spec:
                 description: The layer.
                 properties:
                   extensions:
-                    description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark."
+                    description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark, trino."
                     items:
                       type: string
                     type: array

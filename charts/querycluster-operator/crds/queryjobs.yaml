@@ -78,7 +78,7 @@ spec:
                 description: The job's layer, merged after the platform's, the cluster's and the profile's.
                 properties:
                   extensions:
-                    description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark."
+                    description: "Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark, trino."
                     items:
                       type: string
                     type: array

@@ -10,7 +10,7 @@ use crate::{headers, scalars};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Layer {
-    /// Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark.
+    /// Extensions to activate, after those of earlier layers. Built in: guardrails, json, spark, trino.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub extensions: Vec<String>,
     /// Extensions of earlier layers to leave out.

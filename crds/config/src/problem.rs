@@ -70,6 +70,11 @@ pub fn did_you_mean<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S
             let known = known.as_ref();
             (!known.ends_with(&last_segment), strsim::damerau_levenshtein(&name, known))
         })
+        .filter(|nearest| {
+            let nearest = nearest.as_ref().to_lowercase();
+            let most_edits = (name.chars().count() / 3).min(4);
+            nearest.ends_with(&last_segment) || strsim::damerau_levenshtein(&name, &nearest) <= most_edits
+        })
         .map(|nearest| format!("; did you mean {:?}?", nearest.as_ref()))
         .unwrap_or_default()
 }

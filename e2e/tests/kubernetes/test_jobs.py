@@ -46,8 +46,9 @@ def test_a_script_runs_with_its_layer_and_parameters(shared, client):
         COPY (SELECT * FROM orders WHERE o_orderdate = $day) TO 's3://lake/out/${day}/'
             STORED AS PARQUET OPTIONS (mode 'overwrite');
         CREATE EXTERNAL TABLE written STORED AS PARQUET LOCATION 's3://lake/out/1995-03-15/';
-        SELECT DISTINCT o_orderdate AS day, $text AS text, $n + 1 AS n, pmod(-1, 5) AS spark, NULL AS nothing,
-            request_header('x-tenant') || request_header('x-priority') AS headers, node_name() AS node
+        SELECT DISTINCT o_orderdate AS day, $text AS text, $n + 1 AS n, size(split('a,b;c d', '\\W')) AS spark,
+            NULL AS nothing, request_header('x-tenant') || request_header('x-priority') AS headers,
+            node_name() AS node
         FROM written"""
     parameters = {"day": "1995-03-15", "text": "'; $(HOME) é\n", "n": 41}
     session = {"extensions": ["spark", "json"], "headers": {"X-Priority": "low"}}

@@ -244,7 +244,7 @@
       rows: ['2024-01-01T00:00:00.778000']
 
 - name: shared column of an outer join
-  repair: repairs/relations/using.rs
+  repair: names/planner.rs
   report: https://github.com/apache/datafusion/issues/22881
   datafusion: ['NULL']
   cases:
@@ -283,7 +283,7 @@
       rows: [7 | c]
 
 - name: natural join without a shared column
-  repair: repairs/relations/using.rs
+  repair: names/planner.rs
   datafusion: []
   cases:
     - sql: SELECT * FROM (VALUES (1)) a(x) NATURAL LEFT JOIN (SELECT 2 AS y WHERE false) b
@@ -1027,7 +1027,7 @@
       rows: [a | 2]
 
 - name: TABLESAMPLE
-  repair: repairs/relations/sample.rs
+  repair: repairs/sample.rs
   report: https://github.com/apache/datafusion/issues/13563
   datafusion: ['false']
   cases:

@@ -95,7 +95,7 @@ def test_a_value_that_cannot_be_printed_is_a_failure(client, kind, value):
 def test_neither_a_column_nor_a_header_is_lost_to_another_of_its_name(client):
     assert "use AS" in qc(client, "--format=json", "-c", "SELECT a.id, b.id FROM t a, t b").stderr
     headers = ["-H", "x-qc-extensions: spark", "-H", "x-qc-extensions: json"]
-    assert qc(client, *headers, "-c", "SELECT crc32('a')").returncode == 0
+    assert qc(client, *headers, "--format=csv", "-c", "SELECT dayofweek(DATE '2024-01-07') AS n").stdout == "n\n1\n"
 
 
 def test_a_failure_after_some_rows_is_a_failure(client):

@@ -12,7 +12,7 @@ ZONE = "datafusion.execution.time_zone"
 FREE_TEXT = "datafusion.format.null"
 # One function of each extension, on a column, so that it is the workers who call it.
 JSON = "SELECT DISTINCT json_get_int('{\"a\": ' || o_shippriority || '}', 'a') FROM orders"
-SPARK = "SELECT DISTINCT factorial((o_shippriority + 3)::INT) + pmod(o_shippriority - 1, 5) FROM orders"
+SPARK = "SELECT DISTINCT coalesce(length(concat(o_shippriority::TEXT, NULL)), 10) FROM orders"
 
 
 def test_a_jobs_extensions_are_merged_with_the_platforms(client):
@@ -20,8 +20,7 @@ def test_a_jobs_extensions_are_merged_with_the_platforms(client):
     assert job.rows(EXTENSIONS) == [("guardrails", "platform"), ("json", "platform"), ("spark", "job")]
     assert (job.value(JSON), job.value(SPARK)) == (0, 10)
     assert client.distributed().value(JSON) == 0
-    with pytest.raises(Error, match="Invalid function 'pmod'"):
-        client.rows(SPARK)
+    assert client.distributed().value(SPARK) == 1
 
 
 def test_without_defaults_a_job_has_only_its_own(cluster_spec):

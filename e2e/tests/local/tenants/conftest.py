@@ -72,6 +72,7 @@ def tenants_spec(root):
         "views": [
             {"name": "totals", "sql": "SELECT tenant, sum(amount) AS total FROM orders GROUP BY 1"},
             {"name": "reports.staff", "sql": "SELECT count(*) AS n FROM hr.hidden_salaries"},
+            {"name": "reports.by_path", "sql": f"SELECT count(*) AS n FROM '{root}/salaries/a.csv'"},
             {"name": "hidden_view", "sql": "SELECT * FROM hr.hidden_salaries"},
         ],
         "session": {"forwardHeaders": ["x-request-id"]},

@@ -59,6 +59,22 @@ def test_no_spelling_leads_out_of_a_grant(anywhere, root):
     assert files(root) == before
 
 
+def test_a_path_in_from_needs_a_grant(admin, anywhere, root):
+    assert anywhere.rows(f"FROM '{root}/in/acme/*.csv'") == [(1,)]
+    for path in ["in/*/a.csv", "in/acme*/a.csv", "in/acme/../globex/*.csv", "salaries/a.csv"]:
+        assert "outside the profile's access.read" in refusal(anywhere.rows, f"FROM '{root}/{path}'"), path
+    assert "matches" in refusal(anywhere.rows, f"FROM '{root}/in/acme/*/../../globex/a.csv'")
+    wide = anywhere.with_headers({"x-qc-profile": "wide"})
+    for path in ["orders/*.parquet", "orders/0.parquet", "*/0.parquet", "**/*.parquet"]:
+        refusal(wide.rows, f"FROM read_parquet('{root}/{path}')")
+    assert admin.value(f"SELECT count(*) FROM '{root}/*/0.parquet'") == 1237
+
+
+def test_a_declared_view_reads_a_path_that_its_reader_may_not(anywhere, root):
+    assert anywhere.value("FROM reports.by_path") == 2
+    refusal(anywhere.rows, f'FROM reports.by_path, main.public."{root}/salaries/a.csv (1)"')
+
+
 def test_no_other_statement_reaches_a_path(acme, root):
     url = f"{root.as_uri()}/in/globex/a.csv"
     for sql in [

@@ -20,7 +20,10 @@ use querycluster_config::{
     Caller, ClusterConfig, DEFAULT_CATALOG, DEFAULT_SCHEMA, Grants, Session, Table, TableName, did_you_mean,
 };
 
-use super::{Catalog, Definition, INFORMATION_SCHEMA, SYSTEM_SCHEMA, SystemTables, system, table_name};
+use super::paths::{PathTable, take_paths};
+use super::{
+    Catalog, Definition, INFORMATION_SCHEMA, SYSTEM_SCHEMA, SystemTables, planning, system, table_name,
+};
 use crate::common::error::{ErrorKind, position_of};
 use crate::common::library_text::is_table_not_found;
 use crate::extensions::Extensions;
@@ -28,7 +31,7 @@ use crate::sql::TextUses;
 use crate::tables::files;
 use crate::tables::files::{FileSpec, TableCaches};
 use crate::tables::row_filter::{FilterContext, FilteredTable, conceal};
-use crate::{repairs, sql};
+use crate::{idioms, repairs, sql};
 
 const MAX_VIEW_DEPTH: usize = 64;
 
@@ -122,6 +125,7 @@ impl Loader<'_> {
             let (mut missing, mut views) = (Vec::new(), Vec::new());
             // Even finding the references of a vast statement is slow.
             sql::check_expansion(&statement, &views)?;
+            let mut unknown = Vec::new();
             for reference in state.resolve_table_references(&statement)? {
                 let name = table_name(&reference, state)?;
                 if name.schema == INFORMATION_SCHEMA {
@@ -134,20 +138,49 @@ impl Loader<'_> {
                     }
                 } else {
                     missing.push(name);
+                    unknown.push(reference);
                 }
             }
             if author == Author::Caller {
                 self.unload_forbidden()?;
             }
             sql::check_expansion(&statement, &views)?;
-            repairs::repair_statement(&mut statement, state)?;
-            state.statement_to_plan(statement).await.map_err(|error| {
+            let paths = if unknown.is_empty() { Vec::new() } else { take_paths(&mut statement, &unknown)? };
+            let planned = self.with_paths(&paths, author, planning::plan(statement, state)).await;
+            planned.map_err(|error| {
+                let error = idioms::name_extension(error, state, self.policy.requested.spec, self.extensions);
                 // A declared view's text is not the caller's.
                 let position = position_of(&error).filter(|_| author == Author::Caller);
                 position.into_iter().fold(self.with_nearest_table(error, &missing), DataFusionError::context)
             })
         }
         .boxed()
+    }
+
+    /// The tables are there only while `plan` runs, so a declared view's paths are never its reader's.
+    async fn with_paths(
+        &self,
+        tables: &[PathTable],
+        author: Author,
+        plan: impl Future<Output = Result<LogicalPlan>>,
+    ) -> Result<LogicalPlan> {
+        let (grants, is_text) =
+            (self.policy.requested.spec.paths.as_ref().filter(|_| author == Author::Caller), self.is_text());
+        let mut opened = Vec::new();
+        for PathTable { path, format, options, columns, .. } in tables {
+            let spec = FileSpec::at_path(path, *format, options, columns, self.state)?;
+            opened.push(
+                files::open(&spec, &self.config.storage, grants.cloned(), self.state, self.caches, &is_text)
+                    .await?,
+            );
+        }
+        let schema = self.schema(&TableName { schema: DEFAULT_SCHEMA.to_owned(), table: String::new() });
+        for (table, files) in tables.iter().zip(opened) {
+            schema.register_table(table.name.clone(), Arc::new(files))?;
+        }
+        let planned = plan.await;
+        tables.iter().try_for_each(|table| schema.deregister_table(&table.name).map(drop))?;
+        planned
     }
 
     fn with_nearest_table(&self, error: DataFusionError, missing: &[TableName]) -> DataFusionError {

@@ -1,6 +1,8 @@
 //! The tables and views that a session can name.
 
 mod loader;
+mod paths;
+mod planning;
 mod system;
 
 use std::collections::BTreeMap;

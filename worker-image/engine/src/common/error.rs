@@ -5,9 +5,10 @@ use std::io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
 use std::{fmt, io};
 
 use datafusion::arrow::error::ArrowError;
-use datafusion::common::SchemaError;
+use datafusion::common::{Diagnostic, SchemaError, Span};
 use datafusion::error::DataFusionError;
 use datafusion::parquet::errors::ParquetError;
+use datafusion::sql::sqlparser::tokenizer;
 use querycluster_config::Problem;
 use serde::{Deserialize, Serialize};
 
@@ -177,6 +178,11 @@ pub fn find_cause<Cause: Error + 'static>(error: &DataFusionError) -> Option<&Ca
     causes.find_map(|cause| {
         cause.downcast_ref().or_else(|| cause.downcast_ref::<Box<Cause>>().map(Box::as_ref))
     })
+}
+
+/// Adds where in the SQL the error lies.
+pub(crate) fn located(error: DataFusionError, span: tokenizer::Span) -> DataFusionError {
+    error.with_diagnostic(Diagnostic::new_error("", Span::try_from_sqlparser_span(span)))
 }
 
 /// Where in the SQL a planner's error lies, if the planner knows.

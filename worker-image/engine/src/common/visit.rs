@@ -1,5 +1,6 @@
 use std::ops::ControlFlow;
 
+use datafusion::common::{DataFusionError, Result};
 use datafusion::sql::parser::{CopyToSource, CopyToStatement, Statement};
 use datafusion::sql::sqlparser::ast::{VisitMut, VisitorMut};
 
@@ -14,4 +15,12 @@ pub(crate) fn visit_statement<V: VisitorMut>(
         Statement::Explain(explain) => visit_statement(&mut explain.statement, visitor),
         _ => ControlFlow::Continue(()),
     }
+}
+
+pub(crate) fn into_result(flow: ControlFlow<DataFusionError>) -> Result<()> {
+    flow.break_value().map_or(Ok(()), Err)
+}
+
+pub(crate) fn into_flow(result: Result<()>) -> ControlFlow<DataFusionError> {
+    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }

@@ -16,8 +16,8 @@ use crate::common::error::invalid;
 use crate::common::session_spec::SessionSpec;
 use crate::extensions::{Extensions, PluginFiles, PluginTrial, functions, settings};
 use crate::io::storage::{Connections, DeclaredStores, Traffic};
-use crate::repairs;
 use crate::tables::files::TableCaches;
+use crate::{idioms, repairs};
 
 /// Not every allocation goes through the pool, so it gets only part of the memory limit.
 const POOL_SHARE: f64 = 0.6;
@@ -146,6 +146,7 @@ impl Engine {
         settings::apply(options, &spec.settings, installed)?;
         repairs::fix_settings(options);
         repairs::add_rules(&mut builder);
+        idioms::add_planners(&mut builder);
         for extension in &extensions {
             builder.expr_planners().get_or_insert_default().splice(..0, extension.planners());
         }
@@ -153,6 +154,7 @@ impl Engine {
         *builder.physical_optimizers() = Some(crate::optimizer::with_our_rules());
         let mut state = builder.with_runtime_env(self.session_runtime(spec, stores)?).build();
         repairs::add_functions(&mut state)?;
+        idioms::add_functions(&mut state, &spec.extensions)?;
         crate::extensions::install(&mut state, &extensions, spec)?;
         apply_settings_to_functions(&mut state)?;
         functions::install(&mut state, &self.node_name, spec)?;

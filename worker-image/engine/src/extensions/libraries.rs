@@ -1,4 +1,4 @@
-//! Extensions that are another crate's functions.
+//! The built-in extensions that add functions, or choose what their names mean.
 
 use std::sync::Arc;
 
@@ -35,7 +35,7 @@ impl Extension for Spark {
     }
 
     fn description(&self) -> &str {
-        "Apache Spark's functions; those that DataFusion has too take Spark's meaning"
+        "Spark's meaning for the functions on which engines disagree, such as concat and split"
     }
 
     fn planners(&self) -> Vec<Arc<dyn ExprPlanner>> {
@@ -43,7 +43,23 @@ impl Extension for Spark {
     }
 
     fn install(&self, state: &mut SessionState, _: &SessionSpec) -> Result<()> {
+        // Spark's has no sliding frames, so a macro gives ours its types.
+        let avg = state.udaf("avg")?;
         datafusion_spark::register_all(state)?;
+        state.register_udaf(avg)?;
         state.register_udf(spark_to_char()).map(drop)
+    }
+}
+
+/// Its meanings are macros, which `idioms` looks up by this name.
+pub(super) struct Trino;
+
+impl Extension for Trino {
+    fn name(&self) -> &str {
+        "trino"
+    }
+
+    fn description(&self) -> &str {
+        "Trino's meaning for the functions on which engines disagree, such as date_diff and regexp_replace"
     }
 }

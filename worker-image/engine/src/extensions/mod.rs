@@ -82,7 +82,12 @@ pub(crate) struct Extensions(Vec<Arc<dyn Extension>>);
 
 impl Extensions {
     pub fn built_in() -> Self {
-        Self(vec![Arc::new(guardrails::Guardrails), Arc::new(libraries::Json), Arc::new(libraries::Spark)])
+        Self(vec![
+            Arc::new(guardrails::Guardrails),
+            Arc::new(libraries::Json),
+            Arc::new(libraries::Spark),
+            Arc::new(libraries::Trino),
+        ])
     }
 
     pub fn add(&mut self, extension: Arc<dyn Extension>) {

@@ -19,11 +19,14 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::ensure_requirements::EnsureRequirements;
 use datafusion::physical_optimizer::join_selection::JoinSelection;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 use datafusion::physical_plan::ExecutionPlan;
 
 use self::cost::Costs;
 use crate::common::options::QcOptions;
-use crate::repairs::{HidePaddedConstants, KeepResultOrder, PruneByFloats, WaitForNullPeers, guard_pushdown};
+use crate::repairs::{
+    HidePaddedConstants, KeepResultOrder, PruneByFloats, RestoreSorts, WaitForNullPeers, guard_pushdown,
+};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -38,6 +41,8 @@ pub(crate) fn with_our_rules() -> PhysicalOptimizer {
     rules.insert(requirements + 1, Arc::new(KeepResultOrder));
     rules.insert(requirements + 1, Arc::new(WaitForNullPeers));
     rules.insert(requirements, Arc::new(HidePaddedConstants));
+    let check = rules.iter().position(|rule| rule.name() == SanityCheckPlan::new().name());
+    rules.insert(check.expect("DataFusion checks its plans"), Arc::new(RestoreSorts));
     rules.push(Arc::new(PruneByFloats));
     PhysicalOptimizer::with_rules(rules)
 }

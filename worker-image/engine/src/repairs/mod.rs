@@ -2,7 +2,6 @@
 //! `e2e/tests/local/test_repairs.py` fails once DataFusion has mended it.
 
 mod aggregates;
-mod ast;
 mod barrier;
 mod coalesce;
 mod coercion;
@@ -19,9 +18,10 @@ mod ordered;
 mod padded_constants;
 mod patterns;
 mod pushdown;
-mod relations;
+mod requirements;
 mod result_order;
 mod row_changes;
+mod sample;
 mod set_operations;
 mod statistics;
 mod subqueries;
@@ -45,15 +45,21 @@ use datafusion::optimizer::{Analyzer, AnalyzerRule, Optimizer, OptimizerRule};
 pub use self::coercion::output_schema;
 pub(crate) use self::coercion::{coerce_expression, without_internal_zone};
 pub use self::early_stop::stop_early_only_unordered;
+pub(crate) use self::functions::cast::{Overflow, convert};
+pub(crate) use self::functions::comparable::comparable;
+pub(crate) use self::functions::zones::{Clock, ticks, timestamps};
+pub(crate) use self::functions::{bad_value, on_arrays};
 pub(crate) use self::null_peers::WaitForNullPeers;
 pub(crate) use self::padded_constants::HidePaddedConstants;
-pub(crate) use self::patterns::spark_to_char;
+pub(crate) use self::patterns::{java_as_chrono, postgres_as_chrono, spark_to_char};
 pub(crate) use self::pushdown::guard_pushdown;
+pub(crate) use self::requirements::RestoreSorts;
 pub(crate) use self::result_order::KeepResultOrder;
 pub(crate) use self::row_changes::changes_rows;
 pub(crate) use self::statistics::{CheckedParquet, PruneByFloats, compared_float};
 pub(crate) use self::syntax::{repair_expression, repair_parsed, repair_statement};
 pub use self::whole_numbers::check_whole_numbers;
+use crate::names::NamePlanner;
 
 /// Whether a repair puts a function of this name into plans. None depends on its session.
 pub(crate) fn is_repair(function: &str) -> bool {
@@ -61,13 +67,15 @@ pub(crate) fn is_repair(function: &str) -> bool {
         || functions::ALL.iter().any(|own| own.name == function)
 }
 
-/// These give wrong results when they are on, so they stay off whatever a layer sets.
+/// Any other value gives wrong results or needless errors, so these hold whatever a layer sets.
 pub(crate) fn fix_settings(options: &mut ConfigOptions) {
     options.sql_parser.enable_subquery_sort_elimination = false;
     // It skips rows for a `min` or `max` that the aggregates beside it need.
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
     // It mistakes a column that is computed under its input's name for that input.
     options.optimizer.enable_leaf_expression_pushdown = false;
+    // It fails a valid query whose two plans disagree on whether a column can be NULL.
+    options.execution.skip_physical_aggregate_schema_check = true;
 }
 
 pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
@@ -76,7 +84,8 @@ pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
     builder.expr_planners().get_or_insert_default().push(Arc::new(differences::CrossZoneDifference));
     let planners = builder.relation_planners().get_or_insert_default();
     planners.insert(0, Arc::new(unique_keys::SoundKeys));
-    planners.extend(relations::planners());
+    planners.push(Arc::new(sample::Samples));
+    planners.push(Arc::new(NamePlanner::default()));
 
     let rules = &mut builder.analyzer().get_or_insert_with(Analyzer::new).rules;
     let coercion = rules.iter().position(|rule| rule.name() == TypeCoercion::new().name());

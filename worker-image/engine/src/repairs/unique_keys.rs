@@ -12,13 +12,14 @@ use datafusion::logical_expr::planner::{
 use datafusion::logical_expr::{Distinct, Expr, LogicalPlan};
 use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 use datafusion::sql::sqlparser::ast::{
-    self, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, Select, SelectItem,
+    self, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Select, SelectItem,
     TableFactor, TableWithJoins,
 };
 
 use super::expressions::{columns, named_as, project, with_inputs};
 use super::functions::opaque::OPAQUE;
 use super::functions::zones::AT_TIME_ZONE;
+use crate::common::ast::marker;
 
 pub(super) const RULES_THAT_USE_KEYS: [&str; 4] =
     ["replace_distinct_aggregate", "eliminate_join", "eliminate_duplicated_expr", "optimize_projections"];
@@ -123,7 +124,7 @@ impl RelationPlanner for SoundKeys {
         }
         let is_marked = match &relation {
             TableFactor::Derived { subquery, .. } => subquery.settings.is_some(),
-            TableFactor::Table { with_hints, .. } => with_hints.contains(&marker()),
+            TableFactor::Table { with_hints, .. } => with_hints.contains(&no_keys()),
             _ => false,
         };
         IS_DELEGATING.set(true);
@@ -183,14 +184,13 @@ fn mark(tables: &mut TableWithJoins) {
     {
         match table {
             TableFactor::Derived { subquery, .. } => subquery.settings = Some(Vec::new()),
-            TableFactor::Table { with_hints, .. } => with_hints.push(marker()),
+            TableFactor::Table { with_hints, .. } => with_hints.push(no_keys()),
             TableFactor::NestedJoin { table_with_joins, .. } => mark(table_with_joins),
             _ => {}
         }
     }
 }
 
-/// No SQL spells a name with this quote.
-fn marker() -> ast::Expr {
-    ast::Expr::Identifier(Ident { quote_style: Some('\0'), ..Ident::new("no_keys") })
+fn no_keys() -> ast::Expr {
+    ast::Expr::Identifier(marker("no_keys"))
 }

@@ -1,3 +1,5 @@
+//! The session's dialect, with the usual precedence, lambdas, and a limit on the parser's work.
+//!
 //! The parser tries a keyword's own syntax, and then again as a name. Forty nested `CAST(` would take
 //! it days, and its one hook for stopping it is the dialect.
 
@@ -6,10 +8,17 @@ use std::cell::Cell;
 use std::iter::Peekable;
 use std::str::Chars;
 
-use datafusion::sql::sqlparser::ast::{ColumnOption, Expr, GranteesType, Ident, ObjectNamePart, Statement};
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, ColumnOption, Expr, GranteesType, Ident, LambdaFunction, LambdaFunctionParameter,
+    LambdaSyntax, ObjectNamePart, OneOrManyWithParens, Statement,
+};
 use datafusion::sql::sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::Token;
+
+use super::tokens::LAMBDA_MARKER;
+use crate::common::ast::binary;
 
 /// SQL that needs no second try begins fewer expressions than it has tokens.
 const STEPS_PER_TOKEN: usize = 8;
@@ -33,6 +42,25 @@ impl StepLimitedDialect {
     }
 }
 
+fn lambda(parser: &mut Parser) -> Result<Expr, ParserError> {
+    let parameter = |parser: &mut Parser| {
+        Ok(LambdaFunctionParameter { name: parser.parse_identifier()?, data_type: None })
+    };
+    let params = if parser.consume_token(&Token::LParen) {
+        let all = parser.parse_comma_separated(parameter)?;
+        parser.expect_token(&Token::RParen)?;
+        OneOrManyWithParens::Many(all)
+    } else {
+        OneOrManyWithParens::One(parameter(parser)?)
+    };
+    parser.expect_token(&Token::Arrow)?;
+    Ok(Expr::Lambda(LambdaFunction {
+        params,
+        body: Box::new(parser.parse_expr()?),
+        syntax: LambdaSyntax::Arrow,
+    }))
+}
+
 macro_rules! forward {
     ($($name:ident($($argument:ident: $type:ty),*) -> $returns:ty;)*) => {$(
         fn $name(&self, $($argument: $type),*) -> $returns {
@@ -48,6 +76,10 @@ impl Dialect for StepLimitedDialect {
         self.steps_left.set(self.steps_left.get().saturating_sub(1));
         if self.is_exhausted() {
             Some(Err(ParserError::RecursionLimitExceeded))
+        } else if matches!(&parser.peek_token_ref().token, Token::Word(word) if word.value == LAMBDA_MARKER && word.quote_style.is_none())
+        {
+            parser.advance_token();
+            Some(lambda(parser))
         } else {
             self.inner.parse_prefix(parser)
         }
@@ -60,7 +92,20 @@ impl Dialect for StepLimitedDialect {
         left: &Expr,
         precedence: u8,
     ) -> Option<Result<Expr, ParserError>> {
-        use Keyword::{DISTINCT, FROM, IS, NOT};
+        use Keyword::{DISTINCT, DIV, FROM, IS, NOT};
+        // In `j ->> 'a' || 'b'`, the key is `'a'`.
+        let is_key = matches!(parser.peek_nth_token_ref(1).token, Token::SingleQuotedString(_));
+        let op = match &parser.peek_token_ref().token {
+            Token::Arrow if is_key => Some(BinaryOperator::Arrow),
+            Token::LongArrow if is_key => Some(BinaryOperator::LongArrow),
+            Token::Word(word) if word.keyword == DIV => Some(BinaryOperator::MyIntegerDivide),
+            _ => None,
+        };
+        if let Some(op) = op {
+            parser.advance_token();
+            let right = parser.parse_subexpr(self.prec_value(Precedence::MulDivModOp));
+            return Some(right.map(|right| binary(left.clone(), op, right)));
+        }
         let test = if parser.parse_keywords(&[IS, DISTINCT, FROM]) {
             Expr::IsDistinctFrom
         } else if parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]) {
@@ -71,12 +116,13 @@ impl Dialect for StepLimitedDialect {
         Some(parser.parse_subexpr(precedence).map(|right| test(Box::new(left.clone()), Box::new(right))))
     }
 
-    /// In PostgreSQL and DuckDB, the operators on bits go from left to right.
+    /// In PostgreSQL and DuckDB, the operators on bits and on JSON go from left to right, and before comparisons.
     fn get_next_precedence_default(&self, parser: &Parser) -> Result<u8, ParserError> {
         let next = self.inner.get_next_precedence_default(parser)?;
-        let is_on_bits =
-            [Precedence::Ampersand, Precedence::Caret].map(|rank| self.prec_value(rank)).contains(&next);
-        Ok(if is_on_bits && self.dialect() == TypeId::of::<GenericDialect>() {
+        let is_other = [Precedence::Ampersand, Precedence::Caret, Precedence::PgOther]
+            .map(|rank| self.prec_value(rank))
+            .contains(&next);
+        Ok(if is_other && self.dialect() == TypeId::of::<GenericDialect>() {
             self.prec_value(Precedence::Pipe)
         } else {
             next

@@ -5,7 +5,9 @@ mod expansion;
 mod limits;
 mod parameters;
 mod parse;
+mod reordered;
 mod text_uses;
+mod tokens;
 
 pub(crate) use self::expansion::{check_expansion, count_references};
 pub use self::parameters::Parameters;

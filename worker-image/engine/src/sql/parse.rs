@@ -10,6 +10,7 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::dialect::StepLimitedDialect;
 use super::limits::check_depth;
+use super::tokens::adapt;
 use crate::common::error::message;
 use crate::repairs::repair_parsed;
 
@@ -30,6 +31,7 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
     check_depth(&tokens)?;
     number_placeholders(&mut tokens)?;
     check_numbers(&tokens)?;
+    adapt(&mut tokens, dialect.supports_lambda_functions());
     let dialect = StepLimitedDialect::new(
         dialect,
         tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count(),
@@ -50,9 +52,11 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
 
 /// One expression, with nothing after it.
 pub(crate) fn expression(text: &str) -> Result<ExprWithAlias> {
-    let tokens = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(ParserError::from)?;
+    let mut tokens =
+        Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(ParserError::from)?;
     check_depth(&tokens)?;
     check_numbers(&tokens)?;
+    adapt(&mut tokens, false);
     let dialect = StepLimitedDialect::new(Box::new(GenericDialect), tokens.len());
     let mut parser = Parser::new(&dialect).with_tokens_with_locations(tokens);
     let expr = parser.parse_expr();

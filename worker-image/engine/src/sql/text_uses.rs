@@ -15,7 +15,10 @@ use super::expression;
 use crate::common::visit::visit_statement;
 
 /// They return one of their arguments' values.
-const PASS_THROUGH_FUNCTIONS: [&str; 14] = [
+const PASS_THROUGH_FUNCTIONS: [&str; 20] = [
+    "any_value",
+    "arg_max",
+    "arg_min",
     "array_agg",
     "coalesce",
     "first_value",
@@ -26,16 +29,21 @@ const PASS_THROUGH_FUNCTIONS: [&str; 14] = [
     "lead",
     "least",
     "max",
+    "max_by",
     "min",
+    "min_by",
+    "mode",
     "nth_value",
     "nullif",
     "nvl",
 ];
-const DATE_FUNCTIONS: [&str; 27] = [
+const DATE_FUNCTIONS: &[&str] = &[
     "add_months",
+    "age",
     "approx_distinct",
     "arrow_typeof",
     "count",
+    "date",
     "date_add",
     "date_bin",
     "date_diff",
@@ -43,22 +51,53 @@ const DATE_FUNCTIONS: [&str; 27] = [
     "date_part",
     "date_sub",
     "date_trunc",
+    "dateadd",
     "datediff",
     "datepart",
+    "datesub",
     "datetrunc",
     "day",
+    "day_of_month",
+    "day_of_week",
+    "day_of_year",
+    "dayname",
+    "dayofmonth",
+    "dayofweek",
+    "dayofyear",
+    "dow",
+    "doy",
+    "epoch",
+    "epoch_ms",
+    "format_datetime",
     "generate_series",
     "grouping",
     "hour",
+    "isodow",
+    "isoyear",
     "last_day",
+    "last_day_of_month",
     "minute",
     "month",
+    "monthname",
+    "months_between",
+    "quarter",
     "range",
     "second",
+    "sequence",
+    "strftime",
+    "time_bucket",
+    "timestampadd",
+    "timestampdiff",
     "to_char",
+    "to_iso8601",
     "to_local_time",
+    "typeof",
+    "week",
+    "week_of_year",
     "weekday",
+    "weekofyear",
     "year",
+    "year_of_week",
 ];
 
 /// All in lower case.
@@ -278,7 +317,7 @@ fn text_operands(expr: &Expr) -> Vec<&Expr> {
         Expr::Between { expr, low, high, .. } => vec![expr, low, high],
         Expr::InList { expr, list, .. } => list.iter().chain([&**expr]).collect(),
         Expr::Function(call)
-            if ![&PASS_THROUGH_FUNCTIONS[..], &DATE_FUNCTIONS]
+            if ![&PASS_THROUGH_FUNCTIONS[..], DATE_FUNCTIONS]
                 .concat()
                 .contains(&last_part(&call.name).as_str()) =>
         {

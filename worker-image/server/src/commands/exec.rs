@@ -7,7 +7,7 @@ use datafusion::arrow::util::pretty::pretty_format_batches_with_schema;
 use datafusion::arrow::{csv, json};
 use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
-use querycluster_config::Caller;
+use querycluster_config::{Caller, Storage};
 use querycluster_engine::{Parameters, Services, SessionRequest, SqlSession, message};
 
 use crate::manifests;
@@ -15,7 +15,7 @@ use crate::process::ResourceArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files or directories with a QueryCluster, QueryDefaults and Secrets
+    /// Files or directories with a QueryCluster, QueryDefaults and Secrets. Without any, SQL reads local files by path
     #[arg(value_name = "MANIFEST")]
     manifests: Vec<PathBuf>,
     /// One statement, or several with semicolons between them
@@ -40,7 +40,11 @@ enum Format {
 
 pub fn run(args: Args) -> Result<()> {
     let manifests = manifests::read(&args.manifests)?;
-    let config = Arc::new(manifests.config()?);
+    let mut config = manifests.config()?;
+    if args.manifests.is_empty() {
+        config.storage.push(own_files());
+    }
+    let config = Arc::new(config);
     let secrets = manifests::mount_secrets(&manifests)?;
     let engine = super::engine(
         "coordinator",
@@ -59,6 +63,18 @@ pub fn run(args: Args) -> Result<()> {
         print(result.rows, args.format).await
     });
     runtime.block_on(query)?.map_err(|error| anyhow!(message(&error)))
+}
+
+/// Whoever runs the program can read these anyway.
+fn own_files() -> Storage {
+    Storage {
+        name: "local".to_owned(),
+        url: "file:///".parse().expect("it is a URL"),
+        options: Default::default(),
+        credentials_secret: None,
+        writable: false,
+        copied_to_each_pod: false,
+    }
 }
 
 async fn print(mut rows: SendableRecordBatchStream, format: Format) -> datafusion::common::Result<()> {

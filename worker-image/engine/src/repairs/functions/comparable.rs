@@ -29,7 +29,7 @@ pub(in crate::repairs) static COMPARABLE: Function = Function {
     preimage: None,
 };
 
-fn comparable(values: &ArrayRef) -> Result<ArrayRef> {
+pub(crate) fn comparable(values: &ArrayRef) -> Result<ArrayRef> {
     let lengths: Decimal128Array = match values.data_type() {
         // Adding zero takes the sign off a zero.
         DataType::Float32 => {
@@ -43,10 +43,11 @@ fn comparable(values: &ArrayRef) -> Result<ArrayRef> {
         DataType::Duration(unit) => {
             ticks(values)?.unary(|ticks| i128::from(ticks) * i128::from(nanos_per_tick(*unit)))
         }
-        _ => {
+        DataType::Interval(_) => {
             let intervals = cast(values, &DataType::Interval(IntervalUnit::MonthDayNano))?;
             intervals.as_primitive::<IntervalMonthDayNanoType>().unary::<_, Decimal128Type>(length)
         }
+        _ => return Ok(Arc::clone(values)),
     };
     Ok(Arc::new(lengths.with_data_type(NANOSECONDS)))
 }

@@ -142,7 +142,7 @@ impl ScalarUDFImpl for Udf {
 }
 
 /// Applies a function of arrays. Constants give a constant.
-pub(super) fn on_arrays(
+pub(crate) fn on_arrays(
     args: &[ColumnarValue],
     function: impl FnOnce(&[ArrayRef]) -> Result<ArrayRef>,
 ) -> Result<ColumnarValue> {
@@ -154,6 +154,6 @@ pub(super) fn on_arrays(
 }
 
 /// An error that the query's own values cause.
-pub(super) fn bad_value(why: impl Into<String>) -> DataFusionError {
+pub(crate) fn bad_value(why: impl Into<String>) -> DataFusionError {
     ArrowError::ComputeError(why.into()).into()
 }

@@ -55,12 +55,12 @@ pub(in crate::repairs) fn is_utc(zone: &str) -> bool {
 }
 
 /// The numbers that timestamps are stored as.
-pub(in crate::repairs) fn ticks(timestamps: &dyn Array) -> Result<Int64Array> {
+pub(crate) fn ticks(timestamps: &dyn Array) -> Result<Int64Array> {
     Ok(cast(timestamps, &DataType::Int64)?.as_primitive::<Int64Type>().clone())
 }
 
 /// A cast would move the instants.
-pub(in crate::repairs) fn timestamps(ticks: Int64Array, kind: &DataType) -> Result<ArrayRef> {
+pub(crate) fn timestamps(ticks: Int64Array, kind: &DataType) -> Result<ArrayRef> {
     Ok(make_array(ticks.into_data().into_builder().data_type(kind.clone()).build()?))
 }
 
@@ -76,7 +76,7 @@ fn in_known_year(time: NaiveDateTime) -> Option<NaiveDateTime> {
 }
 
 /// The unit and the zone of a timestamp type. Without a zone, its ticks are local time.
-pub(in crate::repairs) struct Clock {
+pub(crate) struct Clock {
     unit: TimeUnit,
     zone: Tz,
 }

@@ -2,6 +2,7 @@
 
 mod fields;
 mod java;
+mod parsing;
 mod postgres;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use datafusion::logical_expr::{
 };
 
 use self::fields::{Piece, Time};
+pub(crate) use self::parsing::{java_as_chrono, postgres_as_chrono};
 use super::functions::zones::{Clock, ticks};
 use super::functions::{bad_value, on_arrays};
 

@@ -6,6 +6,7 @@
 mod domain;
 mod joins;
 mod lift;
+mod lists;
 mod names;
 mod operators;
 mod outer;
@@ -20,6 +21,7 @@ use datafusion::logical_expr::{Expr, Join, LogicalPlan, lit, when};
 
 use self::joins::{filter, join, outer_references, with_marker};
 use self::lift::Lifter;
+use self::lists::WithItems;
 use self::names::Names;
 use self::outer::{Outer, becomes_join, needs_joins};
 use super::expressions::{
@@ -63,12 +65,28 @@ fn unnest(node: LogicalPlan, names: &Names) -> Result<Transformed<LogicalPlan>> 
             let [input] = node.inputs()[..] else {
                 return not_impl_err!("this subquery is not supported here");
             };
-            let mut outer = Outer::new(input.clone(), names);
+            let mut outer = Outer::new(with_unselected_columns(input, &node)?, names);
             let node = rewrite_expressions(node, |expr| outer.value(expr))?;
             with_inputs(node, [outer.joined])?
         }
     };
     Ok(Transformed::yes(if columns(joined.schema()) == wanted { joined } else { project(joined, wanted)? }))
+}
+
+/// A subquery in `ORDER BY` may use a column that the select list below the sort leaves out.
+fn with_unselected_columns(input: &LogicalPlan, node: &LogicalPlan) -> Result<LogicalPlan> {
+    let (LogicalPlan::Sort(_), LogicalPlan::Projection(list)) = (node, input) else {
+        return Ok(input.clone());
+    };
+    let missing = outer_references(node).into_iter().filter_map(|used| match used {
+        Expr::OuterReferenceColumn(_, column)
+            if !list.schema.has_column(&column) && list.input.schema().has_column(&column) =>
+        {
+            Some(Expr::Column(column))
+        }
+        _ => None,
+    });
+    project(Arc::clone(&list.input), list.expr.iter().cloned().chain(missing).collect())
 }
 
 fn filtered(input: LogicalPlan, condition: Expr, names: &Names) -> Result<LogicalPlan> {
@@ -116,8 +134,17 @@ fn lateral(lateral: Join, names: &Names) -> Result<LogicalPlan> {
     let condition = conjunction(on.into_iter().map(|(left, right)| left.eq(right)).chain(condition));
     let left_columns = columns(left.schema());
     let lifter = Lifter::new(Arc::unwrap_or_clone(left), names);
-    let lifted = lifter.rows(&right)?;
     let both = lifter.outer.schema().join(right.schema())?;
+    let keeps_rows =
+        join_type == JoinType::Left && condition.as_ref().is_none_or(|condition| *condition == lit(true));
+    if (keeps_rows || join_type == JoinType::Inner)
+        && let Some(WithItems { plan, output }) = lifter.with_items(&right, keeps_rows)?
+    {
+        let values = [left_columns, output].concat();
+        let condition = substitute(condition.unwrap_or(lit(true)), &both, &values)?;
+        return project(filtered(plan, condition, names)?, named_as(values, &schema));
+    }
+    let lifted = lifter.rows(&right)?;
     let mut values: Vec<_> = left_columns
         .iter()
         .chain(&lifted.output)

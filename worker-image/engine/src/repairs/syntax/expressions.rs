@@ -9,7 +9,7 @@ use datafusion::sql::sqlparser::ast::{
     visit_expressions,
 };
 
-use crate::repairs::ast::{balanced, binary, call, take};
+use crate::common::ast::{balanced, binary, call, take};
 use crate::repairs::functions::zones::AT_TIME_ZONE;
 
 const MAX_ROW_COLUMNS: usize = 100;

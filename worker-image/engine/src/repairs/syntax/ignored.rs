@@ -7,11 +7,11 @@ use datafusion::execution::SessionState;
 use datafusion::sql::planner::IdentNormalizer;
 use datafusion::sql::sqlparser::ast::{
     ColumnOption, Cte, DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr,
-    FunctionArgumentClause, FunctionArguments, JoinOperator, OrderBy, OrderByKind, Query, Select, SelectItem,
-    SetExpr, SetOperator, Statement, TableAlias, TableFactor, Value, visit_expressions, visit_relations,
+    FunctionArgumentClause, FunctionArguments, JoinOperator, Query, Select, SelectItem, SetExpr, SetOperator,
+    Statement, TableAlias, TableFactor, Value, visit_relations,
 };
 
-use crate::repairs::ast::own_expressions;
+use crate::common::ast::{is_random, own_expressions};
 
 fn refuse<const N: usize>(clauses: [(bool, &str); N]) -> Result<()> {
     match clauses.into_iter().find(|(is_there, _)| *is_there) {
@@ -65,10 +65,6 @@ pub(super) fn in_query(query: &Query, names: &IdentNormalizer) -> Result<()> {
         (query.for_clause.is_some(), "FOR XML or FOR JSON"),
         (query.settings.is_some(), "SETTINGS (use SET)"),
         (query.format_clause.is_some(), "FORMAT"),
-        (
-            !is_select && matches!(query.order_by, Some(OrderBy { kind: OrderByKind::All(_), .. })),
-            "ORDER BY ALL after a set operation",
-        ),
         (!is_select && selects_into(&query.body), "SELECT INTO within a set operation"),
     ])?;
     let Some(with) = &query.with else { return Ok(()) };
@@ -104,18 +100,6 @@ fn selects_into(body: &SetExpr) -> bool {
         }
     }
     false
-}
-
-fn is_random(query: &Query) -> bool {
-    let find = |expr: &Expr| match expr {
-        Expr::Function(call)
-            if ["rand", "random", "uuid"].contains(&call.name.to_string().to_lowercase().as_str()) =>
-        {
-            ControlFlow::Break(())
-        }
-        _ => ControlFlow::Continue(()),
-    };
-    visit_expressions(query, find).is_break()
 }
 
 /// How often the query names the table, outside the table's own definition.

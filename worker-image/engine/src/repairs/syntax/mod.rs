@@ -16,9 +16,9 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::planner::IdentNormalizer;
 use datafusion::sql::sqlparser::ast::{self, Expr, Query, Select, TableFactor, VisitMut, VisitorMut};
 
-use super::relations::using;
 use super::unique_keys;
-use crate::common::visit::visit_statement;
+use crate::common::visit::{into_flow, into_result, visit_statement};
+use crate::names::{self, Lookup};
 
 /// The repairs that need a whole script, or go before anything else looks at it.
 pub(crate) fn repair_parsed(script: &mut [Statement]) {
@@ -26,20 +26,16 @@ pub(crate) fn repair_parsed(script: &mut [Statement]) {
     far_timestamps::allow_far_timestamps(script);
 }
 
-pub(crate) fn repair_statement(statement: &mut Statement, state: &SessionState) -> Result<()> {
-    into_result(visit_statement(statement, &mut Repairs::new(state)))
+pub(crate) fn repair_statement(
+    statement: &mut Statement,
+    state: &SessionState,
+    lookup: Lookup,
+) -> Result<()> {
+    into_result(visit_statement(statement, &mut Repairs { lookup, ..Repairs::new(state) }))
 }
 
 pub(crate) fn repair_expression(expr: &mut Expr, state: &SessionState) -> Result<()> {
     into_result(expr.visit(&mut Repairs::new(state)))
-}
-
-fn into_result(flow: ControlFlow<DataFusionError>) -> Result<()> {
-    flow.break_value().map_or(Ok(()), Err)
-}
-
-fn into_flow(result: Result<()>) -> ControlFlow<DataFusionError> {
-    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }
 
 fn has_several_keys(select: &Select) -> bool {
@@ -49,12 +45,14 @@ fn has_several_keys(select: &Select) -> bool {
 struct Repairs<'a> {
     state: &'a SessionState,
     names: IdentNormalizer,
+    lookup: Lookup,
 }
 
 impl<'a> Repairs<'a> {
     fn new(state: &'a SessionState) -> Self {
         Self {
             state,
+            lookup: Lookup::Exact,
             names: IdentNormalizer::new(state.config_options().sql_parser.enable_ident_normalization),
         }
     }
@@ -80,7 +78,7 @@ impl VisitorMut for Repairs<'_> {
         if query.body.as_select().is_some_and(has_several_keys) {
             into_flow(windows::state_default_frames(&mut query.order_by))?;
         }
-        into_flow(using::mark(query))
+        into_flow(names::mark(query, self.lookup))
     }
 
     fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<DataFusionError> {

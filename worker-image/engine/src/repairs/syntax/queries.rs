@@ -7,10 +7,10 @@ use datafusion::common::{Result, not_impl_err, plan_err};
 use datafusion::sql::planner::IdentNormalizer;
 use datafusion::sql::sqlparser::ast::{
     Distinct, Expr, GroupByExpr, GroupByWithModifier, Ident, OrderBy, OrderByKind, Query, Select, SelectItem,
-    SetExpr, SetOperator, SetQuantifier, Statement, Value, VisitMut, VisitorMut,
+    SetExpr, SetOperator, SetQuantifier, Statement, VisitMut, VisitorMut,
 };
 
-use crate::repairs::ast::{balanced, call, select_all, take};
+use crate::common::ast::{balanced, call, position, select_all, take};
 use crate::repairs::functions::opaque::OPAQUE;
 
 pub(super) fn repair_select(select: &mut Select, names: &IdentNormalizer) -> Result<()> {
@@ -41,13 +41,6 @@ pub(super) fn repair_select(select: &mut Select, names: &IdentNormalizer) -> Res
         }
     }
     Ok(())
-}
-
-fn position(expr: &Expr) -> Option<usize> {
-    match expr {
-        Expr::Value(value) if let Value::Number(digits, _) = &value.value => digits.parse().ok(),
-        _ => None,
-    }
 }
 
 /// `ORDER BY (1)` is by the first column.

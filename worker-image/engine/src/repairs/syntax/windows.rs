@@ -7,7 +7,7 @@ use datafusion::sql::sqlparser::ast::{
     WindowFrame, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
 };
 
-use crate::repairs::ast::own_expressions;
+use crate::common::ast::own_expressions;
 
 pub(super) fn inline(select: &mut Select, names: &IdentNormalizer) -> Result<()> {
     let defined = select.named_window.clone();

@@ -3,6 +3,7 @@
 mod append;
 mod empty_partitions;
 mod layout;
+mod pattern;
 mod schema;
 
 use std::collections::BTreeMap;
@@ -49,6 +50,8 @@ pub(crate) struct TableCaches {
 #[derive(Clone, Debug)]
 pub(crate) struct FileSpec {
     location: String,
+    /// Of the files that count, relative to the location.
+    pattern: Option<glob::Pattern>,
     format: Option<Format>,
     /// Without the `format.` that DataFusion puts before them.
     options: BTreeMap<String, String>,
@@ -62,16 +65,35 @@ pub(crate) struct FileSpec {
 
 impl FileSpec {
     pub fn declared(table: &Table, state: &SessionState) -> Result<Self> {
-        let field =
-            |column: &Column| Ok(Field::new(&column.name, sql::data_type(&column.sql_type, state)?, true));
         Ok(Self {
             location: table.location.clone(),
+            pattern: None,
             format: table.format,
             options: reader_options(&table.options),
-            columns: table.columns.iter().map(field).collect::<Result<_>>()?,
-            partition_by: table.partition_by.iter().map(field).collect::<Result<_>>()?,
+            columns: fields(&table.columns, state)?,
+            partition_by: fields(&table.partition_by, state)?,
             refresh_interval: table.refresh_interval(),
             has_row_filter: table.row_filter.is_some(),
+        })
+    }
+
+    pub fn at_path(
+        path: &str,
+        format: Option<Format>,
+        options: &BTreeMap<String, String>,
+        columns: &[Column],
+        state: &SessionState,
+    ) -> Result<Self> {
+        let (location, pattern) = pattern::split(path, &DeclaredStores::of(state).storage)?;
+        Ok(Self {
+            location,
+            pattern,
+            format,
+            options: reader_options(options),
+            columns: fields(columns, state)?,
+            partition_by: Vec::new(),
+            refresh_interval: Duration::ZERO,
+            has_row_filter: false,
         })
     }
 
@@ -88,6 +110,7 @@ impl FileSpec {
         let fields = schema.fields().iter().map(|field| field.as_ref().clone());
         Ok(Self {
             location: location.clone(),
+            pattern: None,
             format: Some(format),
             options: reader_options(&statement.options),
             columns: fields.filter(|field| !is_partition(field)).collect(),
@@ -170,6 +193,13 @@ impl FileSpec {
     }
 }
 
+fn fields(columns: &[Column], state: &SessionState) -> Result<Vec<Field>> {
+    columns
+        .iter()
+        .map(|column| Ok(Field::new(&column.name, sql::data_type(&column.sql_type, state)?, true)))
+        .collect()
+}
+
 /// Whether the request uses the column of this name as text.
 pub(crate) type IsText<'a> = &'a (dyn Fn(&str) -> bool + Sync);
 
@@ -192,12 +222,20 @@ pub(crate) async fn open(
     let (url, holder) = locate(&spec.location, storage, paths.as_ref()).await?;
     let granted_location = paths.is_none().then(|| url.clone());
     let location = Location::connect(url, &DeclaredStores::new(storage, &caches.connections, paths)).await?;
-    let listing =
+    let mut listing =
         caches.listings.get_or(&spec.location, holder, spec.refresh_interval, location.list()).await?;
+    let root = listing.url.prefix().as_ref();
+    if let Some(pattern) = &spec.pattern {
+        listing.files.retain(|file| {
+            pattern::is_match(pattern, file.location.as_ref()[root.len()..].trim_start_matches('/'))
+        });
+        if listing.files.is_empty() {
+            return plan_err!("no file at {} matches {pattern}", spec.location);
+        }
+    }
     if listing.files.is_empty() && (spec.columns.is_empty() || spec.format.is_none()) {
         return plan_err!("there are no files at {}", spec.location);
     }
-    let root = listing.url.prefix().as_ref();
     let paths: Vec<&str> = listing.files.iter().map(|file| file.location.as_ref()).collect();
     let relative: Vec<&str> = paths.iter().map(|path| path[root.len()..].trim_start_matches('/')).collect();
     let explain = |why| plan_datafusion_err!("in {}, {why}", spec.location);

@@ -17,7 +17,7 @@ use querycluster_config::{Level, Session, did_you_mean};
 use crate::common::error::denied;
 use crate::common::session_spec::SessionSpec;
 use crate::extensions::{name_in, settings};
-use crate::{repairs, sql};
+use crate::{idioms, repairs, sql};
 
 #[derive(Clone, Copy)]
 pub(crate) struct SessionView<'a> {
@@ -41,6 +41,7 @@ impl FilterContext<'_> {
         state.mark_start_execution();
         state.config_mut().options_mut().sql_parser = Default::default();
         let mut parsed = sql::expression(text)?;
+        idioms::rewrite_expression(&mut parsed.expr, &state)?;
         repairs::repair_expression(&mut parsed.expr, &state)?;
         let written = state.create_logical_expr_from_sql_expr(parsed, &schema)?;
         let context = SimplifyContext::builder()

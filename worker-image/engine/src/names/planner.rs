@@ -1,30 +1,51 @@
-//! `USING` and `NATURAL`. DataFusion reads the shared column from one side, even where an outer join has made that
-//! side NULL. So such a query is written out with `ON`, which takes knowing its tables' columns.
+//! Plans a query's tables first, and then writes the query out with what is known of their columns.
+//!
+//! `USING` and `NATURAL` become `ON`: DataFusion reads the shared column from one side, even where an outer join has
+//! made that side NULL.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use datafusion::common::{Result, not_impl_err, plan_err};
+use datafusion::common::{Column, Result, not_impl_err, plan_err};
 use datafusion::logical_expr::planner::{
     PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning,
 };
-use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
+use datafusion::logical_expr::{self, LogicalPlan, LogicalPlanBuilder, Projection};
 use datafusion::sql::sqlparser::ast::{
     Distinct, Expr, Ident, Join, JoinConstraint, JoinOperator, ObjectName, OrderBy, OrderByKind,
-    PipeOperator, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins,
+    PipeOperator, Query, Select, SelectItem, SetExpr, TableFactor, TableWithJoins,
 };
 use uuid::Uuid;
 
-use super::shared_columns::{Columns, Visible, as_item, quoted, share};
-use crate::repairs::ast::{query_of, select_all};
+use super::Lookup;
+use super::lookup::{Resolver, Scope};
+use super::select_list::Renamed;
+use super::shared_columns::{Columns, Visible, as_item, columns_of, share};
+use crate::common::ast::{alias, all_from, derived, marker, query_of, quoted, select_all};
 
-/// The alias of a query that is to be written out. No SQL spells a name with this quote.
-fn marker() -> Ident {
-    Ident { quote_style: Some('\0'), ..Ident::new("using") }
+thread_local! {
+    /// Those of the queries that are being planned, the innermost last. The planner keeps its own to itself.
+    static SCOPES: RefCell<Vec<Scope>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The alias of a query that is to be written out.
+fn marker_of(lookup: Lookup) -> Ident {
+    marker(if lookup == Lookup::Exact { "exact" } else { "lenient" })
 }
 
 /// Only a table in `FROM` is offered to a planner of ours, so each such query becomes one.
-pub(in crate::repairs) fn mark(query: &mut Query) -> Result<()> {
+pub(crate) fn mark(query: &mut Query, lookup: Lookup) -> Result<()> {
+    let sorts_all = matches!(query.order_by, Some(OrderBy { kind: OrderByKind::All(_), .. }));
+    if sorts_all && lookup == Lookup::Exact && query.body.as_select().is_none() {
+        return not_impl_err!("ORDER BY ALL after a set operation is not supported");
+    }
+    if lookup == Lookup::Lenient && query.order_by.is_some() && query.body.as_select().is_none() {
+        let mut unsorted =
+            query_of(std::mem::replace(&mut *query.body, SetExpr::Select(Box::new(select_all()))));
+        mark(&mut unsorted, lookup)?;
+        *query.body = all_from(derived(unsorted, None));
+    }
     for operator in &mut query.pipe_operators {
         if let PipeOperator::Join(join) = operator
             && !matches!(join.join_operator, JoinOperator::Join(_) | JoinOperator::Inner(_))
@@ -39,23 +60,21 @@ pub(in crate::repairs) fn mark(query: &mut Query) -> Result<()> {
         match body {
             SetExpr::SetOperation { left, right, .. } => pending.extend([&mut **left, &mut **right]),
             SetExpr::Select(select) => {
-                if !select.from.iter_mut().any(has_shared_columns) {
+                if lookup == Lookup::Exact && !select.from.iter_mut().any(has_shared_columns) {
                     continue;
                 }
                 let around = Select { into: select.into.take(), ..select_all() };
                 let inner = SetExpr::Select(Box::new(std::mem::replace(&mut **select, around)));
-                let table = derived(Query { order_by: order_by.take(), ..query_of(inner) }, marker());
+                let table = derived(
+                    Query { order_by: order_by.take(), ..query_of(inner) },
+                    Some(alias(marker_of(lookup), [])),
+                );
                 select.from.push(TableWithJoins { relation: table, joins: Vec::new() });
             }
             _ => {}
         }
     }
     Ok(())
-}
-
-fn derived(query: Query, name: Ident) -> TableFactor {
-    let alias = Some(TableAlias { explicit: true, name, columns: Vec::new(), at: None });
-    TableFactor::Derived { lateral: false, subquery: Box::new(query), alias, sample: None }
 }
 
 fn constraint(operator: &mut JoinOperator) -> Option<&mut JoinConstraint> {
@@ -71,7 +90,7 @@ fn shares_columns(constraint: &JoinConstraint) -> bool {
     matches!(constraint, JoinConstraint::Using(_) | JoinConstraint::Natural)
 }
 
-fn has_shared_columns(tables: &mut TableWithJoins) -> bool {
+pub(crate) fn has_shared_columns(tables: &mut TableWithJoins) -> bool {
     let is_within = |table: &mut TableFactor| match table {
         TableFactor::NestedJoin { table_with_joins, .. } => has_shared_columns(table_with_joins),
         _ => false,
@@ -85,31 +104,27 @@ fn has_shared_columns(tables: &mut TableWithJoins) -> bool {
 
 /// Holds the tables that were planned to learn their columns, until their query is.
 #[derive(Debug, Default)]
-pub(super) struct UsingJoins(Mutex<HashMap<String, LogicalPlan>>);
+pub(crate) struct NamePlanner(Mutex<HashMap<String, LogicalPlan>>);
 
-impl UsingJoins {
+impl NamePlanner {
     fn planned(&self) -> MutexGuard<'_, HashMap<String, LogicalPlan>> {
         self.0.lock().expect("no panic while locked")
     }
 }
 
-impl RelationPlanner for UsingJoins {
+impl RelationPlanner for NamePlanner {
     fn plan_relation(
         &self,
         table: TableFactor,
         context: &mut dyn RelationPlannerContext,
     ) -> Result<RelationPlanning> {
         let plan = match table {
-            TableFactor::Derived { mut subquery, alias: Some(alias), .. } if alias.name == marker() => {
-                let mut writer =
-                    Writer { context, tables: self, keys: Vec::new(), earlier: Vec::new(), width: 0 };
-                writer.query(&mut subquery)?;
-                writer.context.plan(TableFactor::Derived {
-                    lateral: false,
-                    subquery,
-                    alias: None,
-                    sample: None,
-                })?
+            TableFactor::Derived { subquery, alias: Some(alias), .. }
+                if let Some(lookup) = [Lookup::Exact, Lookup::Lenient]
+                    .into_iter()
+                    .find(|lookup| alias.name == marker_of(*lookup)) =>
+            {
+                Writer::new(context, self, lookup).plan(*subquery)?
             }
             TableFactor::Derived { alias: Some(ref alias), .. }
                 if let Some(plan) = self.planned().get(&alias.name.value) =>
@@ -124,16 +139,55 @@ impl RelationPlanner for UsingJoins {
 
 struct Writer<'a> {
     context: &'a mut dyn RelationPlannerContext,
-    tables: &'a UsingJoins,
+    tables: &'a NamePlanner,
     /// Of the plans that it has put there.
     keys: Vec<String>,
-    /// The tables so far, and the number of their columns.
+    lookup: Lookup,
+    /// The tables so far.
     earlier: Vec<TableFactor>,
-    width: usize,
+    /// Their columns.
+    all: Vec<Visible>,
+    /// How many scopes there are around this query's.
+    depth: usize,
 }
 
-impl Writer<'_> {
-    fn query(&mut self, query: &mut Query) -> Result<()> {
+impl<'a> Writer<'a> {
+    fn new(context: &'a mut dyn RelationPlannerContext, tables: &'a NamePlanner, lookup: Lookup) -> Self {
+        let depth = SCOPES.with_borrow(Vec::len);
+        Self { context, tables, keys: Vec::new(), lookup, earlier: Vec::new(), all: Vec::new(), depth }
+    }
+
+    fn plan(mut self, mut query: Query) -> Result<LogicalPlan> {
+        let renamed = self.query(&mut query)?;
+        let plan = self.context.plan(derived(query, None))?;
+        if renamed.iter().all(Option::is_none) {
+            return Ok(plan);
+        }
+        // DataFusion allows columns of one name if each has another table.
+        let restore =
+            |(position, column): (usize, Column)| match renamed.get(position).and_then(Option::as_ref) {
+                Some(name) => logical_expr::Expr::Column(column)
+                    .alias_qualified(Some(format!("column_{position}")), name),
+                None => column.into(),
+            };
+        let columns = plan.schema().columns().into_iter().enumerate().map(restore).collect();
+        Projection::try_new(columns, Arc::new(plan)).map(LogicalPlan::Projection)
+    }
+
+    /// From now on, names here and in subqueries may mean these columns. `None` hides the query's own.
+    fn enter(&self, visible: Option<&[Visible]>) {
+        SCOPES.with_borrow_mut(|scopes| {
+            scopes.truncate(self.depth);
+            scopes.extend(visible.map(|visible| Scope { visible: visible.to_vec(), all: self.all.clone() }));
+        });
+    }
+
+    fn resolving<T>(&self, visible: &[Visible], work: impl FnOnce(Resolver) -> Result<T>) -> Result<T> {
+        self.enter(Some(visible));
+        SCOPES.with_borrow(|scopes| work(Resolver { context: self.context, scopes }))
+    }
+
+    fn query(&mut self, query: &mut Query) -> Result<Renamed> {
         let SetExpr::Select(select) = &mut *query.body else { unreachable!("only a SELECT is marked") };
         let mut visible = Vec::new();
         for tables in &mut select.from {
@@ -142,7 +196,7 @@ impl Writer<'_> {
         let mut items = Vec::new();
         for item in std::mem::take(&mut select.projection) {
             match item {
-                SelectItem::Wildcard(options) => {
+                SelectItem::Wildcard(options) if !select.from.is_empty() => {
                     items.extend(Columns(self.context).wildcard(options, &visible)?)
                 }
                 SelectItem::UnnamedExpr(Expr::Identifier(name))
@@ -154,6 +208,9 @@ impl Writer<'_> {
             }
         }
         select.projection = items;
+        if self.lookup == Lookup::Lenient {
+            return self.resolving(&visible, |names| names.write_out(select, &mut query.order_by));
+        }
         Columns(self.context).name_apart(&mut select.projection);
         Columns(self.context).resolve(&mut select.projection, &visible)?;
         Columns(self.context).resolve(&mut select.selection, &visible)?;
@@ -175,7 +232,8 @@ impl Writer<'_> {
         }
         keys.into_iter()
             .filter(|key| !is_alias(key))
-            .try_for_each(|key| Columns(self.context).resolve(key, &visible))
+            .try_for_each(|key| Columns(self.context).resolve(key, &visible))?;
+        Ok(Vec::new())
     }
 
     fn joins(&mut self, tables: &mut TableWithJoins) -> Result<Vec<Visible>> {
@@ -201,6 +259,9 @@ impl Writer<'_> {
                     _ => Vec::new(),
                 };
                 match constraint {
+                    JoinConstraint::On(condition) if self.lookup == Lookup::Lenient => {
+                        self.resolving(&[&left[..], &right].concat(), |names| names.resolve(condition, &[]))?
+                    }
                     JoinConstraint::On(condition) => {
                         Columns(self.context).resolve(condition, &[&left[..], &right].concat())?
                     }
@@ -218,12 +279,16 @@ impl Writer<'_> {
     }
 
     fn table(&mut self, table: &mut TableFactor) -> Result<Vec<Visible>> {
+        let is_as_of = |join: &Join| matches!(join.join_operator, JoinOperator::AsOf { .. });
         match table {
+            // It has a planner of its own.
+            TableFactor::NestedJoin { table_with_joins, .. }
+                if table_with_joins.joins.iter().any(is_as_of) => {}
             TableFactor::NestedJoin { table_with_joins, alias: None } => return self.joins(table_with_joins),
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 let all = Select { from: vec![table_with_joins.as_ref().clone()], ..select_all() };
                 let mut subquery = Box::new(query_of(SetExpr::Select(Box::new(all))));
-                mark(&mut subquery)?;
+                mark(&mut subquery, self.lookup)?;
                 *table = TableFactor::Derived { lateral: false, subquery, alias: alias.take(), sample: None };
             }
             _ => {}
@@ -234,6 +299,11 @@ impl Writer<'_> {
                 | TableFactor::Function { .. }
                 | TableFactor::UNNEST { .. }
         );
+        let other_names = self.function_names(table);
+        self.enter(is_lateral.then_some(&self.all[..]));
+        if is_lateral && self.lookup == Lookup::Lenient {
+            self.resolving(&self.all, |names| names.resolve(table, &[]))?;
+        }
         let (plan, skipped) = if is_lateral {
             // It can be planned only beside the tables before it, and is planned again with its query.
             let cross = |relation: &TableFactor| Join {
@@ -246,37 +316,36 @@ impl Writer<'_> {
             (
                 self.context
                     .plan(TableFactor::NestedJoin { table_with_joins: Box::new(all), alias: None })?,
-                self.width,
+                self.all.len(),
             )
         } else {
             let key = Uuid::new_v4().to_string();
-            let handle = derived(query_of(SetExpr::Select(Box::new(select_all()))), Ident::new(&key));
+            let handle =
+                derived(query_of(SetExpr::Select(Box::new(select_all()))), Some(alias(Ident::new(&key), [])));
             let plan = self.context.plan(std::mem::replace(table, handle))?;
             self.tables.planned().insert(key.clone(), plan.clone());
             self.keys.push(key);
             (plan, 0)
         };
-        let visible = plan.schema().iter().skip(skipped).map(|(table, field)| {
-            let parts = table
-                .map(|table| table.to_vec())
-                .unwrap_or_default()
-                .into_iter()
-                .chain([field.name().clone()]);
-            let mut parts: Vec<_> = parts.map(|part| quoted(&part)).collect();
-            let value = if parts.len() == 1 {
-                Expr::Identifier(parts.remove(0))
-            } else {
-                Expr::CompoundIdentifier(parts)
-            };
-            Visible { name: field.name().clone(), value, is_shared: false }
-        });
-        let mut visible: Vec<_> = visible.collect();
+        let mut visible = columns_of(plan.schema()).split_off(skipped);
+        if let Some(first) = visible.first_mut() {
+            first.other_names = other_names;
+        }
         if visible.iter().any(|column| matches!(column.value, Expr::Identifier(_))) && !is_lateral {
             self.qualify(&mut visible, plan)?;
         }
         self.earlier.push(table.clone());
-        self.width += visible.len();
+        self.all.extend(visible.iter().cloned());
         Ok(visible)
+    }
+
+    fn function_names(&self, table: &TableFactor) -> Vec<String> {
+        let (name, alias) = match table {
+            TableFactor::UNNEST { alias, .. } => ("unnest".to_owned(), alias),
+            TableFactor::Table { name, alias, args: Some(_), .. } => (name.to_string().to_lowercase(), alias),
+            _ => return Vec::new(),
+        };
+        alias.iter().map(|alias| self.context.normalize_ident(alias.name.clone())).chain([name]).collect()
     }
 
     /// Gives an alias to the subquery that was planned last, so that its columns can be told from others.
@@ -293,6 +362,7 @@ impl Writer<'_> {
 
 impl Drop for Writer<'_> {
     fn drop(&mut self) {
+        self.enter(None);
         self.tables.planned().retain(|key, _| !self.keys.contains(key));
     }
 }

@@ -1,13 +1,17 @@
 //! The columns that a join with `USING` shows, and what names and `*` then stand for.
 
-use datafusion::common::{Result, not_impl_err, plan_err};
+use std::collections::HashMap;
+
+use datafusion::arrow::datatypes::{DataType, FieldRef};
+use datafusion::common::{DFSchema, Result, TableReference, plan_err};
 use datafusion::logical_expr::planner::RelationPlannerContext;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, ExcludeSelectItem, Expr, Ident, JoinOperator, SelectItem, Value, VisitMut,
-    WildcardAdditionalOptions,
+    BinaryOperator, ExcludeSelectItem, Expr, Ident, JoinOperator, RenameSelectItem, SelectItem, Value,
+    VisitMut, WildcardAdditionalOptions,
 };
 
-use crate::repairs::ast::{binary, call, own_expressions};
+use super::lookup::Resolver;
+use crate::common::ast::{binary, call, own_expressions, quoted};
 
 /// Reads names as the planner does.
 pub(super) struct Columns<'a>(pub &'a dyn RelationPlannerContext);
@@ -61,9 +65,11 @@ impl Columns<'_> {
         options: WildcardAdditionalOptions,
         visible: &[Visible],
     ) -> Result<Vec<SelectItem>> {
-        if options.opt_rename.is_some() {
-            return not_impl_err!("* RENAME is not supported");
-        }
+        let names = Resolver { context: self.0, scopes: &[] };
+        let spelt = |name: &Ident| match names.pick(name, visible, |column| &column.name) {
+            Some(column) => Ok(column.name.clone()),
+            None => plan_err!("* has no column {name}"),
+        };
         let excluded = match options.opt_exclude {
             Some(ExcludeSelectItem::Single(name)) => vec![name],
             Some(ExcludeSelectItem::Multiple(names)) => names,
@@ -75,22 +81,35 @@ impl Columns<'_> {
             .flat_map(|except| [except.first_element].into_iter().chain(except.additional_elements));
         let mut kept = visible.to_vec();
         for name in excluded.into_iter().chain(excepted.map(|name| vec![name].into())) {
-            let parts = name.0.iter().filter_map(|part| part.as_ident());
-            let parts: Vec<_> = parts.map(|part| quoted(&self.0.normalize_ident(part.clone()))).collect();
+            let mut table: Vec<_> = name.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
+            let own = table.pop().and_then(|own| spelt(&own).ok());
             let is_meant = |column: &Visible| {
-                parts == [quoted(&column.name)]
-                    || matches!(&column.value, Expr::CompoundIdentifier(own) if own.ends_with(&parts))
+                Some(&column.name) == own.as_ref() && (table.is_empty() || names.is_table_of(&table, column))
             };
             if !visible.iter().any(is_meant) {
                 return plan_err!("there is no column {name} to leave out");
             }
             kept.retain(|column| !is_meant(column));
         }
-        let replaced = options.opt_replace.map(|replace| replace.items).unwrap_or_default();
-        let item = |column: Visible| match replaced.iter().find(|item| item.column_name.value == column.name)
-        {
-            Some(item) => SelectItem::ExprWithAlias { expr: item.expr.clone(), alias: quoted(&column.name) },
-            None => as_item(&column.name, column.value),
+        let replaced = options.opt_replace.into_iter().flat_map(|replace| replace.items);
+        let replaced = replaced
+            .map(|item| Ok((spelt(&item.column_name)?, item.expr)))
+            .collect::<Result<HashMap<_, _>>>()?;
+        let renamed = match options.opt_rename {
+            Some(RenameSelectItem::Single(pair)) => vec![pair],
+            Some(RenameSelectItem::Multiple(pairs)) => pairs,
+            None => Vec::new(),
+        };
+        let renamed = renamed
+            .into_iter()
+            .map(|pair| Ok((spelt(&pair.ident)?, pair.alias)))
+            .collect::<Result<HashMap<_, _>>>()?;
+        let item = |column: Visible| match (replaced.get(&column.name), renamed.get(&column.name)) {
+            (None, None) => as_item(&column.name, column.value),
+            (value, alias) => SelectItem::ExprWithAlias {
+                expr: value.cloned().unwrap_or(column.value),
+                alias: alias.cloned().unwrap_or_else(|| quoted(&column.name)),
+            },
         };
         Ok(kept.into_iter().map(item).collect())
     }
@@ -101,11 +120,29 @@ impl Columns<'_> {
 pub(super) struct Visible {
     pub name: String,
     pub value: Expr,
+    pub kind: DataType,
     pub is_shared: bool,
+    /// The column of a function in `FROM` also goes by the function's name, and by its alias.
+    pub other_names: Vec<String>,
 }
 
-pub(super) fn quoted(name: &str) -> Ident {
-    Ident::with_quote('"', name)
+impl Visible {
+    pub fn new(name: &str, value: Expr, kind: &DataType) -> Self {
+        Self { name: name.to_owned(), value, kind: kind.clone(), is_shared: false, other_names: Vec::new() }
+    }
+}
+
+pub(super) fn columns_of(schema: &DFSchema) -> Vec<Visible> {
+    let column = |(table, field): (Option<&TableReference>, &FieldRef)| {
+        let value = match table {
+            Some(table) => Expr::CompoundIdentifier(
+                table.to_vec().iter().chain([field.name()]).map(|part| quoted(part)).collect(),
+            ),
+            None => Expr::Identifier(quoted(field.name())),
+        };
+        Visible::new(field.name(), value, field.data_type())
+    };
+    schema.iter().map(column).collect()
 }
 
 pub(super) fn as_item(name: &str, value: Expr) -> SelectItem {
@@ -123,7 +160,9 @@ pub(super) fn share(
     right: &mut Vec<Visible>,
 ) -> Result<Expr> {
     let find = |side: &[Visible], name: &str, which: &str| {
-        let mut same = (0..side.len()).filter(|at| side[*at].name == name);
+        let has_exact = side.iter().any(|column| column.name == name);
+        let is_it = |own: &str| own == name || (!has_exact && own.to_lowercase() == name);
+        let mut same = (0..side.len()).filter(|at| is_it(&side[*at].name));
         match (same.next(), same.next()) {
             (Some(at), None) => Ok(at),
             (None, _) => plan_err!("the join's {which} side has no column {name:?}"),

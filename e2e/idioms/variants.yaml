@@ -1,0 +1,116 @@
+# The corners of the syntax that we add to DataFusion's.
+- sql: SELECT t.id, q.bid FROM trades t ASOF JOIN quotes q ON t.symbol = q.symbol AND t.ts >= q.ts
+- sql: SELECT t.id, q.bid FROM trades t ASOF LEFT JOIN quotes q ON t.symbol = q.symbol AND t.ts > q.ts
+- sql: SELECT t.id, q.ts FROM trades t ASOF LEFT JOIN quotes q ON q.symbol = t.symbol AND q.ts >= t.ts
+- sql: SELECT t.id, q.ts FROM trades t ASOF JOIN quotes q ON t.ts < q.ts
+- sql: SELECT * FROM trades ASOF LEFT JOIN quotes USING (symbol, ts)
+- sql: SELECT t.id, q.bid FROM trades t ASOF JOIN quotes q MATCH_CONDITION (t.ts >= q.ts) ON t.symbol = q.symbol
+  duckdb: SELECT t.id, q.bid FROM trades t ASOF LEFT JOIN quotes q ON t.symbol = q.symbol AND t.ts >= q.ts
+- sql: >-
+    SELECT a.id, b.id, c.name FROM orders a ASOF LEFT JOIN orders b ON a.customer_id = b.customer_id AND a.shipped_at >
+    b.shipped_at LEFT JOIN customers c ON c.id = b.customer_id
+  duckdb: >-
+    SELECT a.id, b.id, c.name FROM orders a LEFT JOIN orders b ON b.id = (SELECT arg_max(id, shipped_at) FROM orders WHERE
+    customer_id = a.customer_id AND shipped_at < a.shipped_at) LEFT JOIN customers c ON c.id = b.customer_id
+- sql: SELECT o.id, e.id FROM orders o ASOF JOIN events e ON o.order_date <= e.ts WHERE o.id > 103
+- sql: SELECT count(*) FROM trades t ASOF JOIN quotes q ON t.symbol = q.symbol AND t.ts >= q.ts
+- sql: SELECT * FROM (SELECT dept, manager_id, salary FROM employees) PIVOT (sum(salary) AS s, count(*) AS n FOR manager_id IN (1, 2 AS two))
+- sql: SELECT paid, open FROM (SELECT status, amount FROM orders) PIVOT (max(amount) FOR status IN ('paid', 'open'))
+- sql: SELECT * FROM monthly UNPIVOT INCLUDE NULLS (sales FOR month IN (jan AS 'January', feb, mar))
+- sql: SELECT * FROM monthly UNPIVOT ((a, b) FOR pair IN ((jan, feb) AS 'first', (feb, mar) AS 'second')) WHERE a > 0 AND b > 0
+- sql: WITH long AS (UNPIVOT monthly ON jan, feb) SELECT name, sum(value) FROM long GROUP BY ALL
+- sql: SELECT c.id, t.tag, t.n FROM customers c LEFT JOIN UNNEST(c.tags) WITH ORDINALITY t(tag, n) ON true
+  duckdb: >-
+    SELECT c.id, t.tag, t.n FROM customers c LEFT JOIN (SELECT id, unnest(tags) tag, generate_subscripts(tags, 1) n FROM
+    customers) t USING (id)
+- sql: SELECT e.id, s FROM events e LEFT JOIN UNNEST(scores) t(s) ON s > 2
+  duckdb: SELECT e.id, s FROM events e LEFT JOIN (SELECT id, unnest(scores) s FROM events) t ON e.id = t.id AND s > 2
+- sql: SELECT e.id, s FROM events e JOIN UNNEST(scores) t(s) ON s > e.id
+- sql: SELECT id, tag FROM customers, UNNEST(tags) AS tag
+  duckdb: SELECT id, unnest(tags) FROM customers
+- sql: SELECT id, a, b FROM events, UNNEST(scores, split(csv, ',')) t(a, b)
+  duckdb: SELECT id, unnest(scores), unnest(split(csv, ',')) FROM events
+- sql: SELECT id, k, v FROM events CROSS JOIN UNNEST(counts) t(k, v)
+  duckdb: SELECT id, unnest(map_keys(counts)), unnest(map_values(counts)) FROM events
+- sql: SELECT id, sku, qty, n FROM orders CROSS JOIN UNNEST(lines) WITH ORDINALITY t(sku, qty, n)
+  duckdb: SELECT id, unnest(lines, recursive := true), generate_subscripts(lines, 1) FROM orders
+- sql: SELECT id, pos, tag FROM customers LATERAL VIEW OUTER posexplode(tags) t AS pos, tag
+  duckdb: >-
+    SELECT id, pos, tag FROM customers LEFT JOIN (SELECT id, generate_subscripts(tags, 1) - 1 pos, unnest(tags) tag FROM
+    customers) USING (id)
+- sql: SELECT id, a, b FROM events, UNNEST(scores) x(a), UNNEST(scores) y(b) WHERE a < b
+- sql: SELECT id, (SELECT sum(s) FROM UNNEST(scores) t(s)) FROM events
+- sql: SELECT id FROM customers WHERE EXISTS (SELECT 1 FROM UNNEST(tags) t(tag) WHERE tag LIKE 'v%')
+- sql: SELECT id, n FROM employees, UNNEST([salary, bonus]) t(n)
+- sql: SELECT id, n FROM employees, generate_series(1, manager_id) t(n) WHERE id < 7
+- sql: SELECT d FROM generate_series((SELECT min(ts) FROM quotes), (SELECT max(ts) FROM quotes), INTERVAL 5 MINUTE) t(d)
+- sql: SELECT id, (SELECT max(v) FROM (VALUES (salary), (bonus * 5)) t(v)) FROM employees
+- sql: SELECT id, k, v FROM employees, LATERAL (VALUES ('pay', salary), ('extra', bonus)) t(k, v)
+- sql: SELECT id, (manager_id, bonus) NOT IN (SELECT manager_id, bonus + 10 FROM employees WHERE id > 3) FROM employees
+  duckdb: >-
+    SELECT id, (SELECT CASE WHEN bool_or(m) THEN false WHEN count(m) = count(*) THEN true END FROM (SELECT e.manager_id =
+    x.manager_id AND e.bonus = x.bonus + 10 AS m FROM employees x WHERE x.id > 3)) FROM employees e
+- sql: SELECT id, ARRAY(SELECT o.id FROM orders o WHERE o.customer_id = c.id ORDER BY o.id DESC) FROM customers c
+- sql: SELECT name FROM employees e ORDER BY (SELECT count(*) FROM employees x WHERE x.manager_id = e.id) DESC, id
+  ordered: true
+- sql: SELECT id, salary FROM employees ORDER BY 2 DESC FETCH FIRST 5 ROWS WITH TIES
+  duckdb: SELECT id, salary FROM employees WHERE salary >= 110
+- sql: SELECT id FROM employees ORDER BY id OFFSET 2 ROWS FETCH NEXT 3 ROWS ONLY
+  ordered: true
+- sql: SELECT TOP 2 id FROM employees ORDER BY id DESC
+  duckdb: VALUES (10), (9)
+  ordered: true
+- sql: SELECT * FROM monthly ORDER BY ALL DESC
+  ordered: true
+- sql: SELECT id, name FROM employees UNION ALL SELECT id, name FROM customers ORDER BY ALL LIMIT 5
+  ordered: true
+- sql: SELECT salary * 2 AS a, a + 1 AS b, b * a FROM employees WHERE b > 200
+- sql: SELECT salary + 1 AS salary, salary FROM employees
+- sql: SELECT dept, sum(salary) AS total, total / count(*) > 100 FROM employees GROUP BY dept
+- sql: SELECT id, address.* FROM customers
+- sql: SELECT c.address.* EXCLUDE (zip) FROM customers c
+  duckdb: SELECT address.city FROM customers
+- sql: SELECT id, lines[1].sku, o.lines[2].qty FROM orders o
+- sql: SELECT id FROM customers c WHERE EXISTS (SELECT 1 FROM events WHERE c.address.city = 'Boston' AND user_id = c.id)
+- sql: SELECT ts::date, ts, ts FROM events ORDER BY ts
+  ordered: true
+- sql: SELECT min(ts::date), min(ts), count(DISTINCT ts::date), count(DISTINCT ts) FROM events
+- sql: SELECT ts::date, ts, count(*) FROM events GROUP BY 1, 2
+- sql: SELECT dept, 3 * sum(salary) FROM employees GROUP BY 1 ORDER BY 2
+  ordered: true
+- sql: SELECT DISTINCT year(hired) FROM employees ORDER BY year(hired)
+  ordered: true
+- sql: SELECT count(DISTINCT dept, manager_id) FROM employees
+  duckdb: SELECT count(DISTINCT (dept, manager_id)) FROM employees WHERE dept IS NOT NULL AND manager_id IS NOT NULL
+- sql: SELECT lower(email) AS email, id FROM contacts ORDER BY email, id
+  ordered: true
+- sql: WITH a AS (SELECT email, id FROM contacts) SELECT a.email, c.email FROM a JOIN customers c ON a.id = c.id
+- sql: SELECT * EXCLUDE (email) FROM contacts JOIN employees USING (id)
+- sql: SELECT id FROM contacts c WHERE EXISTS (SELECT 1 FROM customers x WHERE x.email = c.email)
+- sql: SELECT count(*) AS "Total", email FROM contacts GROUP BY email HAVING total > 0 ORDER BY total, email
+  ordered: true
+- sql: WITH RECURSIVE r(n) AS (SELECT min(id) FROM contacts UNION ALL SELECT n + 1 FROM r WHERE n < 4) SELECT n FROM r
+- sql: SELECT * RENAME (jan AS first) FROM monthly
+- sql: SELECT id, hired + bonus * INTERVAL '1 day', hired - INTERVAL (id) MONTH FROM employees
+- sql: SELECT INTERVAL '1 month' * 1.5, INTERVAL '1 day' / 3, -2 * INTERVAL '90 minutes'
+  duckdb: SELECT INTERVAL '1 month 15 days', INTERVAL '8 hours', INTERVAL '-3 hours'
+- sql: SELECT id, (shipped_at - created_at) / 2 FROM orders
+- sql: SELECT 'no ' || id + 1 || '.', id + 1 || 'th' FROM employees
+- sql: SELECT id FROM events WHERE payload ->> 'device' = 'ios' AND 'pro' = payload -> 'user' ->> 'plan'
+  duckdb: SELECT id FROM events WHERE (payload ->> 'device') = 'ios'
+  extension: json
+- sql: "SELECT payload ->> 'device' || '!', payload #>> '{user,id}' FROM events"
+  duckdb: SELECT (payload ->> 'device') || '!', payload ->> '$.user.id' FROM events
+  extension: json
+- sql: "SELECT id, list_transform(scores, lambda x : x + id), list_filter(scores, x -> x > 1 AND x < 8) FROM events"
+  duckdb: "SELECT id, list_transform(scores, lambda x : x + id), list_filter(scores, lambda x: x > 1 AND x < 8) FROM events"
+- sql: SELECT id, reduce(scores, 0, (s, x) -> s + x * 0.5 + id) FROM events
+  duckdb: SELECT id, CASE WHEN scores = [] THEN 0 ELSE list_sum(scores) * 0.5 + id * len(scores) END FROM events
+- sql: SELECT id, transform(lines, l -> l.qty * 2) FROM orders
+  duckdb: "SELECT id, list_transform(lines, lambda l: l.qty * 2) FROM orders"
+- sql: SELECT id, arg_max(name, id) OVER (PARTITION BY dept), mode(dept) OVER (), count_if(bonus > 9) OVER (ORDER BY id) FROM employees
+- sql: SELECT date_diff('month', order_date, shipped_at), date_diff('hour', created_at, shipped_at), date_diff('week', order_date, DATE '2024-02-03'), date_sub('month', order_date, DATE '2024-02-29') FROM orders
+- sql: SELECT age(DATE '2024-03-01', signup_date) FROM customers
+- sql: SELECT id FROM customers WHERE name ILIKE ANY ('ann%', '%wu')
+  duckdb: VALUES (1), (4), (8)
+- sql: SELECT c.id FROM customers c ANTI JOIN orders o ON o.customer_id = c.id

@@ -1,0 +1,51 @@
+len | length(value: list) = array_length(value)
+len(value) = character_length(value)
+strlen(text) = octet_length(text)
+lcase(text) = lower(text)
+ucase(text) = upper(text)
+unicode | ord | codepoint(text) = CASE WHEN text = '' THEN -1 ELSE ascii(text) END
+locate(part, text) = strpos(text, part)
+locate(part, text, start) =
+  coalesce(CASE WHEN start > 0 THEN nullif(strpos("substr"(text, start), part), 0) + start - 1 END, strpos(text, part) * 0)
+startswith | prefix(text, part) = starts_with(text, part)
+endswith | suffix(text, part) = ends_with(text, part)
+levenshtein_distance | editdist3(a, b) = levenshtein(a, b)
+replace(text, part) = replace(text, part, '')
+concat_ws(separator, items: list) = array_to_string(items, separator)
+format_number(n, digits) =
+  CASE WHEN qc_all_known(n, digits) THEN format_string('%,.' || CAST(digits AS TEXT) || 'f', CAST(n AS DOUBLE)) END
+quote_literal(value) = '''' || replace(CAST(value AS TEXT), '''', '''''') || ''''
+gen_random_uuid() = uuid()
+
+split | string_split | str_split(text, separator) = qc_split(text, separator, 0)
+split(text, separator, parts) = qc_split(text, separator, parts)
+regexp_split | regexp_split_to_array | string_split_regex | str_split_regex(text, pattern) = qc_regexp_split(text, pattern, 0)
+regexp_split_to_table(text, pattern) = unnest(qc_regexp_split(text, pattern, 0))
+string_to_table(text, separator) = unnest(string_to_array(text, separator))
+
+regexp_extract(text, pattern) = qc_regexp_extract(text, pattern, 0, '')
+regexp_extract(text, pattern, n) = qc_regexp_extract(text, pattern, n, '')
+regexp_substr(text, pattern) = qc_regexp_extract(text, pattern, 0, NULL)
+regexp_extract_all(text, pattern) = qc_regexp_extract_all(text, pattern, 0)
+regexp_extract_all(text, pattern, n) = qc_regexp_extract_all(text, pattern, n)
+regexp_matches | regexp | rlike(text, pattern) = regexp_like(text, pattern)
+regexp_matches(text, pattern, flags: 'g') = unnest(qc_regexp_groups(text, pattern, flags))
+regexp_matches(text, pattern, flags) = regexp_like(text, pattern, flags)
+regexp_full_match(text, pattern) = regexp_like(text, '^(?:' || pattern || ')$')
+regexp_replace(text, pattern) = regexp_replace(text, pattern, '', 'g')
+
+url_extract_protocol(url) = try_parse_url(url, 'PROTOCOL')
+url_extract_host(url) = try_parse_url(url, 'HOST')
+url_extract_path(url) = try_parse_url(url, 'PATH')
+url_extract_query(url) = try_parse_url(url, 'QUERY')
+url_extract_fragment(url) = try_parse_url(url, 'REF')
+url_extract_parameter(url, name) = url_decode(try_parse_url(url, 'QUERY', name))
+
+to_utf8(text) = CAST(text AS BYTEA)
+from_utf8(bytes) = CAST(bytes AS TEXT)
+to_base64(bytes) = translate(base64(CAST(bytes AS BYTEA)), chr(13) || chr(10), '')
+from_base64(text) = decode(text, 'base64')
+from_hex(text) = decode(text, 'hex')
+to_hex(bytes: binary) = upper(encode(bytes, 'hex'))
+to_char(n: integer, pattern) = qc_number_to_char(n, pattern)
+to_char(n: fraction, pattern) = qc_number_to_char(n, pattern)

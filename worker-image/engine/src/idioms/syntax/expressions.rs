@@ -1,0 +1,225 @@
+//! Operators and other forms of an expression that are no calls.
+
+use datafusion::common::{Result, plan_err};
+use datafusion::sql::sqlparser::ast::{
+    AccessExpr, BinaryOperator, CastKind, CeilFloorKind, DataType, Expr, Interval, Subscript, TypedString,
+    UnaryOperator, Value,
+};
+
+use super::Rewriter;
+use crate::common::ast::{as_text, balanced, binary, call, number, position, take, text};
+use crate::idioms::macros::{self, template};
+use crate::idioms::overloads::{Meanings, fitted, if_kind};
+use crate::idioms::unknown::how_to_activate;
+
+impl Rewriter<'_> {
+    /// Its parts have been rewritten already.
+    pub(super) fn expression(&mut self, expr: &mut Expr) -> Result<()> {
+        if let Some(rewritten) = self.rewritten(expr)? {
+            *expr = rewritten;
+        }
+        Ok(())
+    }
+
+    fn rewritten(&mut self, expr: &mut Expr) -> Result<Option<Expr>> {
+        use BinaryOperator::*;
+        if let Some(searches) = self.row_subquery(expr)? {
+            return Ok(Some(searches));
+        }
+        let (state, has) = (self.state, |extension| Meanings::of(self.state).has(extension));
+        Ok(Some(match expr {
+            Expr::Function(function) => {
+                return match self.special_call(function)? {
+                    None => macros::rewrite(function, state, &mut self.budget),
+                    rewritten => Ok(rewritten),
+                };
+            }
+            Expr::Substring {
+                expr: whole,
+                substring_from: Some(pattern),
+                substring_for: None,
+                special: false,
+                ..
+            } if as_text(pattern).is_some_and(|pattern| pattern.parse::<i64>().is_err()) => template(
+                "array_element(regexp_match(a, b), 1)",
+                [("a", take(whole)), ("b", take(pattern))],
+                state,
+            )?,
+            Expr::Substring { expr: whole, substring_from: Some(start), substring_for: count, .. }
+                if has("trino") =>
+            {
+                let mut substr =
+                    call("substr", [whole, start].into_iter().chain(count).map(|arg| take(arg)).collect());
+                self.expression(&mut substr)?;
+                substr
+            }
+            Expr::Extract { .. } if has("spark") => fitted(take(expr), "date_part", None),
+            Expr::Substring { .. } if has("spark") => fitted(take(expr), "substr", None),
+            Expr::Floor { field: CeilFloorKind::DateTimeField(_), .. } if has("spark") => {
+                fitted(take(expr), "floor", None)
+            }
+            Expr::Ceil { field: CeilFloorKind::DateTimeField(_), .. } if has("spark") => {
+                fitted(take(expr), "ceil", None)
+            }
+            Expr::BinaryOp { op: op @ (Arrow | LongArrow | HashArrow | HashLongArrow), .. }
+                if !has("json") =>
+            {
+                return plan_err!("the operator {op} cannot be used: {}", how_to_activate("json"));
+            }
+            Expr::BinaryOp { left, op: op @ (Arrow | LongArrow | HashArrow | HashLongArrow), right }
+                if let Some(path) = as_path(op, right) =>
+            {
+                let found = call("qc_json", vec![take(left), text(path), text("lax")]);
+                if matches!(op, Arrow | HashArrow) { found } else { call("qc_json_text", vec![found]) }
+            }
+            Expr::BinaryOp { left, op: PGOverlap, right } => {
+                call("array_has_any", vec![take(left), take(right)])
+            }
+            Expr::BinaryOp { left, op: op @ (AtArrow | ArrowAt), right } => {
+                let (whole, part) = if *op == AtArrow {
+                    ((**left).clone(), (**right).clone())
+                } else {
+                    ((**right).clone(), (**left).clone())
+                };
+                self.budget.spend(expr, 2)?;
+                if_kind(whole.clone(), "text", call("qc_json_contains", vec![whole, part]), take(expr))
+            }
+            Expr::Cast { expr: json, data_type: DataType::Array(_) | DataType::Struct(..), .. }
+                if gives_json(json) =>
+            {
+                let json = take(json);
+                call("qc_from_json", vec![json, take(expr)])
+            }
+            Expr::BinaryOp { left, op: DuckIntegerDivide, right } => binary(take(left), Divide, take(right)),
+            Expr::BinaryOp { left, op: MyIntegerDivide, right } => {
+                template("CAST(a / b AS BIGINT)", [("a", take(left)), ("b", take(right))], state)?
+            }
+            Expr::BinaryOp { left, op: op @ (Plus | Minus), right } => {
+                return Ok(concatenated_last(left, op, right));
+            }
+            Expr::UnaryOp { op: UnaryOperator::BitwiseNot, expr: operand } => {
+                template("-1 - n", [("n", take(operand))], state)?
+            }
+            Expr::RLike { negated, expr: operand, pattern, .. } => {
+                binary(take(operand), if *negated { PGRegexNotMatch } else { PGRegexMatch }, take(pattern))
+            }
+            Expr::InUnnest { expr: left, array_expr: right, negated } => {
+                let (left, right) = (Box::new(take(left)), Box::new(take(right)));
+                match negated {
+                    true => Expr::AllOp { left, compare_op: NotEq, right },
+                    false => Expr::AnyOp { left, compare_op: Eq, right, is_some: false },
+                }
+            }
+            Expr::Like { any: true, .. } | Expr::ILike { any: true, .. } => return self.like_any(expr),
+            Expr::Interval(Interval { value, leading_field: Some(unit), last_field: None, .. })
+                if is_computed(value) =>
+            {
+                call(
+                    "qc_scale_interval",
+                    vec![call("qc_unit", vec![text(unit.to_string())]), take(value), number(1)],
+                )
+            }
+            Expr::Cast { kind, expr: operand, data_type: DataType::JSON | DataType::JSONB, .. } => {
+                let mode =
+                    if matches!(kind, CastKind::TryCast | CastKind::SafeCast) { "lax" } else { "strict" };
+                self.budget.spend(operand, 2)?;
+                let parsed = call("qc_json", vec![(**operand).clone(), text("$"), text(mode)]);
+                if_kind((**operand).clone(), "text", parsed, call("qc_to_json", vec![take(operand)]))
+            }
+            Expr::TypedString(TypedString { data_type: DataType::JSON | DataType::JSONB, value, .. }) => {
+                call("qc_json", vec![Expr::Value(value.clone()), text("$"), text("strict")])
+            }
+            Expr::CompoundFieldAccess { access_chain, .. } => {
+                access_chain.iter_mut().for_each(close_slice);
+                return Ok(None);
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn like_any(&mut self, expr: &mut Expr) -> Result<Option<Expr>> {
+        let (Expr::Like { any, pattern, .. } | Expr::ILike { any, pattern, .. }) = expr else {
+            return Ok(None);
+        };
+        let mut patterns = take(pattern);
+        while let Expr::Nested(inner) = &mut patterns {
+            patterns = take(inner);
+        }
+        let patterns = match patterns {
+            Expr::Tuple(patterns) => patterns,
+            Expr::Array(array) if !array.elem.is_empty() => array.elem,
+            one if as_text(&one).is_some() => vec![one],
+            _ => return plan_err!("LIKE ANY takes its patterns written out, as in LIKE ANY ('a%', 'b%')"),
+        };
+        *any = false;
+        self.budget.spend(expr, patterns.len())?;
+        let test = |one: Expr| {
+            let mut test = expr.clone();
+            if let Expr::Like { pattern, .. } | Expr::ILike { pattern, .. } = &mut test {
+                **pattern = one;
+            }
+            test
+        };
+        Ok(Some(balanced(patterns.into_iter().map(test).collect(), &|a, b| binary(a, BinaryOperator::Or, b))))
+    }
+}
+
+fn gives_json(expr: &Expr) -> bool {
+    matches!(expr, Expr::Function(function) if macros::name_of(function) == "qc_json")
+}
+
+/// DuckDB's `'$.a.b'` and PostgreSQL's `'{a,b}'`, each of which the `json` extension would take for one key.
+fn as_path(op: &BinaryOperator, key: &Expr) -> Option<String> {
+    let key = as_text(key)?;
+    match op {
+        BinaryOperator::HashArrow | BinaryOperator::HashLongArrow => {
+            let keys = key.strip_prefix('{')?.strip_suffix('}')?.split(',');
+            Some(
+                keys.map(|key| {
+                    format!("/{}", key.trim().trim_matches('"').replace('~', "~0").replace('/', "~1"))
+                })
+                .collect(),
+            )
+        }
+        _ => (key.starts_with("$.") || key.starts_with("$[")).then(|| key.to_owned()),
+    }
+}
+
+/// The parser gives `||` the rank of `*`, which makes `'week ' || n + 1` a sum of text and a number.
+fn concatenated_last(left: &mut Expr, op: &BinaryOperator, right: &mut Expr) -> Option<Expr> {
+    const CONCAT: BinaryOperator = BinaryOperator::StringConcat;
+    let as_parts = |expr: &Expr| {
+        let (mut parts, mut rest) = (Vec::new(), expr);
+        while let Expr::BinaryOp { left, op: CONCAT, right } = rest {
+            parts.push((**right).clone());
+            rest = left;
+        }
+        parts.into_iter().chain([rest.clone()]).rev().collect::<Vec<_>>()
+    };
+    let is_chain = |expr: &Expr| matches!(expr, Expr::BinaryOp { op: CONCAT, .. });
+    if !is_chain(left) && !is_chain(right) {
+        return None;
+    }
+    let (mut before, mut after) = (as_parts(left), as_parts(right));
+    // Text that is a date can take an interval, so only a sum with a number is certain to be a slip.
+    position(&after[0])?;
+    let sum = binary(before.pop()?, op.clone(), after.remove(0));
+    before.into_iter().chain([sum]).chain(after).reduce(|all, next| binary(all, CONCAT, next))
+}
+
+/// DataFusion takes a constant, or a sum of intervals.
+fn is_computed(count: &Expr) -> bool {
+    match count {
+        Expr::Value(constant) => matches!(constant.value, Value::Placeholder(_)),
+        Expr::UnaryOp { expr, .. } => is_computed(expr),
+        _ => true,
+    }
+}
+
+/// `list[2:]` and `list[:2]`.
+fn close_slice(access: &mut AccessExpr) {
+    if let AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, .. }) = access {
+        lower_bound.get_or_insert_with(|| number(1));
+        upper_bound.get_or_insert_with(|| number(i32::MAX as usize));
+    }
+}

@@ -548,6 +548,14 @@ Text:
     gives: The nth piece between separators, or empty text if there is none.
     example: split_part('a,b,c', ',', 2)
     result: b
+  - names: [jaro_winkler_similarity]
+    gives: How alike two texts are, from 0 to 1.
+    example: "round(jaro_winkler_similarity('martha', 'marhta'), 3)"
+    result: "0.961"
+  - names: [to_number]
+    gives: The number in text that may have commas, spaces and a dollar sign.
+    example: "to_number('$1,234.5', 'L9,999.9')"
+    result: "1234.5"
   - names: [levenshtein, levenshtein_distance, editdist3]
     gives: The number of edits that turn one text into the other.
     example: levenshtein('flaw', 'lawn')
@@ -816,6 +824,10 @@ Dates and times:
     gives: The day of the week, from 1 on Monday to 7 on Sunday.
     example: isodow(DATE '2024-03-03')
     result: '7'
+  - names: [yearweek]
+    gives: The ISO year and week as one number.
+    example: "yearweek(DATE '2024-12-30')"
+    result: "202501"
   - names: [hour]
     gives: The hour.
     example: hour(TIMESTAMP '2024-02-29 13:45:30')
@@ -1266,6 +1278,10 @@ Lists:
     gives: The items of a list of lists, in one list.
     example: flatten([[1], [2, 3]])
     result: '[1, 2, 3]'
+  - names: [zip_with]
+    gives: A value for each pair of items at the same position.
+    example: "zip_with([1, 2], [10, 20], (a, b) -> a + b)"
+    result: "[11, 22]"
   - names: [arrays_zip, list_zip, zip]
     gives: A list of structs that pair the lists' items by position.
     example: arrays_zip([1, 2], ['a', 'b'])
@@ -1378,6 +1394,18 @@ Maps and structs:
     gives: A map of the pairs in some text.
     example: str_to_map('a:1,b:2', ',', ':')
     result: '{a=1, b=2}'
+  - names: [map_filter]
+    gives: The entries of a map that pass a test.
+    example: "map_keys(map_filter(map(['a', 'b'], [1, 2]), (k, v) -> v > 1))"
+    result: "[b]"
+  - names: [transform_keys]
+    gives: A map with new keys.
+    example: "map_keys(transform_keys(map(['a'], [1]), (k, v) -> upper(k)))"
+    result: "[A]"
+  - names: [transform_values]
+    gives: A map with new values.
+    example: "map_values(transform_values(map(['a'], [1]), (k, v) -> v + 1))"
+    result: "[2]"
   - names: [map_keys]
     gives: The map's keys.
     example: 'map_keys(MAP {''a'': 1})'
@@ -1440,6 +1468,10 @@ JSON:
     gives: An array of the arguments.
     example: json_array(1, 'x')
     result: '[1,"x"]'
+  - names: [from_json]
+    gives: JSON as a value of a type that is written as in Spark, or NULL if the text is no JSON.
+    example: from_json('{"n":[1,2]}', 'n ARRAY<INT>').n
+    result: '[1, 2]'
   - names: [json_valid]
     gives: Whether the text is JSON.
     example: json_valid('{a')

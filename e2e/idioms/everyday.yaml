@@ -205,11 +205,9 @@
 - engine: trino
   sql: SELECT id, map_filter(counts, (k, v) -> v > 1) FROM events
   duckdb: SELECT id, map_from_entries([e FOR e IN map_entries(counts) IF e.value > 1]) FROM events
-  refusal: Invalid function 'map_filter'
 - engine: trino
   sql: SELECT id, CAST(ROW(name, salary) AS ROW(who varchar, pay bigint)) FROM employees
   duckdb: SELECT id, CAST(ROW(name, salary) AS STRUCT(who varchar, pay bigint)) FROM employees
-  refusal: Unsupported SQL type ROW
 - engine: trino
   sql: SELECT id, regexp_extract_all(phone, '\d+') FROM customers
 - engine: trino
@@ -807,7 +805,6 @@
   sql: SELECT id, scores[1:2] FROM events
 - engine: duckdb
   sql: SELECT id, name[1:3] FROM customers
-  refusal: array_slice
 - engine: duckdb
   sql: SELECT id, string_split(csv, ',') FROM events
 - engine: duckdb

@@ -114,3 +114,20 @@
 - sql: SELECT id FROM customers WHERE name ILIKE ANY ('ann%', '%wu')
   duckdb: VALUES (1), (4), (8)
 - sql: SELECT c.id FROM customers c ANTI JOIN orders o ON o.customer_id = c.id
+- sql: SELECT id, email FROM contacts UNION ALL BY NAME SELECT email, id FROM customers
+- sql: SELECT name FROM customers c WHERE EXISTS (SELECT 1 FROM contacts x WHERE lower(x.email) = c.email)
+- sql: SELECT any_value(bonus ORDER BY salary DESC, id), any_value(dept ORDER BY salary) FROM employees
+- sql: SELECT id FROM events WHERE ts >= '2024-02-28 10:00' AND ts < TIMESTAMP '2024-03-02 10:00'
+- sql: SELECT id FROM events WHERE id = ANY ('{1, 2, NULL}'::int[])
+  duckdb: VALUES (1), (2)
+- sql: SELECT * FROM generate_series('2024-01-01'::date, '2024-03-01', '1 month')
+  duckdb: SELECT * FROM generate_series('2024-01-01'::date, '2024-03-01'::date, INTERVAL 1 MONTH)
+- sql: SELECT to_json(m) FROM monthly m
+- sql: SELECT id, transform_values(counts, (k, v) -> v + id), zip_with(scores, scores, (a, b) -> a * b) FROM events
+  duckdb: SELECT id, map(map_keys(counts), [v + id FOR v IN map_values(counts)]), [a * a FOR a IN scores] FROM events
+- sql: SELECT * FROM (SELECT 1 AS asof) a JOIN (SELECT 1 AS x) b ON x = a.asof JOIN (SELECT 1 AS y) AS asof ON y = x
+  duckdb: SELECT 1, 1, 1
+- sql: SELECT * FROM (SELECT 1) AS array(b)
+  duckdb: SELECT 1
+- sql: SET TIME ZONE 'America/New_York'; SELECT epoch_ms(TIMESTAMP '2024-01-01'), epoch_us(TIMESTAMPTZ '2024-01-01')
+  duckdb: SELECT 1704067200000, 1704085200000000

@@ -15,7 +15,20 @@ ENTRIES = entries()
 PLAIN = [entry for entry in ENTRIES if not entry.extension]
 MACROS = ROOT / "worker-image/engine/src/idioms/macros"
 # Neither information_schema nor a macro file has these.
-UNLISTED = {"format", "struct_pack", "try", "array_transform", "array_filter", "array_any_match", "array_first"}
+UNLISTED = {
+    "map_filter",
+    "transform_keys",
+    "transform_values",
+    "zip_with",
+    "from_json",
+    "format",
+    "struct_pack",
+    "try",
+    "array_transform",
+    "array_filter",
+    "array_any_match",
+    "array_first",
+}
 # Only the json extension can make a union in SQL, so these have their entries there.
 OF_UNIONS = {"union_extract", "union_tag"}
 EXAMPLES_IN_A_QUERY = 25

@@ -38,11 +38,15 @@ def test_the_workers_give_what_the_query_means(both, case):
     [
         ("SELECT ts::date, ts, 1 AS a, 2 AS a FROM events", ["ts", "ts", "a", "a"]),
         ("SELECT year(ts), if(id > 1, 1, 0) + 1 FROM events", ["year(ts)", "if(id > 1, 1, 0) + 1"]),
-        ("SELECT email FROM contacts", ["Email"]),
+        ("SELECT email FROM contacts", ["email"]),
+        ("SELECT nvl2(id, 1, 2) FROM events", ["nvl2(events.id,Int64(1),Int64(2))"]),
         ("SELECT address.* FROM customers", ["city", "zip"]),
         ("SELECT n FROM generate_series(1, 2) n", ["n"]),
         ("SELECT * FROM UNNEST([1, 2])", ["UNNEST(make_array(Int64(1),Int64(2)))"]),
-        ("PIVOT orders ON status IN ('paid', 'open' AS due) USING sum(amount) GROUP BY coupon", ["coupon", "paid", "due"]),
+        (
+            "PIVOT orders ON status IN ('paid', 'open' AS due) USING sum(amount) GROUP BY coupon",
+            ["coupon", "paid", "due"],
+        ),
     ],
 )
 def test_a_result_has_the_names_that_were_written(plain, sql, names):
@@ -66,7 +70,10 @@ def test_a_result_has_the_names_that_were_written(plain, sql, names):
         (f"SELECT {'last_day(' * 20}DATE '2024-01-01'{')' * 20}", "nested too deeply"),
         (f"SELECT 1 AS a0, {', '.join(f'a{n} + a{n} AS a{n + 1}' for n in range(40))}", "too large to use again"),
         ('SELECT ab FROM (SELECT 1 AS "Ab", 2 AS "AB") t', "Ambiguous reference"),
-        ("SELECT 1 FROM customers WHERE email IN (SELECT email FROM contacts)", 'for the subquery\'s own, write "Email"'),
+        ("SELECT 1 FROM customers WHERE email IN (SELECT email FROM contacts)", 'own column, write "Email"'),
+        ("FROM customers c WHERE EXISTS (FROM contacts WHERE lower(email) = c.email)", 'own column, write "Email"'),
+        ("FROM contacts NATURAL JOIN customers", "use USING or ON"),
+        (f'{"SELECT a FROM (SELECT 1) u, LATERAL (" * 11}SELECT 1 AS "A"{") t" * 11}', "nested more than 8 deep"),
         ("SELECT 1 FROM events WHERE EXISTS (SELECT 1 FROM orders, employees WHERE id = 1)", "Ambiguous reference"),
     ],
 )
@@ -90,8 +97,8 @@ def test_an_outer_name_goes_before_an_inner_one_in_another_case(plain):
 
 
 def test_idioms_take_parameters(plain):
-    sql = "SELECT date_diff('day', DATE '2024-01-01', DATE '2024-01-01' + INTERVAL (CAST(? AS INT)) DAY), if(id = ?, email, 'x')"
-    assert plain.rows(f"{sql} FROM contacts WHERE id = 1", (3, 1)) == [(3, "ann@shop.com")]
+    sql = "SELECT day(DATE '2024-01-01' + INTERVAL (CAST(? AS INT)) DAY), if(id = ?, email, 'x') FROM contacts"
+    assert plain.rows(f"{sql} WHERE id = 1", (3, 1)) == [(4, "ann@shop.com")]
 
 
 @pytest.mark.parametrize("extension", ["spark", "trino"])

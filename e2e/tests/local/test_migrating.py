@@ -28,9 +28,15 @@ def test_its_settings_exist(client):
 def test_its_fields_exist():
     rows = re.findall(r"^\| .* \| (.*) \|$", PAGE.partition("## From the Trino chart")[2], re.MULTILINE)
     fields = set(re.findall(r"`([a-z][\w.*]+)`", " ".join(row for row in rows[1:] if "chart" not in row)))
-    reference = (ROOT / "docs/reference/resources.md").read_text()
     assert len(fields) > 10
-    assert {field for field in fields if not re.search(rf"[.`]{field.split('*.')[-1]}(\[\])?`", reference)} == set()
+    crd = yaml.safe_load((ROOT / "crds/queryclusters.yaml").read_text())
+    spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    # A rowFilter belongs to a table.
+    for field in fields - {"rowFilter"}:
+        schema = spec
+        for name in field.split("."):
+            schema = schema["additionalProperties"] if name == "*" else schema["properties"].get(name)
+            assert schema, field
 
 
 def test_sparks_timestamps_move_to_the_sessions_zone_as_it_says(client, folder):

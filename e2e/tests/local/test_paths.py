@@ -11,7 +11,9 @@ from harness.system import PROGRAMS, CommandFailed, run
 
 
 def test_a_pattern_takes_only_the_files_that_match(anywhere, folder):
-    rows = {name: pa.table({"n": [n]}) for n, name in enumerate(["a1.parquet", "a2.parquet", "b.parquet", "d/a3.parquet"])}
+    rows = {
+        name: pa.table({"n": [n]}) for n, name in enumerate(["a1.parquet", "a2.parquet", "b.parquet", "d/a3.parquet"])
+    }
     table(folder, rows | {"notes.csv": "n\n9\n"})
     root = folder.as_uri()
     for source, expected in [

@@ -83,6 +83,9 @@ impl Finder<'_> {
                 None => return Ok(()),
             },
         };
+        if paths.iter().any(String::is_empty) {
+            return plan_err!("a path cannot be empty");
+        }
         let stem = paths[0].trim_end_matches('/').rsplit('/').next().and_then(|file| file.split('.').next());
         let own = given.take().unwrap_or_else(|| alias(quoted(stem.unwrap_or_default()), []));
         let (sample, mut blank) = (sample.take(), table.clone());

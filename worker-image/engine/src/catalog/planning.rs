@@ -6,12 +6,12 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
 
 use crate::common::error::ErrorKind;
-use crate::names::{Lookup, check_captures, may_hide_ambiguity};
+use crate::names::{Lookup, may_hide_ambiguity};
 use crate::{idioms, repairs};
 
 pub(super) async fn plan(mut statement: Statement, state: &SessionState) -> Result<LogicalPlan> {
     idioms::rewrite_statement(&mut statement, state)?;
-    let plan = match plan_with(Lookup::Exact, statement.clone(), state).await {
+    Ok(match plan_with(Lookup::Exact, statement.clone(), state).await {
         Ok(plan) if may_hide_ambiguity(&plan)? => match plan_with(Lookup::Lenient, statement, state).await {
             Err(error) if is_ambiguity(&error) => return Err(error),
             _ => plan,
@@ -26,9 +26,7 @@ pub(super) async fn plan(mut statement: Statement, state: &SessionState) -> Resu
             plan_with(Lookup::Lenient, statement, state).await?
         }
         Err(error) => return Err(error),
-    };
-    check_captures(&plan)?;
-    Ok(plan)
+    })
 }
 
 async fn plan_with(lookup: Lookup, mut statement: Statement, state: &SessionState) -> Result<LogicalPlan> {

@@ -17,6 +17,7 @@ use crate::common::ast::{binary, call, text};
 
 const IF_KIND: &str = "qc_if_kind";
 const ORIGINAL: &str = "qc_original";
+const NAMED: &str = "qc_named";
 const FIT: &str = "qc_fit";
 
 /// Which meaning each function's name has in a session.
@@ -114,6 +115,11 @@ pub(super) fn if_kind(subject: ast::Expr, kind: &str, then: ast::Expr, otherwise
     operator(IF_KIND, vec![subject, then, otherwise], kind)
 }
 
+/// `value`, under the name that DataFusion gives to `written`.
+pub(super) fn named(value: ast::Expr, written: ast::Expr) -> ast::Expr {
+    operator(NAMED, vec![value, written], "")
+}
+
 /// A call of the function that had this name before any extension.
 pub(super) fn original(name: &str, mut args: Vec<ast::Expr>) -> ast::Expr {
     args.push(ast::Expr::value(Value::Null));
@@ -153,7 +159,9 @@ impl ExprPlanner for Meanings {
                 op: BinaryOperator::Custom(name),
                 left: Expr::ScalarFunction(all),
                 right: Expr::Literal(detail, _),
-            } if [IF_KIND, ORIGINAL, FIT].contains(&name.as_str()) => (name, all.args, detail.to_string()),
+            } if [IF_KIND, ORIGINAL, NAMED, FIT].contains(&name.as_str()) => {
+                (name, all.args, detail.to_string())
+            }
             other => {
                 return Ok(scaled_interval(&other, schema)
                     .map_or(PlannerResult::Original(other), PlannerResult::Planned));
@@ -164,6 +172,7 @@ impl ExprPlanner for Meanings {
                 let is_it = is_of_kind(&operands[0].get_type(schema)?, &detail);
                 operands.swap_remove(if is_it { 1 } else { 2 })
             }
+            NAMED => operands.swap_remove(0).alias(operands[0].schema_name().to_string()),
             ORIGINAL => {
                 operands.pop();
                 self.originals[&detail].call(operands)

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::{Column, DFSchema, Result, SchemaError, Span, plan_err, schema_err};
+use datafusion::common::{
+    Column, DFSchema, DataFusionError, Result, SchemaError, Span, plan_err, schema_datafusion_err,
+};
 use datafusion::logical_expr::planner::RelationPlannerContext;
 use datafusion::sql::sqlparser::ast::{
     AccessExpr, Expr, Ident, LambdaFunction, LambdaFunctionParameter, LambdaSyntax, OneOrManyWithParens,
@@ -11,7 +13,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::shared_columns::{Visible, columns_of};
-use crate::common::ast::{call, is_random, marker, own_expressions, quoted, size};
+use crate::common::ast::{call, is_random, marker, own_expressions, quoted, size, text};
 
 /// An alias is written out where it is used, so aliases that use each other could double with each one.
 const MAX_WRITTEN_OUT: usize = 2_000;
@@ -23,6 +25,8 @@ pub(super) struct Scope {
     pub visible: Vec<Visible>,
     /// Also those that `USING` has merged.
     pub all: Vec<Visible>,
+    /// The names that its query has in quotes.
+    pub quoted: HashSet<String>,
 }
 
 pub(super) struct Resolver<'a> {
@@ -41,7 +45,8 @@ pub(crate) fn resolve_in_schema(
     context: &dyn RelationPlannerContext,
 ) -> Result<()> {
     let visible = columns_of(schema);
-    Resolver { context, scopes: &[Scope { all: visible.clone(), visible }] }.resolve(node, &[])
+    Resolver { context, scopes: &[Scope { all: visible.clone(), visible, quoted: HashSet::new() }] }
+        .resolve(node, &[])
 }
 
 impl Resolver<'_> {
@@ -84,8 +89,37 @@ impl Resolver<'_> {
         })
     }
 
+    /// As in PostgreSQL, an outer `email` goes before the subquery's own `Email`. That is surely meant only if the
+    /// subquery also has `"Email"`.
+    fn check_not_captured(&self, name: &Ident) -> Result<()> {
+        let has_exactly =
+            |scope: &Scope| scope.visible.iter().any(|column| self.is_exactly(name, &column.name));
+        let nearer =
+            self.scopes.iter().rposition(has_exactly).map_or(&[][..], |found| &self.scopes[found + 1..]);
+        let mut unnamed = nearer
+            .iter()
+            .flat_map(|scope| scope.visible.iter().filter(|column| !scope.quoted.contains(&column.name)));
+        match unnamed.find(|column| self.may_be(name, &column.name)) {
+            Some(own) => Err(ambiguity(name).context(format!(
+                "for the subquery's own column, write {:?}; for the outer one, name its table",
+                own.name
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// A table's name alone is its row.
+    fn whole_row(&self, parts: &[Ident]) -> Option<(Expr, DataType)> {
+        let own = self.scopes.last()?.all.iter().filter(|column| self.is_table_of(parts, column));
+        let fields: Vec<_> = own.flat_map(|column| [text(&column.name), column.value.clone()]).collect();
+        (!fields.is_empty()).then(|| (call("named_struct", fields), DataType::Null))
+    }
+
     /// The value of a name, with its type if it is a column's.
     pub fn find(&self, parts: &[Ident], aliases: &[Alias]) -> Result<Option<(Expr, DataType)>> {
+        if let [name] = parts {
+            self.check_not_captured(name)?;
+        }
         let search = |fits: &dyn Fn(&Ident, &Visible) -> bool| {
             self.scopes.iter().rev().find_map(|scope| self.matches(scope, parts, fits))
         };
@@ -100,14 +134,7 @@ impl Resolver<'_> {
         let (value, kind, fields) = match (exact.or_else(alike), alias) {
             (Some((found, fields)), _) => match found[..] {
                 [only] => (only.value.clone(), only.kind.clone(), fields),
-                _ => {
-                    let name = &parts[parts.len() - fields.len() - 1];
-                    let mut field = Column::from_name(&name.value);
-                    Span::try_from_sqlparser_span(name.span)
-                        .into_iter()
-                        .for_each(|span| field.spans_mut().add_span(span));
-                    return schema_err!(SchemaError::AmbiguousReference { field: Box::new(field) });
-                }
+                _ => return Err(ambiguity(&parts[parts.len() - fields.len() - 1])),
             },
             (None, Some((name, value))) if is_random(value) => {
                 return plan_err!(
@@ -118,7 +145,7 @@ impl Resolver<'_> {
                 return plan_err!("{name} is too large to use again in its own SELECT; compute it in a CTE");
             }
             (None, Some((_, value))) => (value.clone(), DataType::Null, &parts[1..]),
-            (None, None) => return Ok(None),
+            (None, None) => return Ok(self.whole_row(parts)),
         };
         Ok(Some(fields.iter().fold((value, kind), |(value, kind), name| self.field(value, &kind, name))))
     }
@@ -213,6 +240,12 @@ impl Resolver<'_> {
     }
 }
 
+fn ambiguity(name: &Ident) -> DataFusionError {
+    let mut field = Column::from_name(&name.value);
+    Span::try_from_sqlparser_span(name.span).into_iter().for_each(|span| field.spans_mut().add_span(span));
+    schema_datafusion_err!(SchemaError::AmbiguousReference { field: Box::new(field) })
+}
+
 pub(super) fn field_of(value: Expr, name: &str) -> Expr {
-    call("get_field", vec![value, Expr::value(Value::SingleQuotedString(name.to_owned()))])
+    call("get_field", vec![value, text(name)])
 }

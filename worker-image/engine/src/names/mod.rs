@@ -10,7 +10,7 @@ mod select_list;
 mod shared_columns;
 
 pub(crate) use self::lookup::resolve_in_schema;
-pub(crate) use self::outer::{check_captures, may_hide_ambiguity};
+pub(crate) use self::outer::may_hide_ambiguity;
 pub(crate) use self::planner::{NamePlanner, has_shared_columns, mark};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,7 +4,7 @@
 //! made that side NULL.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use datafusion::common::{Column, Result, not_impl_err, plan_err};
@@ -22,7 +22,10 @@ use super::Lookup;
 use super::lookup::{Resolver, Scope};
 use super::select_list::Renamed;
 use super::shared_columns::{Columns, Visible, as_item, columns_of, share};
-use crate::common::ast::{alias, all_from, derived, marker, query_of, quoted, select_all};
+use crate::common::ast::{alias, all_from, any_expression, derived, marker, query_of, quoted, select_all};
+
+/// A lateral table is planned twice, and so is each within it.
+const MAX_LATERAL_DEPTH: usize = 8;
 
 thread_local! {
     /// Those of the queries that are being planned, the innermost last. The planner keeps its own to itself.
@@ -102,6 +105,20 @@ pub(crate) fn has_shared_columns(tables: &mut TableWithJoins) -> bool {
         })
 }
 
+/// PostgreSQL would not join by `Id` and `id`, and other engines would.
+fn check_spelling(left: &[Visible], right: &[Visible]) -> Result<()> {
+    let differs =
+        |a: &Visible, b: &Visible| a.name != b.name && a.name.to_lowercase() == b.name.to_lowercase();
+    match left.iter().find_map(|own| Some((own, right.iter().find(|other| differs(own, other))?))) {
+        Some((a, b)) => plan_err!(
+            "this NATURAL JOIN has {:?} on one side and {:?} on the other; use USING or ON",
+            a.name,
+            b.name
+        ),
+        None => Ok(()),
+    }
+}
+
 /// Holds the tables that were planned to learn their columns, until their query is.
 #[derive(Debug, Default)]
 pub(crate) struct NamePlanner(Mutex<HashMap<String, LogicalPlan>>);
@@ -147,6 +164,8 @@ struct Writer<'a> {
     earlier: Vec<TableFactor>,
     /// Their columns.
     all: Vec<Visible>,
+    /// The names that the query has in quotes.
+    quoted: HashSet<String>,
     /// How many scopes there are around this query's.
     depth: usize,
 }
@@ -154,10 +173,28 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn new(context: &'a mut dyn RelationPlannerContext, tables: &'a NamePlanner, lookup: Lookup) -> Self {
         let depth = SCOPES.with_borrow(Vec::len);
-        Self { context, tables, keys: Vec::new(), lookup, earlier: Vec::new(), all: Vec::new(), depth }
+        Self {
+            context,
+            tables,
+            keys: Vec::new(),
+            lookup,
+            earlier: Vec::new(),
+            all: Vec::new(),
+            quoted: HashSet::new(),
+            depth,
+        }
     }
 
     fn plan(mut self, mut query: Query) -> Result<LogicalPlan> {
+        any_expression(&query, |part| {
+            let name = match part {
+                Expr::Identifier(name) => Some(name),
+                Expr::CompoundIdentifier(parts) => parts.last(),
+                _ => None,
+            };
+            self.quoted.extend(name.filter(|name| name.quote_style.is_some()).map(|name| name.value.clone()));
+            false
+        });
         let renamed = self.query(&mut query)?;
         let plan = self.context.plan(derived(query, None))?;
         if renamed.iter().all(Option::is_none) {
@@ -178,7 +215,11 @@ impl<'a> Writer<'a> {
     fn enter(&self, visible: Option<&[Visible]>) {
         SCOPES.with_borrow_mut(|scopes| {
             scopes.truncate(self.depth);
-            scopes.extend(visible.map(|visible| Scope { visible: visible.to_vec(), all: self.all.clone() }));
+            scopes.extend(visible.map(|visible| Scope {
+                visible: visible.to_vec(),
+                all: self.all.clone(),
+                quoted: self.quoted.clone(),
+            }));
         });
     }
 
@@ -253,6 +294,7 @@ impl<'a> Writer<'a> {
                         names.iter().map(name).collect::<Result<_>>()?
                     }
                     JoinConstraint::Natural => {
+                        check_spelling(&left, &right)?;
                         let names = left.iter().map(|column| column.name.clone());
                         names.filter(|name| right.iter().any(|column| column.name == *name)).collect()
                     }
@@ -299,6 +341,9 @@ impl<'a> Writer<'a> {
                 | TableFactor::Function { .. }
                 | TableFactor::UNNEST { .. }
         );
+        if is_lateral && self.depth > MAX_LATERAL_DEPTH {
+            return plan_err!("LATERAL is nested more than {MAX_LATERAL_DEPTH} deep");
+        }
         let other_names = self.function_names(table);
         self.enter(is_lateral.then_some(&self.all[..]));
         if is_lateral && self.lookup == Lookup::Lenient {

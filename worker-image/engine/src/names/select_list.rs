@@ -103,7 +103,7 @@ impl Resolver<'_> {
         };
         let last = &parts[parts.len() - 1];
         Ok(match self.find(parts, aliases)? {
-            Some((value, _)) if last_name(&value).is_none_or(|own| !self.may_be(last, &own.value)) => {
+            Some((value, _)) if last_name(&value).is_none_or(|own| !self.is_exactly(last, &own.value)) => {
                 Some(self.context.normalize_ident(last.clone()))
             }
             _ => None,

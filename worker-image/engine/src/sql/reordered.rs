@@ -44,6 +44,7 @@ pub(super) fn write_out(tokens: &mut Vec<TokenWithSpan>) {
         let rewrite = |position| match (words.at(position), words.keyword(position)) {
             (_, PIVOT) => pivot(&words, position),
             (_, UNPIVOT) => unpivot(&words, position),
+            (_, FROM) => from_first(&words, position),
             (_, FOR) => comprehension(&words, position),
             (Token::LBracket, _) if words.keyword(position.wrapping_sub(1)) == IN => {
                 in_list(&words, position)
@@ -127,6 +128,14 @@ fn comprehension(words: &Words, keyword: usize) -> Option<Rewrite> {
         false => parts("array_transform ( _ , _ -> _ )", [keyword + 3..end, item, value]),
     };
     Some((start..end + 1, all))
+}
+
+/// `FROM t WHERE …`. The parser takes `FROM t` alone, and `FROM t SELECT …`.
+fn from_first(words: &Words, start: usize) -> Option<Rewrite> {
+    let is_first = matches!(words.at(start.wrapping_sub(1)), Token::EOF | Token::SemiColon | Token::LParen);
+    let next = is_first.then(|| words.end(start, &[WHERE, QUALIFY, SELECT]))?;
+    matches!(words.keyword(next), WHERE | QUALIFY)
+        .then(|| (start..start + 1, parts("SELECT * _", [start..start + 1])))
 }
 
 /// `x IN [1, 2]`.

@@ -33,7 +33,6 @@ const TAKE_LAMBDAS: &[&str] = &[
     "none_match",
     "reduce",
     "transform",
-    // We lack these, and should say that, and not blame the operator.
     "map_filter",
     "transform_keys",
     "transform_values",
@@ -182,7 +181,11 @@ fn keyword(words: &Words, position: usize) -> Option<Vec<Edit>> {
     };
     match words.keyword(position) {
         // Trino's `ARRAY(BIGINT)` as a type.
-        ARRAY if words.keyword(before) == AS && *words.at(position + 1) == Token::LParen => {
+        ARRAY
+            if words.keyword(before) == AS
+                && *words.at(position + 1) == Token::LParen
+                && words.keyword(position + 2) != NoKeyword =>
+        {
             let end = words.end(position + 2, &[]);
             (end < words.len()).then(|| vec![(position + 1, vec![Token::Lt]), (end, vec![Token::Gt])])
         }
@@ -196,7 +199,9 @@ fn keyword(words: &Words, position: usize) -> Option<Vec<Edit>> {
         ARRAY if is_call() => Some(vec![(position, vec![Token::make_word("array", Some('"'))])]),
         EXISTS if is_call() => Some(vec![(position, vec![Token::make_word("exists", Some('"'))])]),
         // The parser knows Snowflake's form, which is a left join and has its comparison in a clause of its own.
-        ASOF => {
+        ASOF if matches!(words.at(before), Token::Word(_) | Token::RParen | Token::SingleQuotedString(_))
+            && !matches!(words.keyword(before), AS | FROM | JOIN | ON | AND | OR | NOT) =>
+        {
             let join = (position + 1..position + 4)
                 .find(|at| !matches!(words.keyword(*at), LEFT | OUTER | INNER))?;
             let condition = words.end(join + 1, &[ON, USING, MATCH_CONDITION, JOIN]);

@@ -14,6 +14,8 @@ first(value, ignores_nulls: true) OVER = first_value(value) IGNORE NULLS
 last(value, ignores_nulls: true) OVER = last_value(value) IGNORE NULLS
 first(value, ignores_nulls: true) = first_value(value) FILTER (WHERE value IS NOT NULL)
 last(value, ignores_nulls: true) = last_value(value) FILTER (WHERE value IS NOT NULL)
+first(value, ignores_nulls: false) = first_value(value)
+last(value, ignores_nulls: false) = last_value(value)
 first(value) = first_value(value)
 last(value) = last_value(value)
 

@@ -13,7 +13,7 @@ use datafusion::sql::sqlparser::ast::{Expr, Function, FunctionArguments, ObjectN
 use self::definition::Macro;
 pub(super) use self::expansion::{Budget, template};
 use self::expansion::{Call, expand};
-use super::overloads::{Meanings, Origin, fitted};
+use super::overloads::{Meanings, Origin, fitted, named};
 use super::unknown::{is_registered, unknown_function};
 use crate::common::ast::PIVOT_GROUPS;
 
@@ -116,8 +116,12 @@ pub(super) fn rewrite(
         Some(_) => {
             chosen.extend(fitting(None));
             let needs_original = chosen.iter().all(|one| one.is_typed());
-            expanded(&chosen, needs_original.then(written))
-                .or_else(|error| if needs_original { Ok(None) } else { Err(error) })
+            if needs_original {
+                return Ok(expanded(&chosen, Some(written())).ok().flatten());
+            }
+            let value = expanded(&chosen, None)?;
+            Ok(value
+                .map(|value| if budget.spend(function, 2).is_ok() { named(value, written()) } else { value }))
         }
         None => {
             chosen.extend(fitting(None));

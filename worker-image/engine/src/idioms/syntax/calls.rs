@@ -11,8 +11,8 @@ use datafusion::sql::sqlparser::ast::{
 };
 use regex::Regex;
 
-use super::Rewriter;
 use super::unsupported::refuse;
+use super::{Rewriter, pair_lambdas};
 use crate::common::ast::{
     alias, all_from, as_text, binary, call, derived, number, plain_arguments, query_of, quoted, take, text,
 };
@@ -84,6 +84,11 @@ impl Rewriter<'_> {
                     (key.options.asc == Some(false)).then(|| unnamed(Expr::value(Value::Boolean(true)))),
                 );
                 function.within_group.clear();
+            }
+            // DataFusion's ignores its order.
+            ("any_value", []) if !list.clauses.is_empty() && list.args.len() == 1 => {
+                function.name = vec![Ident::new("first")].into();
+                list.args.push(unnamed(Expr::value(Value::Boolean(true))));
             }
             ("string_agg" | "array_agg", [_, ..]) => {
                 list.clauses
@@ -180,6 +185,9 @@ impl Rewriter<'_> {
                     .collect::<Result<Vec<_>>>()?
                     .into_iter()
                     .reduce(|a, b| binary(a, BinaryOperator::Plus, b))
+            }
+            (_, None) if is_ours && pair_lambdas::NAMES.contains(&name.as_str()) => {
+                Some(pair_lambdas::rewrite(&name, plain_arguments(args).unwrap_or_default())?)
             }
             ("from_json", None) if is_ours => match plain_arguments(args).as_deref() {
                 Some([json, schema]) if let Some(schema) = as_text(schema) => {

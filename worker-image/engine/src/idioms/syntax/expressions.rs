@@ -2,15 +2,16 @@
 
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::ast::{
-    AccessExpr, BinaryOperator, CastKind, CeilFloorKind, DataType, Expr, Interval, Subscript, TypedString,
-    UnaryOperator, Value,
+    AccessExpr, ArrayElemTypeDef, BinaryOperator, CastKind, CeilFloorKind, DataType, Expr, FunctionArguments,
+    Interval, Subscript, TypedString, UnaryOperator, Value,
 };
 
 use super::Rewriter;
-use crate::common::ast::{as_text, balanced, binary, call, number, position, take, text};
+use crate::common::ast::{as_text, balanced, binary, call, number, plain_arguments, position, take, text};
 use crate::idioms::macros::{self, template};
 use crate::idioms::overloads::{Meanings, fitted, if_kind};
 use crate::idioms::unknown::how_to_activate;
+use crate::sql;
 
 impl Rewriter<'_> {
     /// Its parts have been rewritten already.
@@ -72,6 +73,25 @@ impl Rewriter<'_> {
                 let found = call("qc_json", vec![take(left), text(path), text("lax")]);
                 if matches!(op, Arrow | HashArrow) { found } else { call("qc_json_text", vec![found]) }
             }
+            // Text is always compared by its bytes.
+            Expr::Collate { expr: operand, collation }
+                if ["\"C\"", "\"POSIX\""].contains(&collation.to_string().as_str()) =>
+            {
+                take(operand)
+            }
+            Expr::Cast {
+                expr: operand,
+                data_type: DataType::Array(ArrayElemTypeDef::SquareBracket(..)),
+                ..
+            } if let Some(items) = as_text(operand).and_then(array_literal) => {
+                **operand = call("make_array", items);
+                return Ok(None);
+            }
+            Expr::Cast { expr: row, data_type: DataType::Custom(name, fields), .. }
+                if name.to_string().eq_ignore_ascii_case("row") =>
+            {
+                return named_row(row, fields);
+            }
             Expr::BinaryOp { left, op: PGOverlap, right } => {
                 call("array_has_any", vec![take(left), take(right)])
             }
@@ -129,9 +149,26 @@ impl Rewriter<'_> {
             Expr::TypedString(TypedString { data_type: DataType::JSON | DataType::JSONB, value, .. }) => {
                 call("qc_json", vec![Expr::Value(value.clone()), text("$"), text("strict")])
             }
-            Expr::CompoundFieldAccess { access_chain, .. } => {
+            Expr::CompoundFieldAccess { root, access_chain } => {
                 access_chain.iter_mut().for_each(close_slice);
-                return Ok(None);
+                let [
+                    AccessExpr::Subscript(Subscript::Slice {
+                        lower_bound: Some(first),
+                        upper_bound: Some(last),
+                        stride: None,
+                    }),
+                ] = &access_chain[..]
+                else {
+                    return Ok(None);
+                };
+                let (Some(first @ 1..), Some(last)) = (position(first), position(last)) else {
+                    return Ok(None);
+                };
+                let root = (**root).clone();
+                self.budget.spend(&root, 2)?;
+                let letters =
+                    call("substr", vec![root.clone(), number(first), number(last.saturating_sub(first - 1))]);
+                if_kind(root, "text", letters, take(expr))
             }
             _ => return Ok(None),
         }))
@@ -162,6 +199,39 @@ impl Rewriter<'_> {
         };
         Ok(Some(balanced(patterns.into_iter().map(test).collect(), &|a, b| binary(a, BinaryOperator::Or, b))))
     }
+}
+
+/// The items of PostgreSQL's `'{1,2}'`, if none needs quotes.
+fn array_literal(written: &str) -> Option<Vec<Expr>> {
+    let items =
+        written.strip_prefix('{')?.strip_suffix('}').filter(|items| !items.contains(['{', '"', '\\']))?;
+    let item = |item: &str| {
+        if item.trim().eq_ignore_ascii_case("null") { Expr::value(Value::Null) } else { text(item.trim()) }
+    };
+    Some(items.split_terminator(',').map(item).collect())
+}
+
+/// Trino's `CAST(ROW(1, 'a') AS ROW(id BIGINT, name VARCHAR))`. The parser gives the type's words one by one.
+fn named_row(row: &Expr, words: &[String]) -> Result<Option<Expr>> {
+    let values = match row {
+        Expr::Function(function)
+            if let (FunctionArguments::List(list), true) =
+                (&function.args, macros::name_of(function) == "row") =>
+        {
+            plain_arguments(&list.args)
+        }
+        _ => None,
+    };
+    let Some(values) = values.filter(|values| values.len() * 2 == words.len()) else { return Ok(None) };
+    let mut fields = Vec::new();
+    for (value, field) in values.into_iter().zip(words.chunks(2)) {
+        let mut typed = sql::expression(&format!("CAST(NULL AS {})", field[1]))?.expr;
+        if let Expr::Cast { expr, .. } = &mut typed {
+            **expr = value;
+        }
+        fields.extend([text(field[0].trim_matches('"').to_lowercase()), typed]);
+    }
+    Ok(Some(call("named_struct", fields)))
 }
 
 fn gives_json(expr: &Expr) -> bool {

@@ -3,6 +3,7 @@
 mod calls;
 mod clauses;
 mod expressions;
+mod pair_lambdas;
 mod row_subqueries;
 mod tables;
 mod unsupported;
@@ -36,8 +37,10 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     /// A column is named after what was written, not after what that is rewritten to.
     fn keep_name(&self, item: &mut SelectItem) {
-        let is_special =
-            |name: String| calls::NAMES.contains(&name.as_str()) && !is_registered(&name, self.state);
+        let is_special = |name: String| {
+            [calls::NAMES, pair_lambdas::NAMES].concat().contains(&name.as_str())
+                && !is_registered(&name, self.state)
+        };
         let is_rewritten = |part: &Expr| matches!(part, Expr::Function(call) if macros::is_macro(call, self.state) || is_special(macros::name_of(call)));
         if let SelectItem::UnnamedExpr(expr) = item
             && any_expression(expr, is_rewritten)

@@ -2,13 +2,13 @@
 
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::ast::{
-    Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Join, JoinConstraint, JoinOperator,
-    LateralView, ObjectName, Select, SetExpr, TableAlias, TableFactor, TableWithJoins, Value,
+    Expr, FunctionArg, FunctionArguments, Ident, Join, JoinConstraint, JoinOperator, LateralView, ObjectName,
+    Select, SetExpr, TableAlias, TableFactor, TableWithJoins, Value,
 };
 
 use super::Rewriter;
 use super::unsupported::refuse;
-use crate::common::ast::{alias, any_expression, as_text, call, marker, plain_arguments, quoted, take};
+use crate::common::ast::{alias, any_expression, as_text, call, marker, plain_arguments, quoted};
 use crate::idioms::macros::{self, name_of};
 
 /// As the alias of an `UNNEST`'s offset, it puts that column before the items.
@@ -102,10 +102,14 @@ impl Rewriter<'_> {
     pub(super) fn table(&mut self, table: &mut TableFactor) -> Result<()> {
         if let TableFactor::Table { name, args: Some(args), .. } = table
             && ["generate_series", "range"].contains(&name.to_string().to_lowercase().as_str())
-            && let [_, _, FunctionArg::Unnamed(FunctionArgExpr::Expr(step))] = &mut args.args[..]
-            && as_text(step).is_some()
+            && let Some([first, last, step]) = plain_arguments(&args.args).as_deref()
+            && (as_text(step).is_some() || as_text(last).is_some())
         {
-            *step = macros::template("CAST(step AS INTERVAL)", [("step", take(step))], self.state)?;
+            let cast = |value: &Expr, kind| {
+                macros::template(&format!("CAST(value AS {kind})"), [("value", value.clone())], self.state)
+            };
+            let typed = [cast(first, "TIMESTAMP")?, cast(last, "TIMESTAMP")?, cast(step, "INTERVAL")?];
+            args.args = typed.map(|arg| FunctionArg::Unnamed(arg.into())).into();
         }
         let rewritten = match table {
             TableFactor::NestedJoin { table_with_joins, .. } => return joins(table_with_joins),

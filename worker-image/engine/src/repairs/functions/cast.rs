@@ -1,6 +1,7 @@
 //! Casts that the optimizer cannot see through. It takes every cast to keep order and lose nothing: it moves
 //! one to the other side of a comparison, and casts a footer's bounds.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use chrono::{FixedOffset, Utc};
@@ -128,6 +129,7 @@ fn parse_timestamps(texts: &ArrayRef, to: &DataType, overflow: Overflow) -> Resu
     let (clock, in_utc) = (Clock::of(to)?, Clock::of(&without_zone(to))?);
     let elsewhere = FixedOffset::east_opt(3600).expect("it is less than a day");
     let parse = |text: &str| {
+        let text = &*with_seconds(text);
         let time = match string_to_datetime(&Utc, text) {
             Err(_) if overflow == Overflow::Null => return Ok(None),
             time => time?,
@@ -139,6 +141,16 @@ fn parse_timestamps(texts: &ArrayRef, to: &DataType, overflow: Overflow) -> Resu
     let texts = cast(texts, &DataType::Utf8View)?;
     let parsed = texts.as_string_view().iter().map(|text| text.map_or(Ok(None), parse));
     timestamps(parsed.collect::<Result<Int64Array>>()?, to)
+}
+
+/// Arrow does not read `2024-03-05 23:00`.
+fn with_seconds(text: &str) -> Cow<'_, str> {
+    match text.split_at_checked("2024-03-05 23:00".len()) {
+        Some((start, rest)) if start.as_bytes()[13] == b':' && !rest.starts_with(':') => {
+            format!("{start}:00{rest}").into()
+        }
+        _ => text.into(),
+    }
 }
 
 /// The date of `2024-03-05 23:00-05` is the one that it names. Arrow would take the date in UTC.

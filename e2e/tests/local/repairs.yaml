@@ -996,6 +996,15 @@
     - sql: SELECT DISTINCT k FROM (SELECT k, unnest(ARRAY[2, 1]) v FROM (SELECT i k FROM t GROUP BY i) a) b
       rows: ['1', '2', '3', '4', '5']
 
+- name: days between dates in a filter
+  repair: repairs/coercion/arithmetic.rs
+  datafusion: Only intervals with the same data type
+  cases:
+    - sql: SELECT id, count(*) FROM events WHERE d - date '2024-01-01' > 5 GROUP BY id
+      rows: [3 | 1]
+    - sql: SELECT id, day - date '2024-01-01' FROM periods WHERE 0 = day - day
+      rows: [1 | 1, 2 | 2913173]
+
 - name: ordered subquery
   repair: repairs/ordered.rs
   report: https://github.com/apache/datafusion/issues/15886

@@ -94,6 +94,11 @@ impl Coercer<'_> {
             Operator::Modulo if kinds[1].is_decimal() && !NULLABLE.is_called_by(&binary.left) => {
                 return Ok(NULLABLE.call(vec![*binary.left]) % *binary.right);
             }
+            // A filter's estimate takes it for a duration, and fails on comparing that with a number.
+            Operator::Minus if kinds == [DataType::Date32, DataType::Date32] => {
+                let days = |date: Expr| cast(cast(date, DataType::Int32), DataType::Int64);
+                return Ok(SUBTRACT.call(vec![days(*binary.left), days(*binary.right)]));
+            }
             Operator::Plus if is_integer => &ADD,
             Operator::Minus if is_integer => &SUBTRACT,
             Operator::Multiply if is_integer => &MULTIPLY,

@@ -47,6 +47,7 @@ impl TestSession {
         repairs::add_rules(&mut builder);
         let mut state = builder.build();
         repairs::add_functions(&mut state).unwrap();
+        crate::idioms::add_functions(&mut state, &spec.extensions).unwrap();
         extensions::install(&mut state, &active, &spec).unwrap();
         functions::install(&mut state, "node", &spec).unwrap();
         Self { session, spec, state }

@@ -1264,7 +1264,7 @@
     - sql: SELECT trim('xya', 'x', 'y')
       refusal: trim with a third argument
     - sql: SELECT * FROM generate_series(5, 6) WITH ORDINALITY
-      refusal: WITH ORDINALITY is not supported
+      rows: [5 | 1, 6 | 2]
     - sql: SELECT * FROM generate_series.more(5, 6)
       refusal: a table function in a schema
     - sql: SELECT * FROM t, LATERAL generate_series(stop => 6, start => 5)
@@ -1277,7 +1277,8 @@
       refusal: a column with GENERATED
     - sql: SELECT 2 UNION ALL SELECT 1 ORDER BY ALL
       settings: {datafusion.sql_parser.dialect: duckdb}
-      refusal: ORDER BY ALL after a set operation
+      ordered: true
+      rows: ['1', '2']
     - sql: SELECT * FROM t FOR SYSTEM_TIME AS OF '2024-01-01'
       settings: {datafusion.sql_parser.dialect: bigquery}
       refusal: an earlier version of a table

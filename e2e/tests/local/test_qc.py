@@ -62,7 +62,7 @@ def test_each_format_and_source_prints_rows_and_nothing_else(client, tmp_path):
         ("SELECT id,\n  Nope FROM t", "Nope"),
         ("SELECT 1;\nFROM reports.nope", "reports.nope"),
         ("SELECT t.id,\n  u.id FROM t", "u.id"),
-        ("SELECT 1 AS x\nFROM t WHERE x = 1", "x = 1"),
+        ("SELECT 1 AS x\nFROM t WHERE y = 1", "y = 1"),
         ('SELECT id,\n  "Order Id" FROM t', '"Order Id"'),
         ("SELECT count(*),\n  s FROM t", "s FROM"),
         ("SELECT 1,\n  id FROM t a, t b", "id FROM"),

@@ -142,7 +142,7 @@ def test_set_holds_across_requests_for_a_client_with_cookies(client):
         with pytest.raises(Error, match="does not keep the cookie of an update"):
             cursor.executescript("SET qc.extensions = 'json'")
         ask("SET qc.extensions = 'spark'")
-        with pytest.raises(Error, match="did you mean"):
+        with pytest.raises(Error, match='unknown extension "nope"'):
             ask("SET qc.extensions = 'nope'")
         assert ask("SHOW timezone") + ask("SHOW qc.extensions") == [
             (ZONE, "Asia/Tokyo"),

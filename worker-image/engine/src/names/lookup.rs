@@ -133,7 +133,7 @@ impl Resolver<'_> {
         // In `lower(email) AS email, email`, the second is still the column, as it would be in its own case.
         let (value, kind, fields) = match (exact.or_else(alike), alias) {
             (Some((found, fields)), _) => match found[..] {
-                [only] => (only.value.clone(), only.kind.clone(), fields),
+                [only] => (at_place_of(parts, only.value.clone()), only.kind.clone(), fields),
                 _ => return Err(ambiguity(&parts[parts.len() - fields.len() - 1])),
             },
             (None, Some((name, value))) if is_random(value) => {
@@ -238,6 +238,17 @@ impl Resolver<'_> {
         let by_name = |(name, _): &Alias| (name.clone(), Expr::Identifier(quoted(name)));
         self.resolve(node, &aliases.iter().map(by_name).collect::<Vec<_>>())
     }
+}
+
+/// So that an error still points at the name that was written.
+fn at_place_of(written: &[Ident], mut column: Expr) -> Expr {
+    let own = match &mut column {
+        Expr::Identifier(name) => std::slice::from_mut(name),
+        Expr::CompoundIdentifier(parts) => parts,
+        _ => &mut [],
+    };
+    own.iter_mut().for_each(|part| part.span = written[0].span);
+    column
 }
 
 fn ambiguity(name: &Ident) -> DataFusionError {

@@ -125,7 +125,6 @@ impl Loader<'_> {
             let (mut missing, mut views) = (Vec::new(), Vec::new());
             // Even finding the references of a vast statement is slow.
             sql::check_expansion(&statement, &views)?;
-            let mut unknown = Vec::new();
             for reference in state.resolve_table_references(&statement)? {
                 let name = table_name(&reference, state)?;
                 if name.schema == INFORMATION_SCHEMA {
@@ -138,14 +137,13 @@ impl Loader<'_> {
                     }
                 } else {
                     missing.push(name);
-                    unknown.push(reference);
                 }
             }
             if author == Author::Caller {
                 self.unload_forbidden()?;
             }
             sql::check_expansion(&statement, &views)?;
-            let paths = if unknown.is_empty() { Vec::new() } else { take_paths(&mut statement, &unknown)? };
+            let paths = if missing.is_empty() { Vec::new() } else { take_paths(&mut statement, &missing)? };
             let planned = self.with_paths(&paths, author, planning::plan(statement, state)).await;
             planned.map_err(|error| {
                 let error = idioms::name_extension(error, state, self.policy.requested.spec, self.extensions);

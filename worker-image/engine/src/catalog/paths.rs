@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use datafusion::common::{DataFusionError, Result, TableReference, plan_err};
+use datafusion::common::{DataFusionError, Result, plan_err};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, ObjectName, SetExpr, SetOperator, SetQuantifier,
-    TableFactor, Value, VisitorMut,
+    TableFactor, VisitorMut,
 };
-use querycluster_config::{Column, DEFAULT_CATALOG, DEFAULT_SCHEMA, Format, did_you_mean};
+use querycluster_config::{Column, DEFAULT_CATALOG, DEFAULT_SCHEMA, Format, TableName, did_you_mean};
 
-use crate::common::ast::{alias, all_from, as_text, balanced, query_of, quoted};
+use crate::common::ast::{alias, all_from, as_text, balanced, query_of, quoted, unquoted};
 use crate::common::visit::{into_flow, into_result, visit_statement};
 use crate::io::file_kind::{FileKind, format_named};
 
@@ -49,14 +49,14 @@ pub(super) struct PathTable {
 }
 
 /// Gives each path a table's name. `unknown` are the statement's names that are neither tables nor CTEs.
-pub(super) fn take_paths(statement: &mut Statement, unknown: &[TableReference]) -> Result<Vec<PathTable>> {
+pub(super) fn take_paths(statement: &mut Statement, unknown: &[TableName]) -> Result<Vec<PathTable>> {
     let mut finder = Finder { unknown, found: Vec::new() };
     into_result(visit_statement(statement, &mut finder))?;
     Ok(finder.found)
 }
 
 struct Finder<'a> {
-    unknown: &'a [TableReference],
+    unknown: &'a [TableName],
     found: Vec<PathTable>,
 }
 
@@ -118,7 +118,7 @@ impl Finder<'_> {
             _ => return None,
         };
         let is_path = path.value.contains('/') || FileKind::of(&path.value).format.is_some();
-        (is_path && self.unknown.iter().any(|unknown| unknown.table() == path.value))
+        (is_path && self.unknown.iter().any(|unknown| unknown.table == path.value))
             .then(|| (path.value.clone(), format))
     }
 }
@@ -163,29 +163,16 @@ fn read(reader: &str, format: Format, args: &[FunctionArg]) -> Result<(Vec<Strin
 
 impl PathTable {
     fn set(&mut self, option: &str, value: &Expr) -> Result<()> {
-        let spelt = match value {
-            Expr::Value(constant)
-                if constant.value == Value::Number("1".to_owned(), false)
-                    && option != "skip"
-                    && option != "skip_rows" =>
-            {
-                "true".to_owned()
-            }
-            Expr::Value(constant)
-                if constant.value == Value::Number("0".to_owned(), false)
-                    && option != "skip"
-                    && option != "skip_rows" =>
-            {
-                "false".to_owned()
-            }
-            other => as_text(other).map_or_else(|| other.to_string(), str::to_owned),
+        let is_count = ["skip", "skip_rows"].contains(&option);
+        let spelt = match value.to_string().as_str() {
+            "1" if !is_count => "true".to_owned(),
+            "0" if !is_count => "false".to_owned(),
+            _ => unquoted(value),
         };
         match (option, value) {
             ("columns", Expr::Dictionary(columns)) => {
-                let column = |name: &str, kind: &Expr| Column {
-                    name: name.to_owned(),
-                    sql_type: as_text(kind).map_or_else(|| kind.to_string(), str::to_owned),
-                };
+                let column =
+                    |name: &str, kind: &Expr| Column { name: name.to_owned(), sql_type: unquoted(kind) };
                 self.columns = columns.iter().map(|one| column(&one.key.value, &one.value)).collect();
             }
             ("nullstr", _) if let Some(all) = texts(value) => {

@@ -1,15 +1,19 @@
 //! Building and walking syntax trees.
 
+use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use datafusion::common::{DataFusionError, Result};
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments,
-    Ident, Query, Select, SetExpr, TableAlias, TableAliasColumnDef, TableFactor, TableWithJoins, Value,
-    Visit, VisitMut, VisitorMut, visit_expressions,
+    Ident, LambdaFunction, LambdaFunctionParameter, LambdaSyntax, OneOrManyWithParens, Query, Select,
+    SetExpr, TableAlias, TableAliasColumnDef, TableFactor, TableWithJoins, Value, Visit, VisitMut,
+    VisitorMut, visit_expressions,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
+
+use super::visit::{into_flow, into_result};
 
 /// In place of its `MATCH_CONDITION`, it says that an `ASOF JOIN` drops the rows that have no match.
 pub(crate) const INNER_ASOF: &str = "inner";
@@ -36,6 +40,20 @@ pub(crate) fn as_text(expr: &Expr) -> Option<&str> {
     }
 }
 
+/// Text without its quotes, and anything else as it is written.
+pub(crate) fn unquoted(expr: &Expr) -> String {
+    as_text(expr).map_or_else(|| expr.to_string(), str::to_owned)
+}
+
+/// Of a name, with or without its table.
+pub(crate) fn last_name(expr: &Expr) -> Option<&Ident> {
+    match expr {
+        Expr::Identifier(name) => Some(name),
+        Expr::CompoundIdentifier(parts) => parts.last(),
+        _ => None,
+    }
+}
+
 pub(crate) fn number(value: usize) -> Expr {
     Expr::value(Value::Number(value.to_string(), false))
 }
@@ -56,13 +74,17 @@ pub(crate) fn any_expression(node: &impl Visit, mut test: impl FnMut(&Expr) -> b
     .is_break()
 }
 
+pub(crate) fn each_expression(node: &impl Visit, mut visit: impl FnMut(&Expr)) {
+    let ControlFlow::<Infallible>::Continue(()) = visit_expressions(node, |expr| {
+        visit(expr);
+        ControlFlow::Continue(())
+    });
+}
+
 /// The number of its expressions.
 pub(crate) fn size(node: &impl Visit) -> usize {
     let mut count = 0;
-    any_expression(node, |_| {
-        count += 1;
-        false
-    });
+    each_expression(node, |_| count += 1);
     count
 }
 
@@ -118,6 +140,15 @@ pub(crate) fn call(name: &str, args: Vec<Expr>) -> Expr {
     })
 }
 
+pub(crate) fn field_of(value: Expr, name: &str) -> Expr {
+    call("get_field", vec![value, text(name)])
+}
+
+pub(crate) fn lambda(parameter: Ident, body: Expr) -> Expr {
+    let params = OneOrManyWithParens::One(LambdaFunctionParameter { name: parameter, data_type: None });
+    Expr::Lambda(LambdaFunction { params, body: Box::new(body), syntax: LambdaSyntax::Arrow })
+}
+
 /// `None` if one has a name, or is `*`.
 pub(crate) fn plain_arguments(args: &[FunctionArg]) -> Option<Vec<Expr>> {
     let plain = |arg: &FunctionArg| match arg {
@@ -163,7 +194,7 @@ pub(crate) fn own_expressions(
     node: &mut impl VisitMut,
     visit: impl FnMut(&mut Expr) -> Result<()>,
 ) -> Result<()> {
-    node.visit(&mut Own { depth: 0, visit }).break_value().map_or(Ok(()), Err)
+    into_result(node.visit(&mut Own { depth: 0, visit }))
 }
 
 struct Own<F> {
@@ -186,7 +217,7 @@ impl<F: FnMut(&mut Expr) -> Result<()>> VisitorMut for Own<F> {
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
         match self.depth {
-            0 => (self.visit)(expr).map_or_else(ControlFlow::Break, ControlFlow::Continue),
+            0 => into_flow((self.visit)(expr)),
             _ => ControlFlow::Continue(()),
         }
     }

@@ -7,19 +7,15 @@ use datafusion::common::{
     Column, DFSchema, DataFusionError, Result, SchemaError, Span, plan_err, schema_datafusion_err,
 };
 use datafusion::logical_expr::planner::RelationPlannerContext;
-use datafusion::sql::sqlparser::ast::{
-    AccessExpr, Expr, Ident, LambdaFunction, LambdaFunctionParameter, LambdaSyntax, OneOrManyWithParens,
-    Value, VisitMut,
-};
+use datafusion::sql::sqlparser::ast::{AccessExpr, Expr, Ident, VisitMut};
 
 use super::shared_columns::{Visible, columns_of};
-use crate::common::ast::{call, is_random, marker, own_expressions, quoted, size, text};
+use crate::common::ast::{call, field_of, is_random, lambda, marker, own_expressions, quoted, size, text};
 
 /// An alias is written out where it is used, so aliases that use each other could double with each one.
 const MAX_WRITTEN_OUT: usize = 2_000;
 
 /// The columns of one `FROM`.
-#[derive(Clone, Default)]
 pub(super) struct Scope {
     /// Those that a name alone can mean.
     pub visible: Vec<Visible>,
@@ -153,15 +149,10 @@ impl Resolver<'_> {
     fn field(&self, value: Expr, kind: &DataType, name: &Ident) -> (Expr, DataType) {
         // As in Spark, a list of structs gives a list of their fields.
         if let DataType::List(item) = kind {
-            let parameter = LambdaFunctionParameter { name: marker("item"), data_type: None };
-            let (body, kind) = self.field(Expr::Identifier(parameter.name.clone()), item.data_type(), name);
-            let each = LambdaFunction {
-                params: OneOrManyWithParens::One(parameter),
-                body: Box::new(body),
-                syntax: LambdaSyntax::Arrow,
-            };
+            let parameter = marker("item");
+            let (body, kind) = self.field(Expr::Identifier(parameter.clone()), item.data_type(), name);
             return (
-                call("array_transform", vec![value, Expr::Lambda(each)]),
+                call("array_transform", vec![value, lambda(parameter, body)]),
                 DataType::new_list(kind, true),
             );
         }
@@ -226,9 +217,7 @@ impl Resolver<'_> {
         }
         for access in chain {
             if let Some(field) = name(access) {
-                *access = AccessExpr::Dot(Expr::value(Value::SingleQuotedString(
-                    self.context.normalize_ident(field),
-                )));
+                *access = AccessExpr::Dot(text(self.context.normalize_ident(field)));
             }
         }
     }
@@ -255,8 +244,4 @@ fn ambiguity(name: &Ident) -> DataFusionError {
     let mut field = Column::from_name(&name.value);
     Span::try_from_sqlparser_span(name.span).into_iter().for_each(|span| field.spans_mut().add_span(span));
     schema_datafusion_err!(SchemaError::AmbiguousReference { field: Box::new(field) })
-}
-
-pub(super) fn field_of(value: Expr, name: &str) -> Expr {
-    call("get_field", vec![value, text(name)])
 }

@@ -22,7 +22,9 @@ use super::Lookup;
 use super::lookup::{Resolver, Scope};
 use super::select_list::Renamed;
 use super::shared_columns::{Columns, Visible, as_item, columns_of, share};
-use crate::common::ast::{alias, all_from, any_expression, derived, marker, query_of, quoted, select_all};
+use crate::common::ast::{
+    alias, all_from, derived, each_expression, last_name, marker, query_of, quoted, select_all,
+};
 
 /// A lateral table is planned twice, and so is each within it.
 const MAX_LATERAL_DEPTH: usize = 8;
@@ -186,14 +188,10 @@ impl<'a> Writer<'a> {
     }
 
     fn plan(mut self, mut query: Query) -> Result<LogicalPlan> {
-        any_expression(&query, |part| {
-            let name = match part {
-                Expr::Identifier(name) => Some(name),
-                Expr::CompoundIdentifier(parts) => parts.last(),
-                _ => None,
-            };
-            self.quoted.extend(name.filter(|name| name.quote_style.is_some()).map(|name| name.value.clone()));
-            false
+        each_expression(&query, |part| {
+            self.quoted.extend(
+                last_name(part).filter(|name| name.quote_style.is_some()).map(|name| name.value.clone()),
+            );
         });
         let renamed = self.query(&mut query)?;
         let plan = self.context.plan(derived(query, None))?;

@@ -6,13 +6,15 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::ast::{
     Distinct, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, OrderBy,
-    OrderByExpr, OrderByKind, Select, SelectItem, SelectItemQualifiedWildcardKind, Value, VisitMut,
+    OrderByExpr, OrderByKind, Select, SelectItem, SelectItemQualifiedWildcardKind, VisitMut,
 };
 use regex::Regex;
 
-use super::lookup::{Alias, Resolver, field_of};
+use super::lookup::{Alias, Resolver};
 use super::shared_columns::{Columns, Visible};
-use crate::common::ast::{any_expression, as_text, call, number, own_expressions, position, quoted, take};
+use crate::common::ast::{
+    any_expression, as_text, call, field_of, last_name, number, own_expressions, position, quoted, take, text,
+};
 
 /// The name that each result column should have, where the `SELECT` has had to give it another.
 pub(super) type Renamed = Vec<Option<String>>;
@@ -222,14 +224,6 @@ fn column_pattern(expr: &Expr) -> Option<String> {
     }
 }
 
-fn last_name(expr: &Expr) -> Option<&Ident> {
-    match expr {
-        Expr::Identifier(name) => Some(name),
-        Expr::CompoundIdentifier(parts) => parts.last(),
-        _ => None,
-    }
-}
-
 /// After `DISTINCT`, DataFusion does not find a sort key among the items that have an alias.
 fn by_position(key: &mut Expr, items: &[SelectItem]) {
     let is_it = |item: &SelectItem| matches!(item, SelectItem::ExprWithAlias { expr, .. } if expr == key);
@@ -294,7 +288,7 @@ fn tell_casts_apart(select: &mut Select, order_by: &mut Option<OrderBy>) -> Resu
     }
     after_where(select, order_by, &mut |expr| {
         if let Expr::Cast { data_type, .. } = expr {
-            let name = Expr::value(Value::SingleQuotedString(data_type.to_string()));
+            let name = text(data_type.to_string());
             *expr = call("qc_opaque", vec![take(expr), name]);
         }
     })

@@ -61,7 +61,7 @@ pub(super) fn columns(schema: &DFSchema) -> Vec<Expr> {
 }
 
 /// Without the builder's search for each column, which fails on some schemas that are valid.
-pub(super) fn project(input: impl Into<Arc<LogicalPlan>>, exprs: Vec<Expr>) -> Result<LogicalPlan> {
+pub(crate) fn project(input: impl Into<Arc<LogicalPlan>>, exprs: Vec<Expr>) -> Result<LogicalPlan> {
     Projection::try_new(exprs, input.into()).map(LogicalPlan::Projection)
 }
 

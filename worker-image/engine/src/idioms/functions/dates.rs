@@ -8,10 +8,9 @@ use datafusion::arrow::datatypes::{DataType, IntervalMonthDayNano, TimeUnit};
 use datafusion::common::Result;
 use datafusion::logical_expr::ReturnFieldArgs;
 
-use super::intervals::INTERVAL;
 use super::units::Unit;
 use super::{Function, Last, texts};
-use crate::repairs::{Clock, Overflow, bad_value, convert, ticks};
+use crate::repairs::{Clock, INTERVAL, Overflow, bad_value, convert, ticks};
 
 const SECONDS_PER_LONG_MONTH: f64 = 31.0 * 86_400.0;
 

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, IntervalMonthDayNanoArray, TimestampNanosecondArray,
 };
-use datafusion::arrow::datatypes::{DataType, Float64Type, IntervalMonthDayNano, IntervalUnit, TimeUnit};
+use datafusion::arrow::datatypes::{DataType, Float64Type, IntervalMonthDayNano, TimeUnit};
 use datafusion::common::Result;
 
 use super::units::Unit;
 use super::{Function, Last, cast, texts};
-use crate::repairs::{Overflow, bad_value, convert};
+use crate::repairs::{INTERVAL, Overflow, bad_value, convert};
 
-pub(super) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 const DAYS_PER_MONTH: f64 = 30.0;
 const MICROS_PER_DAY: f64 = 86_400e6;
 /// 2000-01-01, and the Monday after it.

@@ -89,10 +89,7 @@ fn path_of_keys(args: &[ArrayRef], _: &DataType) -> Result<ArrayRef> {
     let mut paths = vec![Some(String::new()); args[0].len()];
     for keys in args {
         for (path, key) in paths.iter_mut().zip(&texts(keys)?) {
-            *path = path
-                .take()
-                .zip(key)
-                .map(|(path, key)| format!("{path}/{}", key.replace('~', "~0").replace('/', "~1")));
+            *path = path.take().zip(key).map(|(path, key)| path + &json_path::pointer_step(key));
         }
     }
     Ok(Arc::new(StringArray::from(paths)))

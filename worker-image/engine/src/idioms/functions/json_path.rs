@@ -24,6 +24,11 @@ pub(super) enum Step {
     All,
 }
 
+/// The key as a step of a path such as `/a/0`.
+pub(in crate::idioms) fn pointer_step(key: &str) -> String {
+    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
 pub(super) fn parse(path: &str) -> Result<Vec<Step>> {
     if let Some(pointer) = path.strip_prefix('/') {
         return Ok(pointer

@@ -27,6 +27,7 @@ use datafusion::logical_expr::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
+pub(super) use self::json_path::pointer_step;
 use super::macros;
 use crate::repairs::on_arrays;
 

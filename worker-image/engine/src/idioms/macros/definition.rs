@@ -6,7 +6,7 @@
 //! | `x` | anything |
 //! | `x...` | one or more arguments |
 //! | `x: list` | a value whose type is of that kind; a definition has one such parameter at most |
-//! | `x: unit` | a unit of time, with or without quotes, or any expression that is no name |
+//! | `x: unit` | a unit of time, with or without quotes, or any other expression |
 //! | `x: days` | a unit of a day or more, as a constant |
 //! | `x: pattern` | constant text with letters and without `%` |
 //! | `x: 'text'` | constant text that has this within it |

@@ -12,7 +12,7 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::definition::Macro;
 use super::name_of;
-use crate::common::ast::{any_expression, binary, is_random, size, take};
+use crate::common::ast::{binary, each_expression, is_random, size, take};
 use crate::idioms::overloads::{Meanings, Origin, fitted, if_kind, original};
 use crate::sql;
 
@@ -113,10 +113,7 @@ fn written_out(definition: &Macro, call: &Call, state: &SessionState, budget: &m
     let (args, mut aggregates) = (definition.bind(call), 0);
     for (parameter, values) in &args {
         let mut uses = 0_usize;
-        any_expression(&body, |part| {
-            uses += usize::from(is_parameter(part, parameter));
-            false
-        });
+        each_expression(&body, |part| uses += usize::from(is_parameter(part, parameter)));
         if uses > 1 && is_random(values) {
             return plan_err!("{name} cannot take a random argument; compute that in a CTE");
         }

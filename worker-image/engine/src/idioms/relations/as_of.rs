@@ -170,8 +170,11 @@ fn nearest(
     let cells = output.into_iter().enumerate();
     project(
         rows,
-        cells.map(|(at, own)| {
-            column(&if at < width { value(at) } else { taken(at) }).alias_qualified(own.relation, own.name)
-        }),
+        cells
+            .map(|(at, own)| {
+                column(&if at < width { value(at) } else { taken(at) })
+                    .alias_qualified(own.relation, own.name)
+            })
+            .collect(),
     )
 }

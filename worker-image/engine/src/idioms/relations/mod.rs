@@ -4,17 +4,16 @@ mod as_of;
 mod pivot;
 mod unnest;
 
-use std::sync::Arc;
-
 use datafusion::common::{Column, NullHandling, UnnestOptions};
 use datafusion::common::{DFSchema, Result, plan_datafusion_err};
 use datafusion::logical_expr::planner::{
     PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning,
 };
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{self, JoinOperator, TableFactor};
 
 use crate::names::resolve_in_schema;
+use crate::repairs::project;
 
 #[derive(Debug)]
 pub(super) struct Relations;
@@ -71,10 +70,6 @@ impl Planner<'_> {
     }
 }
 
-fn project(input: LogicalPlan, exprs: impl IntoIterator<Item = Expr>) -> Result<LogicalPlan> {
-    Projection::try_new(exprs.into_iter().collect(), Arc::new(input)).map(LogicalPlan::Projection)
-}
-
 fn column(name: &str) -> Expr {
     Expr::Column(Column::from_name(name))
 }
@@ -82,8 +77,10 @@ fn column(name: &str) -> Expr {
 /// For each row, `kept` beside the first items of the `lists`, then beside their second ones, and so on.
 fn with_items(input: LogicalPlan, kept: Vec<Expr>, lists: Vec<(String, Expr)>) -> Result<LogicalPlan> {
     let names = lists.iter().map(|(name, _)| Column::from_name(name)).collect();
-    let input =
-        project(input, kept.into_iter().chain(lists.into_iter().map(|(name, list)| list.alias(name))))?;
+    let input = project(
+        input,
+        kept.into_iter().chain(lists.into_iter().map(|(name, list)| list.alias(name))).collect(),
+    )?;
     let options = UnnestOptions::new().with_null_handling(NullHandling::Drop);
     LogicalPlanBuilder::from(input).unnest_columns_with_options(names, options)?.build()
 }

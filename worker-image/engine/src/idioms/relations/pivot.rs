@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::{Planner, column, project, with_items};
-use crate::common::ast::{PIVOT_GROUPS, as_text, plain_arguments, text};
+use crate::common::ast::{PIVOT_GROUPS, plain_arguments, text, unquoted};
 
 /// Each is an aggregate of its own.
 const MAX_PIVOT_COLUMNS: usize = 2_000;
@@ -86,10 +86,7 @@ impl Planner<'_> {
             if value.len() != keys.len() {
                 return plan_err!("each value of this PIVOT must have {} parts", keys.len());
             }
-            let words: Vec<_> = value
-                .iter()
-                .map(|part| as_text(part).map_or_else(|| part.to_string(), str::to_owned))
-                .collect();
+            let words: Vec<_> = value.iter().map(unquoted).collect();
             let name = alias.map_or_else(|| words.join("_"), |alias| self.0.normalize_ident(alias));
             let test = |(key, part): (&Expr, _)| {
                 Ok(binary_expr(key.clone(), Operator::IsNotDistinctFrom, self.expression(part, &schema)?))

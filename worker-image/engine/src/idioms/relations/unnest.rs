@@ -84,7 +84,7 @@ impl Planner<'_> {
         for ((name, _), given) in columns.iter_mut().zip(given) {
             *name = self.0.normalize_ident(given.name.clone());
         }
-        let plan = project(rows, columns.into_iter().map(|(name, value)| value.alias(name)))?;
+        let plan = project(rows, columns.into_iter().map(|(name, value)| value.alias(name)).collect())?;
         let alias = alias.clone().map(|alias| ast::TableAlias { columns: Vec::new(), ..alias });
         Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, alias))))
     }

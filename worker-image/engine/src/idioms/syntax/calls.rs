@@ -11,6 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 use regex::Regex;
 
+use super::expressions::interval_of;
 use super::unsupported::refuse;
 use super::{Rewriter, pair_lambdas};
 use crate::common::ast::{
@@ -173,10 +174,7 @@ impl Rewriter<'_> {
             )),
             ("make_interval", Some(parts)) => {
                 let part = |(name, count): (&Ident, &Expr)| match Unit::named(&name.value) {
-                    Some(unit) => Ok(call(
-                        "qc_scale_interval",
-                        vec![call("qc_unit", vec![text(unit.name())]), count.clone(), number(1)],
-                    )),
+                    Some(unit) => Ok(interval_of(count.clone(), unit.name())),
                     None => plan_err!("make_interval has no parameter {name}"),
                 };
                 parts

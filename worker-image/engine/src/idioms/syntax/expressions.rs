@@ -8,6 +8,7 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::Rewriter;
 use crate::common::ast::{as_text, balanced, binary, call, number, plain_arguments, position, take, text};
+use crate::idioms::functions::pointer_step;
 use crate::idioms::macros::{self, template};
 use crate::idioms::overloads::{Meanings, fitted, if_kind};
 use crate::idioms::unknown::how_to_activate;
@@ -134,10 +135,7 @@ impl Rewriter<'_> {
             Expr::Interval(Interval { value, leading_field: Some(unit), last_field: None, .. })
                 if is_computed(value) =>
             {
-                call(
-                    "qc_scale_interval",
-                    vec![call("qc_unit", vec![text(unit.to_string())]), take(value), number(1)],
-                )
+                interval_of(take(value), &unit.to_string())
             }
             Expr::Cast { kind, expr: operand, data_type: DataType::JSON | DataType::JSONB, .. } => {
                 let mode =
@@ -244,12 +242,7 @@ fn as_path(op: &BinaryOperator, key: &Expr) -> Option<String> {
     match op {
         BinaryOperator::HashArrow | BinaryOperator::HashLongArrow => {
             let keys = key.strip_prefix('{')?.strip_suffix('}')?.split(',');
-            Some(
-                keys.map(|key| {
-                    format!("/{}", key.trim().trim_matches('"').replace('~', "~0").replace('/', "~1"))
-                })
-                .collect(),
-            )
+            Some(keys.map(|key| pointer_step(key.trim().trim_matches('"'))).collect())
         }
         _ => (key.starts_with("$.") || key.starts_with("$[")).then(|| key.to_owned()),
     }
@@ -275,6 +268,10 @@ fn concatenated_last(left: &mut Expr, op: &BinaryOperator, right: &mut Expr) -> 
     position(&after[0])?;
     let sum = binary(before.pop()?, op.clone(), after.remove(0));
     before.into_iter().chain([sum]).chain(after).reduce(|all, next| binary(all, CONCAT, next))
+}
+
+pub(super) fn interval_of(count: Expr, unit: &str) -> Expr {
+    call("qc_scale_interval", vec![call("qc_unit", vec![text(unit)]), count, number(1)])
 }
 
 /// DataFusion takes a constant, or a sum of intervals.

@@ -38,7 +38,7 @@ impl Rewriter<'_> {
     /// A column is named after what was written, not after what that is rewritten to.
     fn keep_name(&self, item: &mut SelectItem) {
         let is_special = |name: String| {
-            [calls::NAMES, pair_lambdas::NAMES].concat().contains(&name.as_str())
+            calls::NAMES.iter().chain(&pair_lambdas::NAMES).any(|own| *own == name)
                 && !is_registered(&name, self.state)
         };
         let is_rewritten = |part: &Expr| matches!(part, Expr::Function(call) if macros::is_macro(call, self.state) || is_special(macros::name_of(call)));

@@ -3,12 +3,9 @@
 use std::ops::ControlFlow;
 
 use datafusion::common::{Result, plan_err};
-use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, LambdaFunction, LambdaFunctionParameter, LambdaSyntax, OneOrManyWithParens,
-    visit_expressions_mut,
-};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, visit_expressions_mut};
 
-use crate::common::ast::{call, marker, text};
+use crate::common::ast::{self, call, field_of, marker};
 
 pub(super) const NAMES: [&str; 4] = ["map_filter", "transform_keys", "transform_values", "zip_with"];
 
@@ -27,7 +24,7 @@ pub(super) fn rewrite(name: &str, mut args: Vec<Expr>) -> Result<Expr> {
     };
     let pair = marker(&lambda.params[0].name.value);
     let parts = if is_zip { ["1", "2"] } else { ["key", "value"] };
-    let parts = parts.map(|part| call("get_field", vec![Expr::Identifier(pair.clone()), text(part)]));
+    let parts = parts.map(|part| field_of(Expr::Identifier(pair.clone()), part));
     let position =
         |name: &Ident| lambda.params.iter().position(|own| own.name.value.eq_ignore_ascii_case(&name.value));
     let mut body = (*lambda.body).clone();
@@ -51,8 +48,7 @@ pub(super) fn rewrite(name: &str, mut args: Vec<Expr>) -> Result<Expr> {
         "transform_values" => ("array_transform", call("row", vec![key, body])),
         _ => ("array_transform", body),
     };
-    let params = OneOrManyWithParens::One(LambdaFunctionParameter { name: pair, data_type: None });
-    let each = Expr::Lambda(LambdaFunction { params, body: Box::new(body), syntax: LambdaSyntax::Arrow });
+    let each = ast::lambda(pair, body);
     let pairs = call(function, vec![call(if is_zip { "arrays_zip" } else { "map_entries" }, args), each]);
     Ok(if is_zip { pairs } else { call("map_from_entries", vec![pairs]) })
 }

@@ -28,7 +28,7 @@ pub(super) use self::zones::SqlTypes;
 use self::zones::Zones;
 use super::expressions::{columns, named_as, project};
 
-const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+pub(crate) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
 pub(super) fn coerce_plan(plan: LogicalPlan, options: &ConfigOptions) -> Result<LogicalPlan> {
     let (zones, mut unsigned_columns) = (&Zones::of(&plan, options)?, BTreeSet::new());

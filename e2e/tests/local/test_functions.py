@@ -96,7 +96,7 @@ def macros(extension):
         path for path in MACROS.glob("*.sql") if (path.stem if path.stem in ["spark", "trino"] else None) == extension
     ]
     heads = [head for path in files for head in re.findall(r"^(\w[\w |]*)\(", path.read_text(), re.M)]
-    return {name for head in heads for name in head.split(" | ")}
+    return {name for head in heads for name in head.split(" | ") if not name.startswith("qc_")}
 
 
 def names_of(extension):

@@ -15,6 +15,7 @@ use datafusion::common::Result;
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
 
 use self::overloads::Meanings;
+pub(crate) use self::relations::pivot_values;
 pub(crate) use self::syntax::{rewrite_expression, rewrite_statement};
 pub(crate) use self::unknown::name_extension;
 

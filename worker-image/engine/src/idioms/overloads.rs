@@ -115,6 +115,19 @@ pub(super) fn if_kind(subject: ast::Expr, kind: &str, then: ast::Expr, otherwise
     operator(IF_KIND, vec![subject, then, otherwise], kind)
 }
 
+/// The two values of an `if_kind`.
+pub(super) fn branches(expr: &ast::Expr) -> Option<[&ast::Expr; 2]> {
+    use ast::{FunctionArg::Unnamed, FunctionArgExpr::Expr as Value};
+    if let ast::Expr::BinaryOp { left, op: BinaryOperator::Custom(name), .. } = expr
+        && name == IF_KIND
+        && let ast::Expr::Function(ast::Function { args: ast::FunctionArguments::List(list), .. }) = &**left
+        && let [_, Unnamed(Value(then)), Unnamed(Value(otherwise))] = &list.args[..]
+    {
+        return Some([then, otherwise]);
+    }
+    None
+}
+
 /// `value`, under the name that DataFusion gives to `written`.
 pub(super) fn named(value: ast::Expr, written: ast::Expr) -> ast::Expr {
     operator(NAMED, vec![value, written], "")

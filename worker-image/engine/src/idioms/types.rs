@@ -35,6 +35,11 @@ fn known(name: &ast::DataType) -> Option<DataType> {
         UTinyInt => DataType::UInt8,
         USmallInt => DataType::UInt16,
         UBigInt => DataType::UInt64,
+        Map(key, value) => {
+            let (key, value) =
+                (Field::new("key", plain(key)?, false), Field::new("value", plain(value)?, true));
+            Field::new_map("", "entries", key, value, false, true).data_type().clone()
+        }
         Custom(name, size) if size.is_empty() => match name.to_string().to_lowercase().as_str() {
             "byte" => DataType::Int8,
             "short" => DataType::Int16,
@@ -44,4 +49,18 @@ fn known(name: &ast::DataType) -> Option<DataType> {
         },
         _ => return None,
     })
+}
+
+/// DataFusion plans no map, and its planner cannot be asked for the types within one.
+fn plain(name: &ast::DataType) -> Option<DataType> {
+    use ast::DataType::*;
+    match name {
+        Varchar(_) | Text | String(_) => Some(DataType::Utf8),
+        Int(_) | Integer(_) => Some(DataType::Int32),
+        BigInt(_) => Some(DataType::Int64),
+        Double(_) | DoublePrecision => Some(DataType::Float64),
+        Bool | Boolean => Some(DataType::Boolean),
+        Date => Some(DataType::Date32),
+        other => known(other),
+    }
 }

@@ -5,15 +5,15 @@ use std::collections::{HashMap, HashSet};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::ast::{
-    Distinct, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, OrderBy,
-    OrderByExpr, OrderByKind, Select, SelectItem, SelectItemQualifiedWildcardKind, VisitMut,
+    Distinct, Expr, GroupByExpr, Ident, OrderBy, OrderByExpr, OrderByKind, Select, SelectItem,
+    SelectItemQualifiedWildcardKind, VisitMut,
 };
-use regex::Regex;
 
+use super::column_sets::{column_set, members};
 use super::lookup::{Alias, Resolver};
 use super::shared_columns::{Columns, Visible};
 use crate::common::ast::{
-    any_expression, as_text, call, field_of, last_name, number, own_expressions, position, quoted, take, text,
+    any_expression, call, field_of, last_name, number, own_expressions, position, quoted, take, text,
 };
 
 /// The name that each result column should have, where the `SELECT` has had to give it another.
@@ -68,28 +68,26 @@ impl Resolver<'_> {
         let SelectItem::UnnamedExpr(mut expr) = item.clone() else { return Ok(vec![item]) };
         let mut patterns = HashSet::new();
         own_expressions(&mut expr, |part| {
-            patterns.extend(column_pattern(part));
+            patterns.extend(column_set(part).cloned());
             Ok(())
         })?;
-        let pattern = match &Vec::from_iter(patterns)[..] {
+        let own: Vec<_> = self.scopes.last().into_iter().flat_map(|scope| &scope.visible).collect();
+        let chosen = match &Vec::from_iter(patterns)[..] {
             [] => return Ok(vec![item]),
-            [only] => Regex::new(only).or_else(|why| plan_err!("in COLUMNS, {why}"))?,
+            [only] => members(only, &Vec::from_iter(own.iter().map(|column| column.name.as_str())))?,
             _ => return plan_err!("an expression can have only one COLUMNS"),
         };
-        let own = self.scopes.last().into_iter().flat_map(|scope| &scope.visible);
         let each = |column: &Visible| {
             let mut expr = expr.clone();
             own_expressions(&mut expr, |part| {
-                if column_pattern(part).is_some() {
+                if column_set(part).is_some() {
                     *part = column.value.clone();
                 }
                 Ok(())
             })?;
             Ok(SelectItem::ExprWithAlias { expr, alias: quoted(&column.name) })
         };
-        let items =
-            own.filter(|column| pattern.is_match(&column.name)).map(each).collect::<Result<Vec<_>>>()?;
-        if items.is_empty() { plan_err!("no column matches COLUMNS('{pattern}')") } else { Ok(items) }
+        chosen.into_iter().map(|at| each(own[at])).collect()
     }
 
     /// What an item must be called, where DataFusion would call it something else.
@@ -210,18 +208,6 @@ impl Resolver<'_> {
 
 fn is_subquery(expr: &Expr) -> bool {
     matches!(expr, Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. })
-}
-
-fn column_pattern(expr: &Expr) -> Option<String> {
-    let Expr::Function(Function { name, args: FunctionArguments::List(list), .. }) = expr else {
-        return None;
-    };
-    match &list.args[..] {
-        _ if !name.to_string().eq_ignore_ascii_case("columns") => None,
-        [FunctionArg::Unnamed(FunctionArgExpr::Wildcard)] => Some(String::new()),
-        [FunctionArg::Unnamed(FunctionArgExpr::Expr(pattern))] => as_text(pattern).map(str::to_owned),
-        _ => None,
-    }
 }
 
 /// After `DISTINCT`, DataFusion does not find a sort key among the items that have an alias.

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{RecordBatch, UInt64Array};
-use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::arrow::array::{AsArray, RecordBatch, UInt64Array};
+use datafusion::arrow::compute::cast;
+use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::logical_expr::simplify::SimplifyContext;
@@ -12,11 +13,13 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::sql::parser::{CopyToSource, CopyToStatement, Statement};
 use datafusion::sql::sqlparser::ast;
-use futures::stream;
+use futures::{TryStreamExt, stream};
 
 use super::settings::Variable;
 use super::{SqlSession, StatementResult, calls};
+use crate::common::error::find_cause;
 use crate::execution::{PlacedQuery, Purpose, analyze};
+use crate::idioms::pivot_values;
 use crate::io::storage::{PinnedVersions, SessionPaths};
 use crate::repairs::output_schema;
 use crate::sql;
@@ -95,7 +98,7 @@ impl SqlSession {
         if let Statement::CopyTo(copy) = statement {
             return self.copy(copy, mode).await;
         }
-        match self.loader().plan(statement.clone()).await? {
+        match self.plan(statement.clone(), mode).await? {
             LogicalPlan::Ddl(definition) => self.define(definition, statement, mode).await?,
             LogicalPlan::Statement(PlanStatement::Prepare(prepare)) => {
                 self.prepared.insert(prepare.name, statement);
@@ -111,6 +114,26 @@ impl SqlSession {
             plan => return self.answer(plan, mode).await,
         }
         Ok(StatementResult::nothing())
+    }
+
+    /// Even to be described, a `PIVOT` may have to read the values that name its columns.
+    async fn plan(&self, mut statement: Statement, mode: &mut Mode<'_>) -> Result<LogicalPlan> {
+        let loader = self.loader();
+        pivot_values::mark_all(&mut statement);
+        loop {
+            let error = match loader.plan(statement.clone()).await {
+                Ok(plan) => return Ok(plan),
+                Err(error) => error,
+            };
+            let Some(question) = find_cause::<pivot_values::Question>(&error) else { return Err(error) };
+            let mut rows = self.read(mode.bind(question.plan.clone())?, Purpose::Table).await?.rows;
+            let mut values = Vec::new();
+            while let Some(batch) = rows.try_next().await? {
+                let column = cast(batch.column(0), &DataType::Utf8)?;
+                values.extend(column.as_string::<i32>().iter().flatten().map(str::to_owned));
+            }
+            question.answer(&mut statement, &values);
+        }
     }
 
     async fn answer(&self, plan: LogicalPlan, mode: &mut Mode<'_>) -> Result<StatementResult> {
@@ -156,7 +179,8 @@ impl SqlSession {
                 sql::parse(&format!("SELECT * FROM {name}"), &self.merged.state)?.remove(0)
             }
         };
-        let plan = mode.bind(self.loader().plan(source).await?)?;
+        let plan = self.plan(source, mode).await?;
+        let plan = mode.bind(plan)?;
         let counted = |count: u64| {
             RecordBatch::try_from_iter([("count", Arc::new(UInt64Array::from(vec![count])) as _)])
                 .map(StatementResult::of)

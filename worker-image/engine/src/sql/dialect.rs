@@ -18,7 +18,7 @@ use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::tokens::LAMBDA_MARKER;
-use crate::common::ast::binary;
+use crate::common::ast::{binary, call};
 
 /// SQL that needs no second try begins fewer expressions than it has tokens.
 const STEPS_PER_TOKEN: usize = 8;
@@ -61,6 +61,30 @@ fn lambda(parser: &mut Parser) -> Result<Expr, ParserError> {
     }))
 }
 
+fn is_power(parser: &Parser) -> bool {
+    (0..2).all(|ahead| parser.peek_nth_token_ref(ahead).token == Token::Mul)
+}
+
+/// `[NOT] BETWEEN SYMMETRIC a AND b`, if that is next.
+fn symmetric(parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
+    let keyword = |ahead| match &parser.peek_nth_token_ref(ahead).token {
+        Token::Word(word) => word.keyword,
+        _ => Keyword::NoKeyword,
+    };
+    let between = usize::from(keyword(0) == Keyword::NOT);
+    if [keyword(between), keyword(between + 1)] != [Keyword::BETWEEN, Keyword::SYMMETRIC]
+        || keyword(between + 2) == Keyword::AND
+    {
+        return None;
+    }
+    (0..between + 2).for_each(|_| parser.advance_token());
+    let name = ["qc_between_symmetric", "qc_not_between_symmetric"][between];
+    Some(parser.parse_subexpr(precedence).and_then(|one| {
+        parser.expect_keyword(Keyword::AND)?;
+        Ok(call(name, vec![left.clone(), one, parser.parse_subexpr(precedence)?]))
+    }))
+}
+
 macro_rules! forward {
     ($($name:ident($($argument:ident: $type:ty),*) -> $returns:ty;)*) => {$(
         fn $name(&self, $($argument: $type),*) -> $returns {
@@ -93,6 +117,14 @@ impl Dialect for StepLimitedDialect {
         precedence: u8,
     ) -> Option<Result<Expr, ParserError>> {
         use Keyword::{DISTINCT, DIV, FROM, IS, NOT};
+        if is_power(parser) {
+            (0..2).for_each(|_| parser.advance_token());
+            let power = |right| binary(left.clone(), BinaryOperator::PGExp, right);
+            return Some(parser.parse_subexpr(precedence).map(power));
+        }
+        if let Some(test) = symmetric(parser, left, precedence) {
+            return Some(test);
+        }
         // In `j ->> 'a' || 'b'`, the key is `'a'`.
         let is_key = matches!(parser.peek_nth_token_ref(1).token, Token::SingleQuotedString(_));
         let op = match &parser.peek_token_ref().token {
@@ -118,6 +150,9 @@ impl Dialect for StepLimitedDialect {
 
     /// In PostgreSQL and DuckDB, the operators on bits and on JSON go from left to right, and before comparisons.
     fn get_next_precedence_default(&self, parser: &Parser) -> Result<u8, ParserError> {
+        if is_power(parser) {
+            return Ok(self.prec_value(Precedence::MulDivModOp) + 1);
+        }
         let next = self.inner.get_next_precedence_default(parser)?;
         let is_other = [Precedence::Ampersand, Precedence::Caret, Precedence::PgOther]
             .map(|rank| self.prec_value(rank))

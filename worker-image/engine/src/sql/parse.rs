@@ -6,7 +6,7 @@ use datafusion::sql::parser::{DFParserBuilder, Statement};
 use datafusion::sql::sqlparser::ast::ExprWithAlias;
 use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use super::dialect::StepLimitedDialect;
 use super::limits::check_depth;
@@ -30,7 +30,7 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
         Tokenizer::new(dialect.as_ref(), sql).tokenize_with_location().map_err(ParserError::from)?;
     check_depth(&tokens)?;
     number_placeholders(&mut tokens)?;
-    check_numbers(&tokens)?;
+    join_digits(&mut tokens)?;
     adapt(&mut tokens, dialect.supports_lambda_functions());
     let dialect = StepLimitedDialect::new(
         dialect,
@@ -55,7 +55,7 @@ pub(crate) fn expression(text: &str) -> Result<ExprWithAlias> {
     let mut tokens =
         Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(ParserError::from)?;
     check_depth(&tokens)?;
-    check_numbers(&tokens)?;
+    join_digits(&mut tokens)?;
     adapt(&mut tokens, false);
     let dialect = StepLimitedDialect::new(Box::new(GenericDialect), tokens.len());
     let mut parser = Parser::new(&dialect).with_tokens_with_locations(tokens);
@@ -76,16 +76,22 @@ fn check_step_limit(dialect: &StepLimitedDialect) -> Result<()> {
 }
 
 /// `1_000` would be 1 under the name `_000`.
-fn check_numbers(tokens: &[TokenWithSpan]) -> Result<()> {
-    for pair in tokens.windows(2) {
-        if let (Token::Number(digits, _), Token::Word(word)) = (&pair[0].token, &pair[1].token)
+fn join_digits(tokens: &mut [TokenWithSpan]) -> Result<()> {
+    for at in 1..tokens.len() {
+        if let (Token::Number(digits, _), Token::Word(word)) = (&tokens[at - 1].token, &tokens[at].token)
             && word.quote_style.is_none()
             && word
                 .value
                 .strip_prefix('_')
                 .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
         {
-            return plan_err!("write the number {digits}{word} without underscores");
+            let (joined, next) = (digits.clone() + &word.value.replace('_', ""), tokens.get(at + 1));
+            let goes_on = next.is_some_and(|next| matches!(next.token, Token::Period | Token::Number(..)));
+            if goes_on || !word.value.chars().all(|letter| letter == '_' || letter.is_ascii_digit()) {
+                return plan_err!("write the number {digits}{word} without underscores");
+            }
+            tokens[at - 1].token = Token::Number(joined, false);
+            tokens[at].token = Token::Whitespace(Whitespace::Space);
         }
     }
     Ok(())

@@ -12,6 +12,8 @@ use crate::common::ast::PIVOT_GROUPS;
 
 /// Each takes a pass over the tokens. Any more are left to the parser, which refuses them.
 const MAX_SHORTHANDS: usize = 100;
+/// How far back the `SELECT` of an item is looked for.
+const MAX_WORDS_BEFORE_ITEM: usize = 2_000;
 const AFTER_PIVOT: [Keyword; 5] = [ORDER, LIMIT, UNION, EXCEPT, INTERSECT];
 
 enum Part {
@@ -45,6 +47,8 @@ pub(super) fn write_out(tokens: &mut Vec<TokenWithSpan>) {
             (_, PIVOT) => pivot(&words, position),
             (_, UNPIVOT) => unpivot(&words, position),
             (_, FROM) => from_first(&words, position),
+            (_, USING) if words.keyword(position + 1) == SAMPLE => sample(&words, position),
+            (Token::Colon, _) => alias_first(&words, position),
             (_, FOR) => comprehension(&words, position),
             (Token::LBracket, _) if words.keyword(position.wrapping_sub(1)) == IN => {
                 in_list(&words, position)
@@ -142,4 +146,46 @@ fn from_first(words: &Words, start: usize) -> Option<Rewrite> {
 fn in_list(words: &Words, start: usize) -> Option<Rewrite> {
     let end = words.end(start + 1, &[]);
     (*words.at(end) == Token::RBracket).then(|| (start..end + 1, parts("( _ )", [start + 1..end])))
+}
+
+/// `FROM t USING SAMPLE 10%`. After a join it would sample the joined rows, so that is left to be refused.
+fn sample(words: &Words, start: usize) -> Option<Rewrite> {
+    let is_in_name = |at: &usize| {
+        matches!(words.at(*at), Token::Word(_) | Token::Period | Token::SingleQuotedString(_))
+            && ![JOIN, ON, WHERE, BY].contains(&words.keyword(*at))
+    };
+    (0..start).rev().take(8).take_while(is_in_name).find(|at| words.keyword(*at) == FROM)?;
+    let (size, unit) = (start + 2, start + 3);
+    let (form, end) = match (words.at(size), words.at(unit), words.keyword(unit)) {
+        (Token::Number(..), Token::Mod, _) | (Token::Number(..), _, PERCENT) => ("PERCENT", unit + 1),
+        (Token::Number(..), _, keyword) => ("ROWS", unit + usize::from(keyword == ROWS)),
+        _ => return None,
+    };
+    Some((start..end, parts(&format!("TABLESAMPLE ( _ {form} )"), [size..unit])))
+}
+
+/// `SELECT total: sum(x)`.
+fn alias_first(words: &Words, colon: usize) -> Option<Rewrite> {
+    let (name, before) = (colon.checked_sub(1)?, colon.checked_sub(2)?);
+    let may_begin_item =
+        *words.at(before) == Token::Comma || [SELECT, DISTINCT].contains(&words.keyword(before));
+    if !may_begin_item || !matches!(words.at(name), Token::Word(_)) {
+        return None;
+    }
+    let mut depth = 0_isize;
+    let opening = (0..name).rev().take(MAX_WORDS_BEFORE_ITEM).find(|at| {
+        depth += match words.at(*at) {
+            Token::RParen | Token::RBracket | Token::RBrace => 1,
+            Token::LParen | Token::LBracket | Token::LBrace => -1,
+            _ => 0,
+        };
+        depth < 0 || (depth == 0 && [SELECT, FROM].contains(&words.keyword(*at)))
+    })?;
+    let is_last = |at| {
+        *words.at(at) == Token::Comma
+            || (words.keyword(at) == FROM && words.keyword(at - 1) != DISTINCT)
+            || AFTER_PIVOT.contains(&words.keyword(at))
+    };
+    let end = (words.keyword(opening) == SELECT).then(|| words.end_where(colon + 1, is_last))?;
+    Some((name..end, parts("_ AS _", [colon + 1..end, name..colon])))
 }

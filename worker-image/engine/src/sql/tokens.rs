@@ -91,18 +91,26 @@ impl<'a> Words<'a> {
 
     /// The first of these keywords that is in no further brackets, or else the end of these brackets or of the statement.
     pub fn end(&self, start: usize, keywords: &[Keyword]) -> usize {
+        self.end_where(start, |position| keywords.contains(&self.keyword(position)))
+    }
+
+    pub fn end_where(&self, start: usize, is_last: impl Fn(usize) -> bool) -> usize {
         let mut depth = 0_usize;
         let is_end = |position: &usize| {
             let is_outermost = depth == 0;
             match self.at(*position) {
-                Token::LParen | Token::LBracket => depth += 1,
-                Token::RParen | Token::RBracket if !is_outermost => depth -= 1,
+                Token::LParen | Token::LBracket | Token::LBrace => depth += 1,
+                Token::RParen | Token::RBracket | Token::RBrace if !is_outermost => depth -= 1,
                 Token::RParen | Token::RBracket | Token::SemiColon => return true,
-                _ => return is_outermost && keywords.contains(&self.keyword(*position)),
+                _ => return is_outermost && is_last(*position),
             }
             false
         };
         (start..self.len()).find(is_end).unwrap_or(self.len())
+    }
+
+    pub fn begins_statement(&self, position: usize) -> bool {
+        matches!(self.at(position.wrapping_sub(1)), Token::EOF | Token::SemiColon)
     }
 
     /// The `[` of the list that the position is in.
@@ -170,6 +178,10 @@ fn lambda(words: &Words, start: usize) -> Vec<Edit> {
     Vec::from_iter(end.map(|_| (start, vec![Token::make_word(LAMBDA_MARKER, None), words.at(start).clone()])))
 }
 
+fn all_from() -> Vec<Token> {
+    vec![Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")]
+}
+
 fn keyword(words: &Words, position: usize) -> Option<Vec<Edit>> {
     use Keyword::*;
     let before = position.wrapping_sub(1);
@@ -188,6 +200,24 @@ fn keyword(words: &Words, position: usize) -> Option<Vec<Edit>> {
         {
             let end = words.end(position + 2, &[]);
             (end < words.len()).then(|| vec![(position + 1, vec![Token::Lt]), (end, vec![Token::Gt])])
+        }
+        // Spark's `INTERVAL 2 DAYS 3 HOURS`.
+        INTERVAL => {
+            let part = |at: usize| match (words.at(at), words.at(at + 1)) {
+                (Token::Number(count, _), Token::Word(unit)) => Some(format!("{count} {}", unit.value)),
+                _ => None,
+            };
+            let parts: Vec<_> = (position + 1..).step_by(2).map_while(part).collect();
+            let rest = (position + 2..=position + 2 * parts.len()).map(|at| (at, Vec::new()));
+            let first = (position + 1, vec![Token::SingleQuotedString(parts.join(" "))]);
+            (parts.len() > 1).then(|| rest.chain([first]).collect())
+        }
+        TABLE if words.begins_statement(position) => Some(vec![(position, all_from())]),
+        DESCRIBE | DESC
+            if words.begins_statement(position)
+                && matches!(words.at(position + 1), Token::SingleQuotedString(path) if path.contains(['/', '.'])) =>
+        {
+            Some(vec![(position, [vec![Token::make_keyword("DESCRIBE")], all_from()].concat())])
         }
         // A CTE gives the same rows either way.
         MATERIALIZED if *words.at(position + 1) == Token::LParen && words.begins_query(position + 1) => {

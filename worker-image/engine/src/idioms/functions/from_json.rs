@@ -8,7 +8,8 @@ use datafusion::arrow::json::ReaderBuilder;
 use datafusion::common::Result;
 use serde_json::Value;
 
-use super::{Function, texts};
+use super::{Function, cast, texts};
+use crate::io::text::integers_as_text;
 use crate::repairs::bad_value;
 
 pub(super) static ALL: &[&Function] = &[
@@ -31,10 +32,11 @@ fn from_json(args: &[ArrayRef], kind: &DataType) -> Result<ArrayRef> {
     let documents = texts(&args[0])?;
     let lines: String =
         documents.iter().map(|json| format!("{{\"value\":{}}}", json.unwrap_or("null"))).collect();
-    let reader = ReaderBuilder::new(Arc::new(Schema::new(vec![Field::new("value", kind.clone(), true)])));
+    let field = integers_as_text(&Arc::new(Field::new("value", kind.clone(), true)));
+    let reader = ReaderBuilder::new(Arc::new(Schema::new([field])));
     let mut batches =
         reader.with_batch_size(args[0].len().max(1)).with_coerce_primitive(true).build(lines.as_bytes())?;
-    Ok(batches.next().transpose()?.map_or_else(|| new_empty_array(kind), |batch| Arc::clone(batch.column(0))))
+    batches.next().transpose()?.map_or_else(|| Ok(new_empty_array(kind)), |batch| cast(batch.column(0), kind))
 }
 
 fn contains_all(args: &[ArrayRef], _: &DataType) -> Result<ArrayRef> {

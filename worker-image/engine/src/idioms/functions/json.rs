@@ -45,7 +45,30 @@ pub(super) static ALL: &[&Function] = &[
             lists(args, |value| Some(members(value)?.into_iter().map(|(key, _)| key).collect()))
         },
     },
+    // An object's keys or an array's indexes, and what they lead to.
+    &Function {
+        name: "qc_json_labels",
+        arity: Some(1),
+        returns: list_of_text,
+        invoke: |args, _| {
+            lists(args, |value| Some(entries(value)?.into_iter().map(|(label, _)| label).collect()))
+        },
+    },
+    &Function {
+        name: "qc_json_values",
+        arity: Some(1),
+        returns: list_of_text,
+        invoke: |args, _| {
+            lists(args, |value| {
+                Some(entries(value)?.iter().map(|(_, value)| value.get().to_owned()).collect())
+            })
+        },
+    },
 ];
+
+fn entries(value: &RawValue) -> Option<Vec<(String, &RawValue)>> {
+    members(value).or_else(|| Some((0..).map(|index: usize| index.to_string()).zip(items(value)?).collect()))
+}
 
 fn extract(args: &[ArrayRef], _: &DataType) -> Result<ArrayRef> {
     let documents =

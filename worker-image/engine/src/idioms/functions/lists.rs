@@ -1,10 +1,11 @@
 //! What the aggregates that need all their values make of a list of them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Int64Array, ListArray, MapArray, StructArray, UInt32Array,
+    make_array,
 };
 use datafusion::arrow::buffer::{NullBuffer, OffsetBuffer};
 use datafusion::arrow::compute::take;
@@ -27,16 +28,18 @@ pub(super) static ALL: &[&Function] = &[
         invoke: histogram,
     },
     // Of a list of pairs, a map with the first value of each key.
+    &Function { name: "qc_first_entries", arity: Some(1), returns: map_of_pairs, invoke: first_entries },
+    // The same with the last value, and a list without pairs gives an empty map.
+    &Function { name: "qc_last_entries", arity: Some(1), returns: map_of_pairs, invoke: last_entries },
     &Function {
-        name: "qc_first_entries",
-        arity: Some(1),
-        returns: |call| match &item_type(call)? {
-            DataType::Struct(pair) if let [key, value] = &pair[..] => {
-                Some(map_of(key.data_type().clone(), value.data_type().clone()))
-            }
-            _ => None,
+        name: "qc_count_nulls",
+        arity: None,
+        returns: |_| Some(DataType::Int64),
+        invoke: |args, _| {
+            let nulls: Vec<_> = args.iter().filter_map(|arg| arg.logical_nulls()).collect();
+            let count = |row| nulls.iter().filter(|nulls| nulls.is_null(row)).count() as i64;
+            Ok(Arc::new(Int64Array::from_iter_values((0..args[0].len()).map(count))))
         },
-        invoke: first_entries,
     },
     // Whether no argument is NULL.
     &Function {
@@ -58,6 +61,15 @@ pub(super) static ALL: &[&Function] = &[
 fn item_type(call: &ReturnFieldArgs) -> Option<DataType> {
     match call.arg_fields[0].data_type() {
         DataType::List(item) => Some(item.data_type().clone()),
+        _ => None,
+    }
+}
+
+fn map_of_pairs(call: &ReturnFieldArgs) -> Option<DataType> {
+    match &item_type(call)? {
+        DataType::Struct(pair) if let [key, value] = &pair[..] => {
+            Some(map_of(key.data_type().clone(), value.data_type().clone()))
+        }
         _ => None,
     }
 }
@@ -169,6 +181,21 @@ fn first_entries(args: &[ArrayRef], kind: &DataType) -> Result<ArrayRef> {
     let rows: Vec<_> = (0..lists.len()).map(firsts).collect();
     let kept = take(pairs, &rows.iter().flatten().copied().collect::<UInt32Array>(), None)?;
     maps(kind, &rows, kept.as_struct().columns().to_vec())
+}
+
+fn last_entries(args: &[ArrayRef], kind: &DataType) -> Result<ArrayRef> {
+    let lists = args[0].as_list();
+    let pairs = lists.values().as_struct();
+    let keyed = Keyed::new(lists, pairs.column(0))?;
+    let lasts = |row| {
+        let (known, key) = (keyed.known(row), |at: &u32| keyed.keys.row(*at as usize));
+        let mut lasts: HashMap<_, _> = known.iter().map(|at| (key(at), *at)).collect();
+        Vec::from_iter(known.iter().filter_map(|at| lasts.remove(&key(at))))
+    };
+    let rows: Vec<_> = (0..lists.len()).map(lasts).collect();
+    let kept = take(pairs, &rows.iter().flatten().copied().collect::<UInt32Array>(), None)?;
+    let maps = maps(kind, &rows, kept.as_struct().columns().to_vec())?;
+    Ok(make_array(maps.to_data().into_builder().nulls(lists.nulls().cloned()).build()?))
 }
 
 /// A row without entries is NULL, as an aggregate of no values is.

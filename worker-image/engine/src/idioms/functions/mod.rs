@@ -9,6 +9,9 @@ mod lists;
 mod number_patterns;
 mod parsing;
 mod reduce;
+mod similarity;
+mod spelling;
+mod statistics;
 mod text;
 mod to_json;
 mod type_names;
@@ -31,7 +34,7 @@ pub(super) use self::json_path::pointer_step;
 use super::macros;
 use crate::repairs::on_arrays;
 
-static OURS: [&[&Function]; 10] = [
+static OURS: [&[&Function]; 13] = [
     dates::ALL,
     intervals::ALL,
     from_json::ALL,
@@ -39,6 +42,9 @@ static OURS: [&[&Function]; 10] = [
     number_patterns::ALL,
     lists::ALL,
     parsing::ALL,
+    similarity::ALL,
+    spelling::ALL,
+    statistics::ALL,
     text::ALL,
     to_json::ALL,
     type_names::ALL,

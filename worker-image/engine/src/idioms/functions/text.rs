@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, Float64Array, ListBuilder, StringArray, StringBuilder};
+use datafusion::arrow::array::{Array, ArrayRef, ListBuilder, StringArray, StringBuilder};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use regex::Regex;
@@ -37,17 +37,6 @@ pub(super) static ALL: &[&Function] = &[
         arity: Some(4),
         returns: |_| Some(DataType::Utf8),
         invoke: extract,
-    },
-    &Function {
-        name: "qc_jaro_winkler",
-        arity: Some(2),
-        returns: |_| Some(DataType::Float64),
-        invoke: |args, _| {
-            let (a, b) = (texts(&args[0])?, texts(&args[1])?);
-            Ok(Arc::new(
-                a.iter().zip(&b).map(|(a, b)| Some(strsim::jaro_winkler(a?, b?))).collect::<Float64Array>(),
-            ))
-        },
     },
     // The third is PostgreSQL's flags.
     &Function {

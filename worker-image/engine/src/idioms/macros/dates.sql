@@ -8,6 +8,9 @@ dayofweek | weekday(time) = date_part('dow', time)
 day_of_week | dow | isodow(time) = (date_part('dow', time) + 6) % 7 + 1
 isoyear | year_of_week | yow(time) = date_part('isoyear', time)
 yearweek(time) = date_part('isoyear', time) * 100 + date_part('week', time)
+decade(time) = date_part('year', time) / 10
+century(time) = (date_part('year', time) + 99) / 100
+millennium(time) = (date_part('year', time) + 999) / 1000
 hour(time) = date_part('hour', time)
 minute(time) = date_part('minute', time)
 second(time) = date_part('second', time)
@@ -26,6 +29,15 @@ make_timestamp(years, months, days, hours, minutes, seconds) =
   CAST(make_date(years, months, days) AS TIMESTAMP(6))
   + qc_scale_interval(INTERVAL '1 second', hours * 3600 + minutes * 60 + seconds, 1)
 timezone(zone, time) = time AT TIME ZONE zone
+at_timezone | with_timezone(time, zone) = time AT TIME ZONE zone
+convert_timezone(source, target, time) = (CAST(time AS TIMESTAMP(6)) AT TIME ZONE source) AT TIME ZONE target
+convert_timezone(target, time) = CAST(time AS TIMESTAMP(6) WITH TIME ZONE) AT TIME ZONE target
+date_from_unix_date(days) = CAST(CAST(days AS INT) AS DATE)
+parse_duration(text) = CAST(text AS INTERVAL)
+-- A period that lacks an end begins at the other.
+qc_overlaps(a, b, c, d) = CASE WHEN least(a, b) = least(c, d) THEN nullif(qc_all_known(a, b, c, d), false)
+  WHEN least(a, b) > least(c, d) THEN least(a, b) < greatest(c, d) OR CASE WHEN qc_all_known(a, b, c, d) THEN false END
+  WHEN least(a, b) < least(c, d) THEN least(c, d) < greatest(a, b) OR CASE WHEN qc_all_known(a, b, c, d) THEN false END END
 
 last_day | last_day_of_month(time) =
   CAST(time AS DATE) - (date_part('day', CAST(time AS DATE)) - 1) + INTERVAL '1 month' - 1

@@ -10,6 +10,8 @@
 //! | `x: days` | a unit of a day or more, as a constant |
 //! | `x: pattern` | constant text with letters and without `%` |
 //! | `x: 'text'` | constant text that has this within it |
+//! | `x: word` | a word without quotes, as text |
+//! | `x: utf8` | the name of that encoding, as a constant |
 //! | `x: true` | that constant |
 //!
 //! With `OVER` after its parameters, it is only for calls that have a window. The aggregates of the expression get the
@@ -20,7 +22,7 @@ use std::fmt;
 use datafusion::sql::sqlparser::ast::{Expr, Value};
 
 use super::expansion::Call;
-use crate::common::ast::{as_text, text};
+use crate::common::ast::{as_text, text, unquoted};
 use crate::idioms::functions::units::Unit;
 use crate::idioms::overloads::KINDS;
 
@@ -86,6 +88,7 @@ impl Macro {
             let arg = call.args[position];
             let values = match unit(arg) {
                 Some(unit) if ["unit", "days"].contains(takes) => vec![text(unit.name())],
+                _ if *takes == "word" => vec![text(unquoted(arg))],
                 _ if position == last => call.args[position..].iter().copied().cloned().collect(),
                 _ => vec![arg.clone()],
             };
@@ -110,6 +113,7 @@ fn is_taken(takes: &str, arg: &Expr) -> bool {
         "pattern" => {
             as_text(arg).is_some_and(|text| !text.contains('%') && text.contains(char::is_alphabetic))
         }
+        "utf8" => as_text(arg).is_some_and(|name| name.replace('-', "").eq_ignore_ascii_case("utf8")),
         "true" | "false" => {
             matches!(arg, Expr::Value(value) if value.value == Value::Boolean(takes == "true"))
         }

@@ -1,4 +1,4 @@
-json | json_parse(value) = qc_json(value, '$', 'strict')
+json | json_parse | parse_json(value) = qc_json(value, '$', 'strict')
 json_format(json) = json
 to_json | to_jsonb | row_to_json | array_to_json(value) = qc_to_json(value)
 json_valid(text) = CASE WHEN text IS NOT NULL THEN qc_json(text, '$', 'lax') IS NOT NULL END
@@ -18,6 +18,12 @@ json_array_contains(json, value) = array_has(qc_json_items(qc_json(json, '$', 'l
 json_array_elements | jsonb_array_elements(json) = unnest(qc_json_items(qc_json(json, '$', 'strict')))
 json_array_elements_text | jsonb_array_elements_text(json) =
   unnest(array_transform(qc_json_items(qc_json(json, '$', 'strict')), qc_item -> qc_json_text(qc_item)))
+json_each | jsonb_each(json) =
+  unnest(qc_json_labels(qc_json(json, '$', 'strict')), qc_json_values(qc_json(json, '$', 'strict')))
+json_each_text | jsonb_each_text(json) = unnest(qc_json_labels(qc_json(json, '$', 'strict')),
+  array_transform(qc_json_values(qc_json(json, '$', 'strict')), qc_item -> qc_json_text(qc_item)))
+json_size(json, path) = CASE WHEN qc_json(json, path, 'lax') IS NOT NULL
+  THEN coalesce(CAST(array_length(qc_json_labels(qc_json(json, path, 'lax'))) AS BIGINT), 0) END
 json_keys(json) = qc_json_keys(qc_json(json, '$', 'strict'))
 json_keys(json, path) = qc_json_keys(qc_json(json, path, 'strict'))
 jsonb_object_keys(json) = unnest(qc_json_keys(qc_json(json, '$', 'strict')))

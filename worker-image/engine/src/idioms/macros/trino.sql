@@ -33,3 +33,4 @@ min_by(value, key) OVER = get_field(min(CASE WHEN key IS NOT NULL THEN row(key, 
 max_by(value, key) = first_value(value ORDER BY key DESC) FILTER (WHERE key IS NOT NULL)
 min_by(value, key) = first_value(value ORDER BY key) FILTER (WHERE key IS NOT NULL)
 listagg(value: text) = string_agg(value, '')
+skewness(value) = qc_statistic(array_agg(value), 'skewness_pop')

@@ -2,6 +2,7 @@
 
 mod as_of;
 mod pivot;
+pub(crate) mod pivot_values;
 mod unnest;
 
 use datafusion::common::{Column, NullHandling, UnnestOptions};

@@ -10,8 +10,9 @@ use datafusion::sql::sqlparser::ast::{
     self, ExprWithAlias, FunctionArguments, Ident, NullInclusion, PivotValueSource, TableFactor,
 };
 
-use super::{Planner, column, project, with_items};
-use crate::common::ast::{PIVOT_GROUPS, plain_arguments, text, unquoted};
+use super::{Planner, column, pivot_values, project, with_items};
+use crate::common::ast::{PIVOT_GROUPS, plain_arguments, quoted, text, unquoted};
+use crate::names::{column_set, members};
 
 /// Each is an aggregate of its own.
 const MAX_PIVOT_COLUMNS: usize = 2_000;
@@ -42,12 +43,6 @@ impl Planner<'_> {
         values: PivotValueSource,
         default: Option<ast::Expr>,
     ) -> Result<LogicalPlan> {
-        let PivotValueSource::List(values) = values else {
-            return not_impl_err!("PIVOT needs its values written out, as in year IN (2024, 2025)");
-        };
-        if values.len() * aggregates.len() > MAX_PIVOT_COLUMNS {
-            return plan_err!("a PIVOT may make at most {MAX_PIVOT_COLUMNS} columns");
-        }
         let table = self.0.plan(table)?;
         let schema = table.schema().clone();
         let keys = keys
@@ -55,6 +50,16 @@ impl Planner<'_> {
             .flat_map(parts)
             .map(|key| self.expression(key, &schema))
             .collect::<Result<Vec<_>>>()?;
+        let values = match (values, &keys[..]) {
+            (PivotValueSource::List(values), _) => values,
+            (PivotValueSource::Any(mark), [key]) if let Some(mark) = pivot_values::mark(&mark) => {
+                return Err(pivot_values::ask(mark, table, key.clone(), MAX_PIVOT_COLUMNS + 1)?);
+            }
+            _ => return not_impl_err!("this PIVOT needs its values written out, as in year IN (2024, 2025)"),
+        };
+        if values.len() * aggregates.len() > MAX_PIVOT_COLUMNS {
+            return plan_err!("a PIVOT may make at most {MAX_PIVOT_COLUMNS} columns");
+        }
         let (named_groups, default) = match default {
             Some(ast::Expr::Function(ref call))
                 if let (PIVOT_GROUPS, FunctionArguments::List(list)) =
@@ -120,7 +125,16 @@ impl Planner<'_> {
         };
         let values = parts(value).into_iter().map(named).collect::<Result<Vec<_>>>()?;
         let (mut labels, mut lists) = (Vec::new(), vec![Vec::new(); values.len()]);
-        for ExprWithAlias { expr, alias } in columns {
+        let own: Vec<_> = table.schema().fields().iter().map(|field| field.name().as_str()).collect();
+        let each = |entry: ExprWithAlias| -> Result<Vec<_>> {
+            let Some(set) = column_set(&entry.expr) else { return Ok(vec![entry]) };
+            let named =
+                |at: usize| ExprWithAlias { expr: ast::Expr::Identifier(quoted(own[at])), alias: None };
+            Ok(members(set, &own)?.into_iter().map(named).collect())
+        };
+        for ExprWithAlias { expr, alias } in
+            columns.into_iter().map(each).collect::<Result<Vec<_>>>()?.concat()
+        {
             let cells = parts(expr)
                 .into_iter()
                 .map(|part| self.expression(part, table.schema()))

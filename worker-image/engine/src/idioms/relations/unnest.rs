@@ -10,7 +10,7 @@ use datafusion::sql::sqlparser::ast::{self, TableFactor};
 use super::{Planner, column, project, with_items};
 use crate::common::ast::{any_expression, marker};
 use crate::idioms::macros::name_of;
-use crate::idioms::syntax::OFFSET_FIRST;
+use crate::idioms::syntax::{AS_FIELDS, OFFSET_FIRST};
 
 impl Planner<'_> {
     pub(super) fn unnest(&mut self, table: TableFactor) -> Result<RelationPlanning> {
@@ -43,7 +43,9 @@ impl Planner<'_> {
             return Ok(RelationPlanning::Original(Box::new(table)));
         }
         let offset_is_first = *with_offset_alias == Some(marker(OFFSET_FIRST));
+        let as_fields = *with_offset_alias == Some(marker(AS_FIELDS));
         let counter = match with_offset_alias {
+            _ if as_fields => None,
             _ if *with_ordinality => Some(("ordinality".to_owned(), 1)),
             Some(name) => Some((self.0.normalize_ident(name.clone()), 0)),
             None => with_offset.then(|| ("offset".to_owned(), 0)),
@@ -63,7 +65,7 @@ impl Planner<'_> {
         )?;
 
         let given = alias.as_ref().map_or(&[][..], |alias| &alias.columns);
-        let (mut columns, spreads) = (Vec::new(), given.len() > names.len());
+        let (mut columns, spreads) = (Vec::new(), as_fields || given.len() > names.len());
         for ((position, name), field) in names.into_iter().enumerate().zip(rows.schema().fields()) {
             match field.data_type() {
                 // As in Trino, if the alias has names for them.

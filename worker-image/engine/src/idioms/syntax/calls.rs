@@ -4,10 +4,11 @@
 use std::sync::LazyLock;
 
 use datafusion::common::{Result, plan_err};
+use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    AccessExpr, ArrayElemTypeDef, BinaryOperator, CastKind, DataType, Expr, Function, FunctionArg,
+    AccessExpr, ArrayElemTypeDef, BinaryOperator, CaseWhen, CastKind, DataType, Expr, Function, FunctionArg,
     FunctionArgExpr, FunctionArgumentClause, FunctionArguments, Ident, ObjectName, SelectItem, SetExpr,
-    StructField, Value,
+    StructField, UnaryOperator, Value,
 };
 use regex::Regex;
 
@@ -15,7 +16,8 @@ use super::expressions::interval_of;
 use super::unsupported::refuse;
 use super::{Rewriter, pair_lambdas};
 use crate::common::ast::{
-    alias, all_from, as_text, binary, call, derived, number, plain_arguments, query_of, quoted, take, text,
+    alias, all_from, as_text, binary, call, derived, is_random, last_name, number, plain_arguments, query_of,
+    quoted, take, text,
 };
 use crate::idioms::functions::units::Unit;
 use crate::idioms::macros::{name_of, template};
@@ -42,6 +44,9 @@ static BRACES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\{\{|\}\}|%|\{(\d*)(?::([<>]?)(0?\d*)(,?)(\.\d+)?([dfsxXe]?))?\}|[{}]").expect("it is valid")
 });
 
+static SPARKS_MAP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)\bMAP\s*<([^<>]*)>").expect("it is valid"));
+
 fn unnamed(arg: Expr) -> FunctionArg {
     FunctionArg::Unnamed(arg.into())
 }
@@ -62,6 +67,8 @@ fn by_name(args: &[FunctionArg]) -> Option<Vec<(&Ident, &Expr)>> {
 impl Rewriter<'_> {
     /// Gives a call the form that its macro takes.
     pub(super) fn before_arguments(&mut self, expr: &mut Expr) -> Result<()> {
+        sign_first(expr);
+        keywords_as_fields(expr);
         // A plugin's function may have a point in its name.
         if !matches!(expr, Expr::Function(function) if is_registered(&function.name.to_string(), self.state))
         {
@@ -119,9 +126,8 @@ impl Rewriter<'_> {
         }
         let position = usize::from(function.within_group.is_empty());
         if PERCENTILES.contains(&name.as_str())
-            && let Some(Expr::Array(fractions)) = list.args.get_mut(position).and_then(value_of)
+            && let Some(fractions) = list.args.get_mut(position).and_then(value_of).and_then(|arg| items(arg))
         {
-            let fractions = std::mem::take(&mut fractions.elem);
             self.budget.spend(function, fractions.len())?;
             let each = |fraction| {
                 let mut one = function.clone();
@@ -172,6 +178,49 @@ impl Rewriter<'_> {
                 "named_struct",
                 fields.into_iter().flat_map(|(name, value)| [text(&name.value), value.clone()]).collect(),
             )),
+            ("struct_pack", None) if is_ours => {
+                let field = |arg: &FunctionArg| match arg {
+                    FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. } => {
+                        Ok([text(&name.value), value.clone()])
+                    }
+                    FunctionArg::Unnamed(FunctionArgExpr::Expr(value))
+                        if let Some(name) = last_name(value) =>
+                    {
+                        Ok([text(&name.value), value.clone()])
+                    }
+                    _ => plan_err!("struct_pack takes columns, or values with names such as a := 1"),
+                };
+                Some(call("named_struct", args.iter().map(field).collect::<Result<Vec<_>>>()?.concat()))
+            }
+            ("decode", None)
+                if args.len() > 2
+                    && let Some(args) = plain_arguments(args) =>
+            {
+                Some(self.decode(args)?)
+            }
+            ("strptime" | "try_strptime", None)
+                if is_ours
+                    && let Some([value, patterns]) = plain_arguments(args).as_deref()
+                    && let Some(patterns) = items(patterns).filter(|all| !all.is_empty()) =>
+            {
+                self.budget.spend(value, patterns.len())?;
+                let last = patterns.len() - 1;
+                let attempt = |(at, pattern)| {
+                    let may_fail = at < last || name == "try_strptime";
+                    let parser = if may_fail { "qc_try_parse_time" } else { "qc_parse_time" };
+                    call(parser, vec![value.clone(), pattern, text("c")])
+                };
+                Some(call("coalesce", patterns.into_iter().enumerate().map(attempt).collect()))
+            }
+            (_, None)
+                if let Some([list, Expr::Lambda(lambda)]) = plain_arguments(args).as_deref()
+                    && lambda.params.len() == 2
+                    && pair_lambdas::takes_index(&name) =>
+            {
+                self.budget.spend(list, 1)?;
+                let is_spark = Meanings::of(self.state).has("spark");
+                Some(pair_lambdas::with_index(&name, list, lambda, is_spark, self.state)?)
+            }
             ("make_interval", Some(parts)) => {
                 let part = |(name, count): (&Ident, &Expr)| match Unit::named(&name.value) {
                     Some(unit) => Ok(interval_of(count.clone(), unit.name())),
@@ -206,6 +255,28 @@ impl Rewriter<'_> {
         })
     }
 
+    /// Spark's `decode(value, search, result, …, default)`, in which NULL finds NULL.
+    fn decode(&mut self, mut args: Vec<Expr>) -> Result<Expr> {
+        let value = args.remove(0);
+        if is_random(&value) {
+            return plan_err!("decode cannot take a random argument; compute that in a CTE");
+        }
+        self.budget.spend(&value, args.len() / 2)?;
+        let else_result = (args.len() % 2 == 1).then(|| args.pop().map(Box::new)).flatten();
+        let branch = |pair: &[Expr]| CaseWhen {
+            condition: Expr::IsNotDistinctFrom(Box::new(value.clone()), Box::new(pair[0].clone())),
+            result: pair[1].clone(),
+        };
+        let (case_token, end_token) = (AttachedToken::empty(), AttachedToken::empty());
+        Ok(Expr::Case {
+            case_token,
+            end_token,
+            operand: None,
+            conditions: args.chunks(2).map(branch).collect(),
+            else_result,
+        })
+    }
+
     /// The pattern says whose `format` it is: DuckDB's has braces, and PostgreSQL's no more than `%s`.
     fn format(&self, mut args: Vec<Expr>) -> Result<Expr> {
         let pattern = as_text(&args[0]).unwrap_or("%d").to_owned();
@@ -229,6 +300,40 @@ impl Rewriter<'_> {
             );
         }
         Ok(fitted(call("format_string", args), "format_string", None))
+    }
+}
+
+/// Of a list that is written out.
+fn items(list: &Expr) -> Option<Vec<Expr>> {
+    match list {
+        Expr::Array(list) => Some(list.elem.clone()),
+        Expr::Function(call)
+            if let ("array", FunctionArguments::List(list)) = (name_of(call).as_str(), &call.args) =>
+        {
+            plain_arguments(&list.args)
+        }
+        _ => None,
+    }
+}
+
+/// In DuckDB, `-2 ** 2` is 4.
+fn sign_first(expr: &mut Expr) {
+    if let Expr::UnaryOp { op: op @ UnaryOperator::Minus, expr: operand } = expr
+        && let Expr::BinaryOp { left, op: BinaryOperator::PGExp, .. } = &mut **operand
+    {
+        **left = Expr::UnaryOp { op: *op, expr: Box::new(take(left)) };
+        *expr = take(operand);
+    }
+}
+
+/// The parser takes the `user` of `f(x).user` for a call without brackets.
+fn keywords_as_fields(expr: &mut Expr) {
+    let Expr::CompoundFieldAccess { access_chain, .. } = expr else { return };
+    for access in access_chain {
+        if let AccessExpr::Dot(Expr::Function(Function { name, args: FunctionArguments::None, .. })) = access
+        {
+            *access = AccessExpr::Dot(Expr::Identifier(Ident::new(name.to_string())));
+        }
     }
 }
 
@@ -266,7 +371,7 @@ fn unchain(expr: &mut Expr) {
 
 /// A NULL of the type that Spark writes as `a INT, b STRING`, or as `ARRAY<STRUCT<a: INT>>`.
 fn null_of(schema: &str) -> Result<Expr> {
-    let schema = schema.replace(':', " ");
+    let schema = SPARKS_MAP.replace_all(schema, "MAP($1)").replace(':', " ");
     let parse = |kind: &str| sql::expression(&format!("CAST(NULL AS {kind})")).map(|parsed| parsed.expr);
     match parse(&schema).or_else(|_| parse(&format!("STRUCT<{schema} >"))) {
         Ok(Expr::Cast { data_type, kind, array, format, .. }) => Ok(Expr::Cast {

@@ -1,9 +1,9 @@
-//! `FETCH FIRST` and `TOP`.
+//! Other spellings of a query's clauses: `FETCH FIRST`, `TOP`, `MINUS` and `SORT BY`.
 
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Fetch, Function, LimitClause, OrderBy, OrderByKind, Query, SelectItem, SetExpr,
-    TopQuantity, WindowSpec, WindowType,
+    BinaryOperator, Expr, Fetch, Function, LimitClause, OrderBy, OrderByExpr, OrderByKind, Query, SelectItem,
+    SetExpr, SetOperator, TopQuantity, WindowSpec, WindowType,
 };
 
 use super::Rewriter;
@@ -76,4 +76,26 @@ fn keep_ties(query: &mut Query, count: Expr) -> Result<()> {
     let rank = Expr::Function(Function { over: Some(WindowType::WindowSpec(window)), ..rank });
     select.qualify = Some(binary(rank, BinaryOperator::LtEq, count));
     Ok(())
+}
+
+#[recursive::recursive]
+pub(super) fn minus_as_except(body: &mut SetExpr) {
+    if let SetExpr::SetOperation { op, left, right, .. } = body {
+        if *op == SetOperator::Minus {
+            *op = SetOperator::Except;
+        }
+        minus_as_except(left);
+        minus_as_except(right);
+    }
+}
+
+/// Spark's clauses ask for an order within each partition, and one partition meets them all.
+pub(super) fn sort_all_rows(query: &mut Query) {
+    let SetExpr::Select(select) = &mut *query.body else { return };
+    select.distribute_by.clear();
+    let ascending = |expr| OrderByExpr { expr, options: Default::default(), with_fill: None };
+    let keys: Vec<_> = select.cluster_by.drain(..).map(ascending).chain(select.sort_by.drain(..)).collect();
+    if !keys.is_empty() {
+        query.order_by.get_or_insert(OrderBy { kind: OrderByKind::Expressions(keys), interpolate: None });
+    }
 }

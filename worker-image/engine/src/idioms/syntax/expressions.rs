@@ -3,14 +3,18 @@
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::ast::{
     AccessExpr, ArrayElemTypeDef, BinaryOperator, CastKind, CeilFloorKind, DataType, Expr, FunctionArguments,
-    Interval, Subscript, TypedString, UnaryOperator, Value,
+    Interval, StructBracketKind, StructField, Subscript, TypedString, UnaryOperator, Value,
 };
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::parser::Parser;
 
 use super::Rewriter;
-use crate::common::ast::{as_text, balanced, binary, call, number, plain_arguments, position, take, text};
+use crate::common::ast::{
+    as_text, balanced, binary, call, number, plain_arguments, position, quoted, take, text,
+};
 use crate::idioms::functions::pointer_step;
 use crate::idioms::macros::{self, template};
-use crate::idioms::overloads::{Meanings, fitted, if_kind};
+use crate::idioms::overloads::{Meanings, branches, fitted, if_kind};
 use crate::idioms::unknown::how_to_activate;
 use crate::sql;
 
@@ -27,6 +31,9 @@ impl Rewriter<'_> {
         use BinaryOperator::*;
         if let Some(searches) = self.row_subquery(expr)? {
             return Ok(Some(searches));
+        }
+        if let Some(rewritten) = self.time_form(expr)? {
+            return Ok(Some(rewritten));
         }
         let (state, has) = (self.state, |extension| Meanings::of(self.state).has(extension));
         Ok(Some(match expr {
@@ -63,16 +70,23 @@ impl Rewriter<'_> {
             Expr::Ceil { field: CeilFloorKind::DateTimeField(_), .. } if has("spark") => {
                 fitted(take(expr), "ceil", None)
             }
-            Expr::BinaryOp { op: op @ (Arrow | LongArrow | HashArrow | HashLongArrow), .. }
-                if !has("json") =>
-            {
-                return plan_err!("the operator {op} cannot be used: {}", how_to_activate("json"));
-            }
-            Expr::BinaryOp { left, op: op @ (Arrow | LongArrow | HashArrow | HashLongArrow), right }
-                if let Some(path) = as_path(op, right) =>
-            {
-                let found = call("qc_json", vec![take(left), text(path), text("lax")]);
+            Expr::BinaryOp { left, op: op @ (Arrow | LongArrow | HashArrow | HashLongArrow), right } => {
+                let path = match as_path(op, right) {
+                    Some(path) => text(path),
+                    None if has("json") => return Ok(None),
+                    None if matches!(op, Arrow | LongArrow) && is_json(left) => step(take(right)),
+                    None => {
+                        return plan_err!("the operator {op} cannot be used: {}", how_to_activate("json"));
+                    }
+                };
+                let found = call("qc_json", vec![take(left), path, text("lax")]);
                 if matches!(op, Arrow | HashArrow) { found } else { call("qc_json_text", vec![found]) }
+            }
+            Expr::BinaryOp { left, op: PGExp, right } => {
+                call("power", vec![as_double(left), as_double(right)])
+            }
+            Expr::BinaryOp { left, op: PGStartsWith, right } => {
+                call("starts_with", vec![take(left), take(right)])
             }
             // Text is always compared by its bytes.
             Expr::Collate { expr: operand, collation }
@@ -87,6 +101,14 @@ impl Rewriter<'_> {
             } if let Some(items) = as_text(operand).and_then(array_literal) => {
                 **operand = call("make_array", items);
                 return Ok(None);
+            }
+            Expr::Cast { expr: json, data_type, .. }
+                if is_json(json)
+                    && let Some(nested) = as_nested(data_type) =>
+            {
+                let json = take(json);
+                *data_type = nested;
+                call("qc_from_json", vec![json, take(expr)])
             }
             Expr::Cast { expr: row, data_type: DataType::Custom(name, fields), .. }
                 if name.to_string().eq_ignore_ascii_case("row") =>
@@ -104,12 +126,6 @@ impl Rewriter<'_> {
                 };
                 self.budget.spend(expr, 2)?;
                 if_kind(whole.clone(), "text", call("qc_json_contains", vec![whole, part]), take(expr))
-            }
-            Expr::Cast { expr: json, data_type: DataType::Array(_) | DataType::Struct(..), .. }
-                if gives_json(json) =>
-            {
-                let json = take(json);
-                call("qc_from_json", vec![json, take(expr)])
             }
             Expr::BinaryOp { left, op: DuckIntegerDivide, right } => binary(take(left), Divide, take(right)),
             Expr::BinaryOp { left, op: MyIntegerDivide, right } => {
@@ -149,6 +165,16 @@ impl Rewriter<'_> {
             }
             Expr::CompoundFieldAccess { root, access_chain } => {
                 access_chain.iter_mut().for_each(close_slice);
+                // DataFusion takes only a constant for the key of a map.
+                if let [AccessExpr::Subscript(Subscript::Index { index })] = &access_chain[..]
+                    && !matches!(index, Expr::Value(_) | Expr::UnaryOp { .. })
+                {
+                    let (root, key) = ((**root).clone(), index.clone());
+                    self.budget.spend(expr, 2)?;
+                    let args = [("entries", root.clone()), ("key", key)];
+                    let value = template("array_element(map_extract(entries, key), 1)", args, state)?;
+                    return Ok(Some(if_kind(root, "map", value, take(expr))));
+                }
                 let [
                     AccessExpr::Subscript(Subscript::Slice {
                         lower_bound: Some(first),
@@ -232,8 +258,52 @@ fn named_row(row: &Expr, words: &[String]) -> Result<Option<Expr>> {
     Ok(Some(call("named_struct", fields)))
 }
 
-fn gives_json(expr: &Expr) -> bool {
-    matches!(expr, Expr::Function(function) if macros::name_of(function) == "qc_json")
+/// Whether the query itself has said that it is JSON.
+fn is_json(expr: &Expr) -> bool {
+    match expr {
+        Expr::Nested(inner) => is_json(inner),
+        Expr::Function(function) => ["qc_json", "qc_to_json", "qc_json_object", "qc_json_array"]
+            .contains(&macros::name_of(function).as_str()),
+        other => branches(other).is_some_and(|both| both.into_iter().all(is_json)),
+    }
+}
+
+/// The path to a key, or to an index that may count from the end.
+fn step(key: Expr) -> Expr {
+    match &key {
+        Expr::UnaryOp { op: UnaryOperator::Minus, expr } if position(expr).is_some() => {
+            text(format!("$[{key}]"))
+        }
+        _ => call("qc_json_path", vec![key]),
+    }
+}
+
+fn as_double(number: &mut Expr) -> Expr {
+    let (expr, data_type) = (Box::new(take(number)), DataType::DoublePrecision);
+    Expr::Cast { kind: CastKind::Cast, expr, data_type, array: false, format: None }
+}
+
+/// The type if it is nested, with Trino's `ROW(…)` as a struct.
+fn as_nested(kind: &DataType) -> Option<DataType> {
+    Some(match kind {
+        DataType::Array(ArrayElemTypeDef::AngleBracket(item)) if let Some(item) = as_nested(item) => {
+            DataType::Array(ArrayElemTypeDef::AngleBracket(Box::new(item)))
+        }
+        DataType::Custom(name, words) if name.to_string().eq_ignore_ascii_case("row") => {
+            let field = |words: &[String]| {
+                let field_type =
+                    Parser::new(&GenericDialect).try_with_sql(words.get(1)?).ok()?.parse_data_type();
+                let field_name = Some(quoted(words[0].trim_matches('"')));
+                Some(StructField { field_name, field_type: field_type.ok()?, options: None })
+            };
+            DataType::Struct(
+                words.chunks(2).map(field).collect::<Option<_>>()?,
+                StructBracketKind::AngleBrackets,
+            )
+        }
+        DataType::Array(_) | DataType::Map(..) | DataType::Struct(..) => kind.clone(),
+        _ => return None,
+    })
 }
 
 /// DuckDB's `'$.a.b'` and PostgreSQL's `'{a,b}'`, each of which the `json` extension would take for one key.

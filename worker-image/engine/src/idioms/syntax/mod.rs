@@ -3,9 +3,11 @@
 mod calls;
 mod clauses;
 mod expressions;
+mod generators;
 mod pair_lambdas;
 mod row_subqueries;
 mod tables;
+mod times;
 mod unsupported;
 
 use std::ops::ControlFlow;
@@ -15,7 +17,7 @@ use datafusion::execution::SessionState;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Query, Select, SelectItem, TableFactor, VisitMut, VisitorMut};
 
-pub(super) use self::tables::OFFSET_FIRST;
+pub(super) use self::generators::{AS_FIELDS, OFFSET_FIRST};
 use super::macros::{self, Budget};
 use super::unknown::is_registered;
 use crate::common::ast::{any_expression, quoted, take};
@@ -54,12 +56,15 @@ impl VisitorMut for Rewriter<'_> {
     type Break = DataFusionError;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<DataFusionError> {
+        clauses::minus_as_except(&mut query.body);
+        clauses::sort_all_rows(query);
         into_flow(self.limit(query))
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<DataFusionError> {
+        into_flow(generators::move_from_select_list(select, |name| is_registered(name, self.state)))?;
         select.projection.iter_mut().for_each(|item| self.keep_name(item));
-        into_flow(tables::join_lateral_views(select))?;
+        into_flow(generators::join_lateral_views(select))?;
         into_flow(select.selection.iter_mut().try_for_each(|condition| self.rows_in_filter(condition)))
     }
 

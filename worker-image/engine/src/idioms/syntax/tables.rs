@@ -2,17 +2,14 @@
 
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::ast::{
-    Expr, FunctionArg, FunctionArguments, Ident, Join, JoinConstraint, JoinOperator, LateralView, ObjectName,
-    Select, SetExpr, TableAlias, TableFactor, TableWithJoins, Value,
+    Expr, FunctionArg, FunctionArguments, Ident, JoinConstraint, JoinOperator, ObjectName, SetExpr,
+    TableAlias, TableFactor, TableWithJoins,
 };
 
 use super::Rewriter;
 use super::unsupported::refuse;
-use crate::common::ast::{alias, any_expression, as_text, call, marker, plain_arguments, quoted};
+use crate::common::ast::{alias, any_expression, as_text, call, plain_arguments, quoted};
 use crate::idioms::macros::{self, name_of};
-
-/// As the alias of an `UNNEST`'s offset, it puts that column before the items.
-pub(in crate::idioms) const OFFSET_FIRST: &str = "offset first";
 
 fn unnest(lists: Vec<Expr>, alias: Option<TableAlias>, with_ordinality: bool) -> TableFactor {
     TableFactor::UNNEST {
@@ -24,52 +21,13 @@ fn unnest(lists: Vec<Expr>, alias: Option<TableAlias>, with_ordinality: bool) ->
     }
 }
 
-/// Spark's `LATERAL VIEW explode(tags) t AS tag`.
-pub(super) fn join_lateral_views(select: &mut Select) -> Result<()> {
-    for LateralView { lateral_view, lateral_view_name, lateral_col_alias, outer } in
-        std::mem::take(&mut select.lateral_views)
-    {
-        let (name, args) = match &lateral_view {
-            Expr::Function(function) if let FunctionArguments::List(list) = &function.args => {
-                (name_of(function), plain_arguments(&list.args))
-            }
-            _ => (lateral_view.to_string(), None),
-        };
-        let (kind, outer) = name.strip_suffix("_outer").map_or((name.as_str(), outer), |kind| (kind, true));
-        let (Some(lists), "explode" | "posexplode" | "inline") = (args, kind) else {
-            return refuse(&format!("LATERAL VIEW {name}"));
-        };
-        let defaults: &[&str] = if kind == "posexplode" { &["pos", "col"] } else { &["col"] };
-        let table_name =
-            lateral_view_name.0.last().and_then(|part| part.as_ident()).cloned().unwrap_or(quoted(kind));
-        let columns = if lateral_col_alias.is_empty() && kind != "inline" {
-            defaults.iter().map(|name| quoted(name)).collect()
-        } else {
-            lateral_col_alias
-        };
-        let relation = TableFactor::UNNEST {
-            alias: Some(alias(table_name, columns)),
-            array_exprs: lists,
-            with_offset: kind == "posexplode",
-            with_offset_alias: (kind == "posexplode").then(|| marker(OFFSET_FIRST)),
-            with_ordinality: false,
-        };
-        match select.from.last_mut() {
-            Some(last) if outer => {
-                let join_operator = JoinOperator::Left(JoinConstraint::On(Expr::value(Value::Boolean(true))));
-                last.joins.push(Join { relation, global: false, join_operator });
-            }
-            _ => select.from.push(TableWithJoins { relation, joins: Vec::new() }),
-        }
-    }
-    Ok(())
-}
-
 /// An `ASOF JOIN` becomes a table of its own, with all that is before it, since only a table is offered to a planner.
 pub(super) fn joins(tables: &mut TableWithJoins) -> Result<()> {
     use JoinOperator::*;
     for mut join in std::mem::take(&mut tables.joins) {
         join.join_operator = match join.join_operator {
+            // The parser reads the keyword as the alias of the table before it.
+            Join(JoinConstraint::None) if is_positional(tables) => return refuse("POSITIONAL JOIN"),
             Semi(on) => LeftSemi(on),
             Anti(on) => LeftAnti(on),
             CrossApply | OuterApply => return refuse("APPLY (use JOIN LATERAL)"),
@@ -90,6 +48,15 @@ pub(super) fn joins(tables: &mut TableWithJoins) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn is_positional(before: &TableWithJoins) -> bool {
+    match before.joins.last().map_or(&before.relation, |join| &join.relation) {
+        TableFactor::Table { alias: Some(own), .. } | TableFactor::Derived { alias: Some(own), .. } => {
+            !own.explicit && own.name.value.eq_ignore_ascii_case("positional")
+        }
+        _ => false,
+    }
 }
 
 fn uses_rows(exprs: &Vec<Expr>) -> bool {
@@ -144,17 +111,19 @@ impl Rewriter<'_> {
         let (name, Some(args)) = (name.to_string().to_lowercase(), plain_arguments(args)) else {
             return Ok(None);
         };
-        let named = |column: &str| {
+        let named = |columns: &[&str]| {
             let mut named = given.clone().unwrap_or_else(|| alias(quoted(&name), []));
             if named.columns.is_empty() {
-                named.columns = alias(quoted(""), [quoted(column)]).columns;
+                named.columns = alias(quoted(""), columns.iter().map(|column| quoted(column))).columns;
             }
             Some(named)
         };
         if ["generate_series", "range"].contains(&name.as_str()) {
             // Constant bounds are left to DataFusion, which needs no list of all the values.
             let is_computed = with_ordinality || uses_rows(&args);
-            return Ok(is_computed.then(|| unnest(vec![call(&name, args)], named("value"), with_ordinality)));
+            return Ok(
+                is_computed.then(|| unnest(vec![call(&name, args)], named(&["value"]), with_ordinality))
+            );
         }
         if name == "unnest" {
             return Ok(Some(unnest(args, given.clone(), with_ordinality)));
@@ -168,7 +137,12 @@ impl Rewriter<'_> {
                 if let (FunctionArguments::List(list), "unnest") = (&inner.args, name_of(inner).as_str()) =>
             {
                 plain_arguments(&list.args).map(|lists| {
-                    unnest(lists, named(if name == "explode" { "col" } else { "value" }), with_ordinality)
+                    let columns: &[_] = match lists.len() {
+                        2 => &["key", "value"],
+                        _ if name == "explode" => &["col"],
+                        _ => &["value"],
+                    };
+                    unnest(lists, named(columns), with_ordinality)
                 })
             }
             _ => None,

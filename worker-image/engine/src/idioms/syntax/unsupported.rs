@@ -2,11 +2,12 @@
 
 use datafusion::common::{Result, not_impl_err};
 use datafusion::sql::sqlparser::ast::{
-    AccessExpr, BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Select, Spanned,
-    TableFactor, UnaryOperator,
+    AccessExpr, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Select, Spanned, TableFactor,
+    UnaryOperator,
 };
 
 use crate::common::error::located;
+use crate::idioms::macros::name_of;
 
 pub(super) fn refuse<T>(what: &str) -> Result<T> {
     not_impl_err!("{what} is not supported")
@@ -14,7 +15,7 @@ pub(super) fn refuse<T>(what: &str) -> Result<T> {
 
 pub(super) fn in_select(select: &Select) -> Result<()> {
     match (select.sort_by.is_empty() && select.cluster_by.is_empty(), &select.top) {
-        (false, _) => not_impl_err!("SORT BY and CLUSTER BY are not supported; use ORDER BY"),
+        (false, _) => not_impl_err!("SORT BY and CLUSTER BY are not supported here; use ORDER BY"),
         (_, Some(_)) => not_impl_err!("TOP is not supported here; use LIMIT"),
         _ => Ok(()),
     }
@@ -46,13 +47,15 @@ pub(super) fn in_expression(expr: &Expr) -> Result<()> {
         Expr::MemberOf(_) => "MEMBER OF".to_owned(),
         Expr::OuterJoin(_) => "(+) (use LEFT JOIN)".to_owned(),
         Expr::Prefixed { prefix, .. } => format!("text with the prefix {prefix}"),
-        Expr::BinaryOp { op: BinaryOperator::Overlaps, .. } => "OVERLAPS (compare the ends)".to_owned(),
         Expr::UnaryOp { op, .. }
             if !matches!(op, UnaryOperator::Plus | UnaryOperator::Minus | UnaryOperator::Not) =>
         {
             format!("the operator {op}")
         }
-        Expr::Function(call) if let FunctionArguments::List(list) = &call.args => {
+        Expr::Function(call)
+            if name_of(call) != "columns"
+                && let FunctionArguments::List(list) = &call.args =>
+        {
             let is_unknown = |arg: &FunctionArg| {
                 matches!(arg, FunctionArg::Unnamed(FunctionArgExpr::WildcardWithOptions(_)))
             };

@@ -125,9 +125,10 @@ fn check_keys(file: &TextFile, options: &Options, declared: &Schema) -> ReadResu
 }
 
 /// Arrow's reader would cut 2.9 to 2.
-fn integers_as_text(field: &FieldRef) -> FieldRef {
+pub(crate) fn integers_as_text(field: &FieldRef) -> FieldRef {
     let data_type = match field.data_type() {
         DataType::List(item) => DataType::List(integers_as_text(item)),
+        DataType::Map(entries, is_sorted) => DataType::Map(integers_as_text(entries), *is_sorted),
         DataType::Struct(fields) => DataType::Struct(fields.iter().map(integers_as_text).collect()),
         integer if integer.is_integer() => DataType::Utf8,
         _ => return Arc::clone(field),

@@ -25,6 +25,7 @@ use querycluster_config::Format;
 
 pub(crate) use self::dates::{Dates, all_as_iso, as_iso};
 pub(crate) use self::file::TextFile;
+pub(crate) use self::json::integers_as_text;
 pub(crate) use self::options::Options;
 pub(crate) use self::source::TextFormat;
 pub use self::source::{TextSource, TextSpec};

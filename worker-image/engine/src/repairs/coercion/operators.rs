@@ -175,6 +175,16 @@ impl Coercer<'_> {
                     _ => {}
                 }
             }
+            // DataFusion would cut the number, where PostgreSQL and DuckDB mean a power.
+            BitwiseXor
+                if [self.type_of(&left)?, self.type_of(&right)?]
+                    .iter()
+                    .any(|kind| kind.is_numeric() && !kind.is_integer()) =>
+            {
+                return datafusion::common::plan_err!(
+                    "^ is the exclusive or of whole numbers; for a power, write ** or power(a, b)"
+                );
+            }
             // The optimizer would make it 0 for NULL.
             BitwiseXor if left == right => right = OPAQUE.call(vec![right]),
             RegexMatch | RegexIMatch | RegexNotMatch | RegexNotIMatch => keep_as_regex(&mut right),

@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import tpch
 from harness.sql import Client
 
-from . import engines, faults, load, on_kubernetes, plugins, remote, rules, subqueries, wire
+from . import engines, faults, lakes, load, on_kubernetes, plugins, remote, rules, subqueries, wire
 
 PARTS: dict[str, Callable[[], None]] = {
     "tpch-1": lambda: engines.measure(1, rounds=5),
@@ -18,6 +18,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "memory": lambda: engines.within_memory(10),
     "rules": rules.measure,
     "subqueries": subqueries.measure,
+    "lakes": lakes.measure,
     "wire": wire.measure,
     "s3": remote.measure,
     "faults": lambda: faults.measure(tpch.data(1)),

@@ -114,6 +114,22 @@ Conditions and types:
     gives: The metadata of the value's field, or one key of it.
     example: SELECT arrow_metadata(with_metadata(points, 'unit', 'ms'), 'unit') FROM t LIMIT 1
     result: ms
+  - names: [num_nulls]
+    gives: How many of the arguments are NULL.
+    example: num_nulls(1, NULL, NULL)
+    result: '2'
+  - names: [float]
+    gives: The value as a `REAL`.
+    example: float('1.5')
+    result: '1.5'
+  - names: [boolean]
+    gives: The value as a `BOOLEAN`.
+    example: boolean('true')
+    result: 'true'
+  - names: [timestamp]
+    gives: The value as a `TIMESTAMP`.
+    example: timestamp('2024-03-01 10:00:00')
+    result: '2024-03-01 10:00:00'
 
 Numbers:
   - names: [abs]
@@ -336,6 +352,26 @@ Numbers:
     gives: Which of some equal buckets between two bounds holds the number.
     example: width_bucket(5.5, 0.0, 10.0, 5)
     result: '3'
+  - names: [bround, round_even]
+    gives: The number rounded to so many places, with a half going to the even digit.
+    example: bround(2.5, 0)
+    result: '2'
+  - names: [to_base]
+    gives: The digits of an integer in a base.
+    example: to_base(5, 2)
+    result: '101'
+  - names: [from_base]
+    gives: The integer that has these digits in a base.
+    example: from_base('ff', 16)
+    result: '255'
+  - names: [conv]
+    gives: The digits of one base in another.
+    example: conv('255', 10, 16)
+    result: FF
+  - names: [try_to_number]
+    gives: The number in a text with separators and a dollar sign, or NULL.
+    example: try_to_number('$1,234.5', '$9,999.9')
+    result: '1234.5'
 
 Bits:
   - names: [bitwise_and]
@@ -592,6 +628,26 @@ Text:
     gives: A random UUID as text.
     example: length(CAST(uuid() AS TEXT))
     result: '36'
+  - names: [damerau_levenshtein]
+    gives: The number of edits between two texts, where swapping two neighbors is one.
+    example: damerau_levenshtein('abcd', 'acbd')
+    result: '1'
+  - names: [hamming, hamming_distance]
+    gives: The number of positions at which two texts of one length differ.
+    example: hamming('abc', 'abd')
+    result: '1'
+  - names: [jaro_similarity]
+    gives: The Jaro similarity of two texts, from 0 to 1.
+    example: jaro_similarity('martha', 'marhta')
+    result: '0.9444444444'
+  - names: [normalize, nfc_normalize]
+    gives: The text in Unicode's form NFC. `normalize` takes another form as its second argument.
+    example: length(normalize('e' || chr(769)))
+    result: '1'
+  - names: [strip_accents, unaccent]
+    gives: The text without accents.
+    example: strip_accents('Zoé')
+    result: Zoe
 
 Regular expressions:
   - names: [regexp_like, regexp_matches, regexp, rlike]
@@ -766,6 +822,14 @@ Bytes and hashes:
     gives: The 64-bit xxHash of the arguments, with the seed 42.
     example: xxhash64('abc')
     result: '1423657621850124518'
+  - names: [convert_to]
+    gives: The bytes of a text. The encoding must be UTF-8.
+    example: convert_to('é', 'UTF8')
+    result: '0xc3a9'
+  - names: [convert_from]
+    gives: The text of these bytes. The encoding must be UTF-8.
+    example: convert_from(from_hex('c3a9'), 'UTF8')
+    result: é
 
 Dates and times:
   - names: [now, current_timestamp, clock_timestamp, statement_timestamp, transaction_timestamp, get_current_timestamp]
@@ -948,6 +1012,30 @@ Dates and times:
     gives: The timestamp's clock time without its zone.
     example: to_local_time(TIMESTAMPTZ '2024-01-01 08:00:00Z')
     result: '2024-01-01 08:00:00'
+  - names: [decade]
+    gives: The year divided by ten.
+    example: decade(DATE '2024-03-01')
+    result: '202'
+  - names: [century]
+    gives: The century, of which the 21st began in 2001.
+    example: century(DATE '2000-12-31')
+    result: '20'
+  - names: [millennium]
+    gives: The millennium, of which the third began in 2001.
+    example: millennium(DATE '2001-01-01')
+    result: '3'
+  - names: [at_timezone, with_timezone]
+    gives: The same as `AT TIME ZONE`.
+    example: hour(at_timezone(TIMESTAMP '2024-01-01 12:00:00', 'UTC'))
+    result: '12'
+  - names: [convert_timezone]
+    gives: What the clocks of the second zone show when those of the first show a time.
+    example: convert_timezone('Europe/Berlin', 'UTC', TIMESTAMP '2024-01-01 12:00:00')
+    result: '2024-01-01 11:00:00'
+  - names: [date_from_unix_date]
+    gives: The date so many days after 1970-01-01.
+    example: date_from_unix_date(1)
+    result: '1970-01-02'
 
 Intervals:
   - names: [make_interval]
@@ -990,6 +1078,10 @@ Intervals:
     gives: An interval of some milliseconds, or the milliseconds of an interval.
     example: to_milliseconds(1500)
     result: 1.5 seconds
+  - names: [parse_duration]
+    gives: The interval that a text states.
+    example: parse_duration('90s')
+    result: 90 seconds
 
 Times as text and numbers:
   - names: [date, from_iso8601_date]
@@ -1334,7 +1426,7 @@ Lists:
     gives: The Euclidean distance between two vectors.
     example: array_distance([0, 0], [3, 4])
     result: '5'
-  - names: [inner_product, dot_product]
+  - names: [inner_product, dot_product, list_dot_product, list_inner_product, array_dot_product, array_inner_product]
     gives: The dot product of two vectors.
     example: inner_product([1, 2], [3, 4])
     result: '11'
@@ -1342,6 +1434,38 @@ Lists:
     gives: One minus the cosine of the angle between two vectors.
     example: cosine_distance([1, 0], [0, 1])
     result: '1'
+  - names: [array_lower]
+    gives: The first position of a list, or NULL if it is empty.
+    example: array_lower([7, 8], 1)
+    result: '1'
+  - names: [get]
+    gives: The item at a position that counts from 0, or NULL.
+    example: get([7, 8], 1)
+    result: '8'
+  - names: [trim_array]
+    gives: The list without so many of its last items.
+    example: trim_array([1, 2, 3], 1)
+    result: '[1, 2]'
+  - names: [list_select]
+    gives: The items at these positions.
+    example: list_select([7, 8, 9], [3, 1])
+    result: '[9, 7]'
+  - names: [list_median]
+    gives: The median of the items.
+    example: list_median([1, 2, 10])
+    result: '2'
+  - names: [list_mode]
+    gives: The most frequent item.
+    example: list_mode([1, 2, 2])
+    result: '2'
+  - names: [array_histogram, list_histogram]
+    gives: A map from each item to how often it occurs.
+    example: array_histogram(['a', 'a'])
+    result: '{a=2}'
+  - names: [list_cosine_similarity, array_cosine_similarity]
+    gives: The cosine of the angle between two vectors.
+    example: list_cosine_similarity([3.0, 4.0], [4.0, 3.0])
+    result: '0.96'
 
 Lambdas:
   - names: [array_transform, list_transform, transform, apply, array_apply, list_apply]
@@ -1446,9 +1570,17 @@ Maps and structs:
     gives: One field of a struct.
     example: 'get_field({''a'': 1, ''b'': 2}, ''b'')'
     result: '2'
+  - names: [map_concat]
+    gives: The entries of two maps. Of two with the same key, the second's is kept.
+    example: 'map_concat(MAP {''a'': 1}, MAP {''a'': 2})'
+    result: '{a=2}'
+  - names: [split_to_map]
+    gives: A map of a text, by the separators between entries and after a key.
+    example: split_to_map('a=1,b=2', ',', '=')
+    result: '{a=1, b=2}'
 
 JSON:
-  - names: [json, json_parse]
+  - names: [json, json_parse, parse_json]
     gives: The text checked as JSON.
     example: json('[1,2]')
     result: '[1,2]'
@@ -1528,6 +1660,10 @@ JSON:
     gives: Whether an array has a value.
     example: json_array_contains('[7,8]', 8)
     result: 'true'
+  - names: [json_size]
+    gives: The number of members or items at a path, or 0 for any other value.
+    example: json_size('{"a":[1,2,3]}', '$.a')
+    result: '3'
 
 Functions that give rows:
   - names: [unnest, explode]
@@ -1574,6 +1710,14 @@ Functions that give rows:
     gives: A row for each key of an object.
     example: SELECT jsonb_object_keys('{"a":1,"b":2}')
     result: a; b
+  - names: [json_each, jsonb_each]
+    gives: A row for each member of an object, with its key and its JSON.
+    example: SELECT value FROM json_each('{"a":1,"b":"x"}')
+    result: 1; "x"
+  - names: [json_each_text, jsonb_each_text]
+    gives: A row for each member of an object, with its key and its text.
+    example: SELECT value FROM json_each_text('{"a":1,"b":"x"}')
+    result: 1; x
 
 Aggregates:
   - names: [count]
@@ -1644,15 +1788,15 @@ Aggregates:
     gives: Whether a condition holds in every row.
     example: bool_and(points > 10)
     result: 'false'
-  - names: [bool_or]
+  - names: [bool_or, some]
     gives: Whether a condition holds in some row.
     example: bool_or(points > 10)
     result: 'true'
-  - names: [bit_and]
+  - names: [bit_and, bitwise_and_agg]
     gives: The bits that every value has.
     example: bit_and(points)
     result: '0'
-  - names: [bit_or]
+  - names: [bit_or, bitwise_or_agg]
     gives: The bits that some value has.
     example: bit_or(points)
     result: '62'
@@ -1796,6 +1940,42 @@ Aggregates:
     gives: A bit for each key, which is set where the row is a total over that key.
     example: SELECT grouping(team) AS g FROM t GROUP BY ROLLUP (team) ORDER BY g
     result: 0; 0; 0; 1
+  - names: [arg_max_null]
+    gives: The value in the row with the greatest key, even if it is NULL.
+    example: arg_max_null(points, id) FILTER (WHERE id < 5)
+    result: 'NULL'
+  - names: [arg_min_null]
+    gives: The value in the row with the least key, even if it is NULL.
+    example: arg_min_null(points, abs(id - 4))
+    result: 'NULL'
+  - names: [weighted_avg, wavg]
+    gives: The mean of the values, each with a weight.
+    example: weighted_avg(points, id)
+    result: '32.72727273'
+  - names: [sem]
+    gives: The standard error of the mean.
+    example: sem(points)
+    result: '7.5'
+  - names: [mad]
+    gives: The median of the distances from the median.
+    example: mad(points)
+    result: '5'
+  - names: [skewness]
+    gives: The skewness of a sample.
+    example: skewness(points)
+    result: '1.539600718'
+  - names: [kurtosis]
+    gives: The excess kurtosis of a sample.
+    example: kurtosis(points)
+    result: '2.888888889'
+  - names: [kurtosis_pop]
+    gives: The excess kurtosis of a population.
+    example: kurtosis_pop(points)
+    result: '-0.8148148148'
+  - names: [entropy]
+    gives: The entropy of the values, in bits.
+    example: entropy(points)
+    result: '1.5'
 
 Window functions:
   - names: [row_number]
@@ -2225,3 +2405,18 @@ Extensions:
     gives: One member of an Arrow union, or NULL; a union column needs no extension.
     example: union_extract(json_get('[7]', 0), 'int')
     result: '7'
+  - names: [skewness]
+    extension: spark
+    gives: The skewness of a population.
+    example: SELECT skewness(points) FROM t
+    result: '0.8888888889'
+  - names: [kurtosis]
+    extension: spark
+    gives: The excess kurtosis of a population.
+    example: SELECT kurtosis(points) FROM t
+    result: '-0.8148148148'
+  - names: [skewness]
+    extension: trino
+    gives: The skewness of a population.
+    example: SELECT skewness(points) FROM t
+    result: '0.8888888889'

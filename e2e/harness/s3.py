@@ -12,7 +12,7 @@ from pyarrow import fs
 
 from . import local
 from .local import Manifest
-from .system import free_port, until
+from .system import free_port, run, until
 
 KEY, SECRET = "test-key", "test-secret"
 
@@ -20,6 +20,22 @@ KEY, SECRET = "test-key", "test-secret"
 @dataclass(frozen=True)
 class S3:
     endpoint: str
+    # Its Iceberg REST catalog, whose warehouses are table buckets.
+    catalog_uri: str = ""
+    master: str = ""
+
+    def create_table_bucket(self, name: str) -> None:
+        run("weed", "shell", f"-master={self.master}", stdin=f"s3tables.bucket -create -name {name} -account admin")
+
+    @property
+    def for_deltalake(self) -> dict[str, str]:
+        keys = {"aws_access_key_id": KEY, "aws_secret_access_key": SECRET, "aws_region": "us-east-1"}
+        return keys | {"aws_endpoint_url": self.endpoint, "allow_http": "true", "aws_s3_allow_unsafe_rename": "true"}
+
+    @property
+    def for_pyiceberg(self) -> dict[str, str]:
+        keys = {"s3.access-key-id": KEY, "s3.secret-access-key": SECRET, "s3.region": "us-east-1"}
+        return keys | {"s3.endpoint": self.endpoint, "s3.resolve-region": "false"}
 
     @property
     def files(self) -> fs.S3FileSystem:
@@ -57,13 +73,17 @@ def serve(host: str) -> Iterator[S3]:
             "master.volumeSizeLimitMB": 256,
             "s3": "true",
             "s3.config": f"{directory}/users.json",
-            "s3.port.iceberg": 0,
+            "s3.port.iceberg": free_port(host),
             "volume.max": 200,
         }
         command = ["weed", "server", *(f"-{name}={value}" for name, value in flags.items())]
         with subprocess.Popen(command, cwd=directory, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
             try:
-                s3 = S3(f"http://{host}:{ports['s3.port']}")
+                s3 = S3(
+                    f"http://{host}:{ports['s3.port']}",
+                    f"http://{host}:{flags['s3.port.iceberg']}",
+                    f"{host}:{ports['master.port']}.{ports['master.port.grpc']}",
+                )
                 until("S3", lambda: s3.files.create_dir("ready") is None)
                 yield s3
             finally:

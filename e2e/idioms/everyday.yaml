@@ -360,7 +360,6 @@
 - engine: spark
   sql: SELECT id, inline(lines) FROM orders
   duckdb: SELECT id, unnest(lines, recursive := true) FROM orders
-  refusal: Invalid function 'inline'
 - engine: spark
   sql: SELECT id, from_json(payload, 'device STRING, n INT').n FROM events
   duckdb: SELECT id, (payload ->> 'n')::int FROM events
@@ -387,7 +386,6 @@
 - engine: spark
   sql: SELECT product, stack(2, 'jan', jan, 'feb', feb) AS (month, sales) FROM monthly
   duckdb: SELECT product, unnest(['jan', 'feb']), unnest([jan, feb]) FROM monthly
-  refusal: Invalid function 'stack'
 - engine: spark
   sql: SELECT status, customer_id, count(*) FROM orders GROUP BY status, customer_id WITH ROLLUP
   duckdb: SELECT status, customer_id, count(*) FROM orders GROUP BY ROLLUP (status, customer_id)
@@ -749,7 +747,6 @@
   sql: SELECT group_concat(name, '; ' ORDER BY id) FROM employees
 - engine: duckdb
   sql: PIVOT (SELECT customer_id, status, amount FROM orders) ON status USING sum(amount)
-  refusal: PIVOT needs its values written out
 - engine: duckdb
   sql: PIVOT orders ON status IN ('paid', 'open') USING count(*) GROUP BY customer_id
 - engine: duckdb
@@ -772,7 +769,6 @@
   sql: SELECT unnest(generate_series(1, 3))
 - engine: duckdb
   sql: SELECT id, unnest(lines, recursive := true) FROM orders
-  refusal: requires exactly one argument
 - engine: duckdb
   sql: SELECT id, l.sku FROM orders, unnest(lines) AS t (l)
 - engine: duckdb
@@ -823,7 +819,6 @@
   sql: SELECT id, salary // 7 FROM employees
 - engine: duckdb
   sql: SELECT id, salary ** 2 FROM employees
-  refusal: Expected
 - engine: duckdb
   sql: SELECT id, ifnull(bonus, 0) FROM employees
 - engine: duckdb
@@ -835,10 +830,8 @@
   sql: SELECT id, json_keys(payload) FROM events
 - engine: duckdb
   sql: SELECT id, strip_accents(name) FROM customers
-  refusal: Invalid function 'strip_accents'
 - engine: duckdb
   sql: >-
     SELECT pay: salary, who: name FROM employees
-  refusal: No field named pay
 - engine: duckdb
   sql: SELECT id FROM orders WHERE status IN ['paid', 'open']

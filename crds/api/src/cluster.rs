@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use querycluster_config::{Layer, Limits, Profile, Table, User, View};
+use querycluster_config::{Catalog, Layer, Limits, Profile, Table, User, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ use crate::{Autoscaling, EffectiveSession, Plugin, PodTemplate, Resources, Stora
         group = "querycluster.dev",
         version = "v1alpha1",
         kind = "QueryCluster",
-        doc = "A distributed SQL endpoint over Parquet, CSV and JSON files.",
+        doc = "A distributed SQL endpoint over Delta and Iceberg tables, and Parquet, CSV and JSON files.",
         namespaced,
         shortname = "qc",
         category = "querycluster",
@@ -77,6 +77,10 @@ pub struct QueryClusterSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 10_000), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub tables: Vec<Table>,
+    /// Directories and Iceberg REST catalogs, whose tables need no entry of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub catalogs: Vec<Catalog>,
     /// Named queries.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
@@ -199,7 +203,7 @@ pub struct QueryClusterStatus {
     /// The generation of the spec that this status describes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    /// Ready, ConfigValid, CoordinatorReady, WorkersReady and Progressing.
+    /// Ready, ConfigValid, CoordinatorReady, WorkersReady and Progressing, and CatalogsReady if there are catalogs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,

@@ -43,6 +43,7 @@ pub fn coordinator_config(
         users: spec.users.clone(),
         storage: storage.collect::<Result<_, _>>()?,
         tables: spec.tables.clone(),
+        catalogs: spec.catalogs.clone(),
         views: spec.views.clone(),
         limits: spec.limits.clone().unwrap_or_default(),
     };

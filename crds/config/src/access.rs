@@ -5,12 +5,15 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::storage::is_within;
-use crate::{Problem, Storage, TableName, did_you_mean, parse_location};
+use crate::{
+    Catalog, DEFAULT_CATALOG, Problem, Storage, TableName, TablePattern, did_you_mean, parse_location,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Access {
-    /// The declared tables and views that may be read: `name`, `schema.name`, `schema.*` or `*`.
-    /// Absent: all of them. A view may read what its users may not.
+    /// The tables and views that may be read: `name`, `schema.name`, `schema.*` or `*` for declared ones,
+    /// and `catalog.schema.name`, `catalog.schema.*` or `catalog.*`. Absent: all that are declared.
+    /// A view may read what its users may not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tables: Option<Vec<String>>,
     /// Directories in `storage` that CREATE EXTERNAL TABLE may read, as URLs. Absent: none.
@@ -24,24 +27,19 @@ pub struct Access {
 /// A parsed `Access`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grants {
-    tables: Vec<Pattern>,
+    tables: Vec<TablePattern>,
     pub read: Vec<Url>,
     pub write: Vec<Url>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Pattern {
-    All,
-    Schema(String),
-    Table(TableName),
-}
-
 impl Access {
-    pub fn parse(&self) -> Result<Grants, Problem> {
+    pub fn parse(&self, catalogs: &[Catalog]) -> Result<Grants, Problem> {
         Ok(Grants {
             tables: match &self.tables {
-                None => vec![Pattern::All],
-                Some(patterns) => parse_each("tables", patterns, Pattern::parse)?,
+                None => vec![TablePattern::all_in_main()],
+                Some(patterns) => parse_each("tables", patterns, |text| {
+                    TablePattern::parse(text, |name| catalogs.iter().any(|catalog| catalog.name == name))
+                })?,
             },
             read: parse_each("read", &self.read, parse_directory)?,
             write: parse_each("write", &self.write, parse_directory)?,
@@ -49,13 +47,32 @@ impl Access {
     }
 
     /// A grant that matches nothing is probably a typo.
-    pub(crate) fn validate(&self, names: &[TableName], storage: &[Storage]) -> Result<(), Problem> {
-        let grants = self.parse()?;
+    pub(crate) fn validate(
+        &self,
+        names: &[TableName],
+        storage: &[Storage],
+        catalogs: &[Catalog],
+    ) -> Result<(), Problem> {
+        let grants = self.parse(catalogs)?;
         for (index, pattern) in grants.tables.iter().enumerate() {
-            if *pattern != Pattern::All && !names.iter().any(|name| pattern.matches(name)) {
+            // A catalog's tables come and go.
+            let is_known = *pattern == TablePattern::all_in_main()
+                || catalogs.iter().any(|catalog| catalog.name == pattern.catalog)
+                || names.iter().any(|name| pattern.matches(name));
+            if !is_known {
                 let written = &self.tables.as_ref().expect("it has patterns")[index];
-                let nearest = did_you_mean(written, names.iter().map(ToString::to_string));
-                let message = format!("{written:?} matches no table or view{nearest}");
+                let message = match pattern.catalog.as_str() {
+                    DEFAULT_CATALOG => {
+                        format!(
+                            "{written:?} matches no table or view{}",
+                            did_you_mean(written, names.iter().map(ToString::to_string))
+                        )
+                    }
+                    other => format!(
+                        "there is no catalog {other:?}{}",
+                        did_you_mean(other, catalogs.iter().map(|own| &own.name))
+                    ),
+                };
                 return Err(Problem::new(format!("tables[{index}]"), message));
             }
         }
@@ -74,7 +91,7 @@ impl Access {
 fn parse_each<T>(
     field: &str,
     texts: &[String],
-    parse: fn(&str) -> Result<T, String>,
+    parse: impl Fn(&str) -> Result<T, String>,
 ) -> Result<Vec<T>, Problem> {
     let one = |(index, text): (usize, &String)| {
         parse(text).map_err(|why| Problem::new(format!("{field}[{index}]"), why))
@@ -93,23 +110,19 @@ impl Grants {
     pub fn has_table(&self, name: &TableName) -> bool {
         self.tables.iter().any(|pattern| pattern.matches(name))
     }
-}
 
-impl Pattern {
-    fn parse(text: &str) -> Result<Self, String> {
-        if text.trim() == "*" {
-            return Ok(Self::All);
-        }
-        let name = TableName::parse(text)?;
-        Ok(if text.trim_end().ends_with(".*") { Self::Schema(name.schema) } else { Self::Table(name) })
+    /// Whether some table of it may be granted.
+    pub fn has_schema(&self, catalog: &str, schema: &str) -> bool {
+        self.tables.iter().any(|pattern| pattern.matches_schema(catalog, schema))
     }
 
-    fn matches(&self, name: &TableName) -> bool {
-        match self {
-            Self::All => true,
-            Self::Schema(schema) => *schema == name.schema,
-            Self::Table(table) => table == name,
-        }
+    /// Whether every table of it is.
+    pub fn has_whole_schema(&self, catalog: &str, schema: &str) -> bool {
+        self.tables.iter().any(|pattern| pattern.table.is_none() && pattern.matches_schema(catalog, schema))
+    }
+
+    pub fn has_catalog(&self, catalog: &str) -> bool {
+        self.tables.iter().any(|pattern| pattern.catalog == catalog)
     }
 }
 
@@ -131,7 +144,29 @@ mod tests {
             (json!(["sales.q1", "sales.\"*\""]), [false, false, false]),
         ] {
             let grants =
-                serde_json::from_value::<Access>(json!({"tables": tables})).unwrap().parse().unwrap();
+                serde_json::from_value::<Access>(json!({"tables": tables})).unwrap().parse(&[]).unwrap();
+            assert_eq!(names.each_ref().map(|name| grants.has_table(name)), expected, "{tables}");
+        }
+    }
+
+    #[test]
+    fn a_catalog_is_granted_only_by_its_name() {
+        let catalogs = [serde_json::from_value(json!({"name": "wh", "type": "directory"})).unwrap()];
+        let names = [("sales", "orders"), ("sales.eu", "orders"), ("hr", "pay")].map(|(schema, table)| {
+            TableName { catalog: "wh".to_owned(), ..TableName::in_main(schema, table) }
+        });
+        for (tables, expected) in [
+            (json!(null), [false, false, false]),
+            (json!(["*", "sales.*", "*.*", "main.*.*"]), [false, false, false]),
+            (json!(["wh.*"]), [true, true, true]),
+            (json!(["WH.*.orders"]), [true, true, false]),
+            (json!(["wh.sales.*"]), [true, false, false]),
+            (json!(["wh.\"sales.eu\".orders", "wh.\"HR\".pay"]), [false, true, false]),
+        ] {
+            let grants = serde_json::from_value::<Access>(json!({"tables": tables}))
+                .unwrap()
+                .parse(&catalogs)
+                .unwrap();
             assert_eq!(names.each_ref().map(|name| grants.has_table(name)), expected, "{tables}");
         }
     }

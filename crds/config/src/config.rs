@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Access, Caller, Grants, Layer, Level, Limits, Problem, Session, Source, Storage, Table, TableName, User,
-    View, did_you_mean, parse_location, users,
+    Access, Caller, Catalog, DEFAULT_SCHEMA, Grants, Layer, Level, Limits, Problem, Session, Source, Storage,
+    Table, TableName, User, View, did_you_mean, parse_location, users,
 };
 
 /// Everything that a coordinator serves.
@@ -33,6 +33,8 @@ pub struct ClusterConfig {
     pub storage: Vec<Storage>,
     pub tables: Vec<Table>,
     pub views: Vec<View>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub catalogs: Vec<Catalog>,
     pub limits: Limits,
 }
 
@@ -61,7 +63,16 @@ impl ClusterConfig {
     /// What the caller may touch with this profile. `None`: everything.
     pub fn grants(&self, caller: &Caller, profile: Option<&str>) -> Result<Option<Grants>, Problem> {
         let access = profile.and_then(|name| self.profiles.get(name)?.access.clone());
-        (*caller != Caller::Admin).then(|| access.unwrap_or_default().parse()).transpose()
+        (*caller != Caller::Admin).then(|| access.unwrap_or_default().parse(&self.catalogs)).transpose()
+    }
+
+    pub fn catalog(&self, name: &str) -> Option<&Catalog> {
+        self.catalogs.iter().find(|catalog| catalog.name == name)
+    }
+
+    pub fn has_row_filters(&self) -> bool {
+        self.tables.iter().any(|table| table.row_filter.is_some())
+            || self.catalogs.iter().any(|catalog| !catalog.row_filters.is_empty())
     }
 
     /// Checks all that can be checked without DataFusion or the data.
@@ -74,8 +85,12 @@ impl ClusterConfig {
         for (index, table) in self.tables.iter().enumerate() {
             self.validate_table(table).map_err(|problem| problem.under(&format!("spec.tables[{index}]")))?;
         }
+        self.validate_catalogs(&names)?;
         for (name, profile) in &self.profiles {
-            let checked = profile.access.iter().try_for_each(|access| access.validate(&names, &self.storage));
+            let checked = profile
+                .access
+                .iter()
+                .try_for_each(|access| access.validate(&names, &self.storage, &self.catalogs));
             checked.map_err(|problem| problem.under(&format!("spec.profiles.{name}.access")))?;
         }
         users::validate(&self.users, self.profiles.keys())?;
@@ -101,6 +116,23 @@ impl ClusterConfig {
         Ok(())
     }
 
+    fn validate_catalogs(&self, declared: &[TableName]) -> Result<(), Problem> {
+        for (index, catalog) in self.catalogs.iter().enumerate() {
+            let (path, name) = (format!("spec.catalogs[{index}]"), &catalog.name);
+            catalog.validate(&self.storage).map_err(|problem| problem.under(&path))?;
+            if self.catalogs[..index].iter().any(|earlier| earlier.name == *name) {
+                return Err(Problem::new(path + ".name", format!("{name:?} is used twice")));
+            }
+            if name == DEFAULT_SCHEMA || declared.iter().any(|table| table.schema == *name) {
+                return Err(Problem::new(
+                    path + ".name",
+                    format!("{name:?} is a schema of the declared tables too"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     fn validate_names(&self) -> Result<Vec<TableName>, Problem> {
         let tables = self.tables.iter().enumerate().map(|(index, table)| ("tables", index, &table.name));
         let views = self.views.iter().enumerate().map(|(index, view)| ("views", index, &view.name));
@@ -119,6 +151,14 @@ impl ClusterConfig {
         if !self.storage.iter().any(|storage| storage.contains(&location)) {
             let message = format!("{} is outside every spec.storage entry; add one for it", table.location);
             return Err(Problem::new("location", message));
+        }
+        if let Some(format) = table.format.filter(|format| format.is_lake())
+            && let Some(field) = table.file_fields().next()
+        {
+            return Err(Problem::new(
+                field,
+                format!("a {format} table has this in its own metadata; remove it"),
+            ));
         }
         for (field, columns) in [("columns", &table.columns), ("partitionBy", &table.partition_by)] {
             let mut seen = BTreeSet::new();

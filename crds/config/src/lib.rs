@@ -2,7 +2,7 @@
 //! coordinator's config, and the coordinator's report on it. Everything here is pure.
 
 mod access;
-mod catalog;
+mod catalogs;
 mod config;
 mod duration;
 mod headers;
@@ -10,22 +10,26 @@ mod job;
 mod layer;
 mod limits;
 mod merge;
+mod names;
 mod problem;
 mod report;
 pub mod scalars;
 mod storage;
+mod tables;
 mod users;
 pub mod wire;
 
 pub use access::{Access, Grants};
-pub use catalog::{Column, DEFAULT_CATALOG, DEFAULT_SCHEMA, Format, Table, TableName, View};
+pub use catalogs::{Catalog, CatalogKind, RowFilter};
 pub use config::{ClusterConfig, Profile, digest};
 pub use duration::Duration;
 pub use job::{JobRequest, JobResult};
 pub use layer::{Layer, Locks};
 pub use limits::Limits;
 pub use merge::{Entry, EntryKind, Level, Session, Source};
+pub use names::{DEFAULT_CATALOG, DEFAULT_SCHEMA, TableName, TablePattern};
 pub use problem::{Problem, did_you_mean, parse_strict};
 pub use report::{Report, Verdict};
 pub use storage::{Storage, StorageKind, is_within, normalise_option_name, parse_location};
+pub use tables::{Column, Format, ICEBERG_METADATA, Table, View, is_iceberg_metadata, table_root};
 pub use users::{ADMIN, Account, Auth, Caller, Roster, TokenSource, User, token_digest};

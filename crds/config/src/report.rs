@@ -21,6 +21,9 @@ pub struct Report {
     /// If the cluster autoscales: the most queries that ran on workers, or waited to, in the last second or two.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub demand: Option<usize>,
+    /// The served config's catalogs that do not answer. Absent if it has none, or they have not been asked yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub catalog_problems: Option<Vec<Problem>>,
     /// The program would use mutual TLS, and its pod has no certificate.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lacks_mutual_tls: bool,
@@ -32,6 +35,9 @@ pub struct Verdict {
     pub digest: String,
     /// Empty when the config is valid.
     pub problems: Vec<Problem>,
+    /// What works, but is probably not what was meant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
 }
 
 impl Report {

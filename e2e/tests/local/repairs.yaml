@@ -734,7 +734,7 @@
   datafusion: ['1']
   cases:
     - sql: SELECT 1_000
-      refusal: without underscores
+      rows: ['1000']
 
 - name: NULL in one of a join's keys
   repair: repairs/null_keys.rs

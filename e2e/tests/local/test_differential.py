@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from differential import concealment, invariants, oracles, placement
+from differential import concealment, histories, invariants, oracles, placement
 from differential.answers import Failure
 from differential.engines import Ours
 from differential.generator.queries import Query
@@ -106,3 +106,9 @@ def test_random_queries_give_on_workers_what_they_give_in_one_process():
     assert differences(judged) == []
     assert sum("several workers" in verdict.kind for verdict in judged) > len(judged) / 3
     assert sum(bool(verdict.notes) for verdict in judged) > len(judged) / 10
+
+
+def test_random_commits_give_the_rows_that_their_writer_reads():
+    judged = list(histories.verdicts(range(24)))
+    assert differences(judged) == []
+    assert {"delete", "add_column", "delete_by_positions"} <= {note for verdict in judged for note in verdict.notes}

@@ -35,7 +35,7 @@ def test_the_readmes_first_steps_give_an_answer(tmp_path, ending):
     serve, ask = (re.sub("50051|8080", lambda port: str(ports[port[0]]), script) for script in [serve, ask])
     files = tmp_path / "my files"
     files.mkdir()
-    (files / "a.csv").write_text("name,n\na,1\nb,2\nc,3\n")
+    (files / "orders.csv").write_text("name,n\na,1\nb,2\nc,3\n")
     where = {"cwd": tmp_path, "env": {"PATH": f"{PROGRAMS}:{os.defpath}", "FILES": f"{files}{ending}"}, "text": True}
     with subprocess.Popen(["bash", "-ec", serve], stdout=subprocess.PIPE, **where) as server:
         try:

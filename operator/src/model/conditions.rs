@@ -34,6 +34,7 @@ pub enum Reason {
     PodCrashed,
     PodRefused,
     CoordinatorUnreachable,
+    CatalogUnavailable,
     QueryFailed,
     OutcomeUnknown,
     TimedOut,

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use querycluster_config::wire::{ACCEPTED_KEY, CANDIDATE_KEY};
-use querycluster_config::{ClusterConfig, Problem, Report, digest};
+use querycluster_config::{ClusterConfig, Report, Verdict, digest};
 
 /// Both as JSON, since their digests are of the text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,19 +26,19 @@ impl Configs {
         let Some(candidate) = candidate else { return self };
         let mut next =
             Self { candidate: Some(serde_json::to_string(candidate).expect("plain data")), ..self };
-        if next.verdict(reports).is_some_and(<[Problem]>::is_empty) {
+        if next.verdict(reports).is_some_and(|verdict| verdict.problems.is_empty()) {
             next.accepted = next.candidate.clone();
         }
         next
     }
 
-    /// The problems that coordinators found in the candidate. One rejection outweighs any approvals.
-    pub fn verdict<'a>(&self, reports: impl Iterator<Item = &'a Report>) -> Option<&'a [Problem]> {
+    /// What coordinators found in the candidate. One rejection outweighs any approvals.
+    pub fn verdict<'a>(&self, reports: impl Iterator<Item = &'a Report>) -> Option<&'a Verdict> {
         let candidate = self.candidate_digest()?;
         let verdicts = reports
             .filter_map(|report| report.verdict.as_ref())
             .filter(|verdict| verdict.digest == candidate);
-        verdicts.map(|verdict| &verdict.problems[..]).max_by_key(|problems| problems.len())
+        verdicts.max_by_key(|verdict| verdict.problems.len())
     }
 
     pub fn candidate_digest(&self) -> Option<String> {
@@ -60,7 +60,7 @@ impl Configs {
 
 #[cfg(test)]
 mod tests {
-    use querycluster_config::Verdict;
+    use querycluster_config::Problem;
 
     use super::*;
 
@@ -70,7 +70,7 @@ mod tests {
         let before = Configs { candidate: Some("old".to_owned()), accepted: Some("old".to_owned()) };
         let offered = before.clone().with_candidate(Some(&config), [].iter());
         let report = |digest: Option<String>, problems| Report {
-            verdict: Some(Verdict { digest: digest.unwrap(), problems }),
+            verdict: Some(Verdict { digest: digest.unwrap(), problems, warnings: Vec::new() }),
             ..Default::default()
         };
         let valid = report(offered.candidate_digest(), vec![]);

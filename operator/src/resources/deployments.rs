@@ -137,7 +137,7 @@ impl DeploymentBuilder<'_> {
             Volume { name: "spill".to_owned(), empty_dir: Some(Default::default()), ..Default::default() },
             VolumeMount { name: "spill".to_owned(), mount_path: spill_dir, ..Default::default() },
         );
-        for (volume, mount) in storage_volumes(self.spec, self.format)? {
+        for (volume, mount) in storage_volumes(self.spec, self.format, component == COORDINATOR)? {
             // The kubelet gives a volume's files to this group, so it is set only for writing.
             if mount.read_only == Some(false) {
                 let security = pod.spec().security_context.get_or_insert_default();

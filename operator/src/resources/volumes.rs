@@ -1,4 +1,4 @@
-//! The volumes and Secrets that `spec.storage` needs in a pod.
+//! The volumes and Secrets that `spec.storage` and `spec.catalogs` need in a pod.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -20,31 +20,39 @@ pub(super) fn revision_inputs(
     let volumes = spec.storage.iter().filter_map(|storage| {
         Some((storage.url.trim_end_matches('/'), (storage.volume.as_ref()?, storage.writable)))
     });
-    (
-        volumes.collect(),
-        spec.storage.iter().filter_map(|storage| storage.credentials_secret.as_deref()).collect(),
-    )
+    (volumes.collect(), secrets(spec, true).collect())
 }
 
-/// In the order of their paths.
+fn secrets(spec: &QueryClusterSpec, with_catalogs: bool) -> impl Iterator<Item = &str> {
+    let catalogs =
+        spec.catalogs.iter().filter(move |_| with_catalogs).map(|catalog| &catalog.credentials_secret);
+    spec.storage
+        .iter()
+        .map(|storage| &storage.credentials_secret)
+        .chain(catalogs)
+        .filter_map(Option::as_deref)
+}
+
+/// In the order of their paths. Only a coordinator talks to catalogs.
 pub(super) fn storage_volumes(
     spec: &QueryClusterSpec,
     format: PodFormat,
+    is_coordinator: bool,
 ) -> Result<Vec<(Volume, VolumeMount)>, Problem> {
     let mut mounts = BTreeMap::new();
+    for secret in secrets(spec, is_coordinator) {
+        // Only an optional volume is emptied when its Secret is deleted.
+        let secret_source = SecretVolumeSource {
+            secret_name: Some(secret.to_owned()),
+            optional: (format != PodFormat::First).then_some(true),
+            ..Default::default()
+        };
+        mounts.insert(
+            format!("{CREDENTIALS_DIR}/{secret}"),
+            (Volume { secret: Some(secret_source), ..Default::default() }, false),
+        );
+    }
     for (index, storage) in spec.storage.iter().enumerate() {
-        if let Some(secret) = &storage.credentials_secret {
-            // Only an optional volume is emptied when its Secret is deleted.
-            let secret_source = SecretVolumeSource {
-                secret_name: Some(secret.clone()),
-                optional: (format != PodFormat::First).then_some(true),
-                ..Default::default()
-            };
-            mounts.insert(
-                format!("{CREDENTIALS_DIR}/{secret}"),
-                (Volume { secret: Some(secret_source), ..Default::default() }, false),
-            );
-        }
         if let Some(StorageVolume { persistent_volume_claim, nfs, host_path, csi, config_map }) =
             storage.volume.clone()
         {

@@ -7,6 +7,7 @@ use arrow::array::AsArray;
 use arrow::ipc::convert::try_schema_from_ipc_buffer;
 use arrow_flight::sql::CommandGetTables;
 use futures::TryStreamExt;
+use querycluster_config::DEFAULT_CATALOG;
 use rustyline::completion::Completer;
 use rustyline::highlight::Highlighter;
 use rustyline::hint::Hinter;
@@ -18,17 +19,22 @@ use crate::output::sanitize;
 use crate::{script, shell};
 
 pub struct SqlHelper {
-    /// Of schemas, tables and columns.
+    /// Of catalogs, schemas, tables and columns.
     pub names: BTreeSet<String>,
 }
 
 pub async fn fetch_names(client: &mut Client) -> Result<BTreeSet<String>> {
-    let mut tables = client.fetch(CommandGetTables { include_schema: true, ..Default::default() }).await?;
-    let mut names = BTreeSet::new();
+    let (mut tables, mut names) = (client.fetch(CommandGetTables::default()).await?, BTreeSet::new());
     while let Some(batch) = tables.batches.try_next().await? {
-        for column in ["db_schema_name", "table_name"] {
+        for column in ["catalog_name", "db_schema_name", "table_name"] {
             names.extend(batch[column].as_string::<i32>().iter().flatten().map(sanitize));
         }
+    }
+    // The columns of a catalog's tables would take a request for each.
+    let catalog = Some(DEFAULT_CATALOG.to_owned());
+    let mut tables =
+        client.fetch(CommandGetTables { include_schema: true, catalog, ..Default::default() }).await?;
+    while let Some(batch) = tables.batches.try_next().await? {
         for schema in batch["table_schema"].as_binary::<i32>().iter().flatten() {
             names.extend(
                 try_schema_from_ipc_buffer(schema)?.fields().iter().map(|field| sanitize(field.name())),

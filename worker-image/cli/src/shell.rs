@@ -22,8 +22,8 @@ const HELP: &str = r"End a statement with ; to run it. Tab completes names, and 
   \format F   print rows as table, csv or json
   \reset      forget the tables and views that were made here
   \q          leave, as Ctrl-D does";
-const LIST_TABLES: &str = "SELECT table_schema, table_name, table_type FROM information_schema.tables \
-    WHERE table_schema <> 'information_schema' ORDER BY 1, 2";
+const LIST_TABLES: &str = "SELECT concat(nullif(table_catalog, 'main') || '.', table_schema) AS table_schema, table_name, \
+    table_type FROM information_schema.tables AS t WHERE t.table_schema <> 'information_schema' ORDER BY 1, 2";
 
 struct Shell {
     client: Client,

@@ -17,7 +17,7 @@ mod session;
 mod sql;
 mod tables;
 
-pub use catalog::SystemTables;
+pub use catalog::{CatalogTree, Depth, ListRequest, SystemTables};
 pub use common::error::{ErrorKind, QueryError, find_cause, is_callers_fault, is_denied, message};
 pub use common::map_stream::MapStreamExec;
 pub use common::options::{Distribution, QcOptions};
@@ -28,12 +28,14 @@ pub use execution::{
     Candidate, Engine, Memory, Placement, Query, Resources, WorkerLease, Workers, pace_joins,
 };
 pub use extensions::PluginTrial;
-pub use io::storage::{Traffic, pin_files};
+pub use io::file_kind::is_data_file;
+pub use io::storage::{DELTA_LOG, Traffic, pin_files};
 pub use io::text::{TextSource, TextSpec};
-pub use repairs::{check_whole_numbers, output_schema, stop_early_only_unordered, unsendable};
+pub use repairs::{output_schema, stop_early_only_unordered, unsendable};
 pub use session::{
     Description, Overrides, QueueKind, Script, Services, SessionRequest, SqlSession, StatementKind,
-    StatementResult, split_list, validate,
+    StatementResult, check_catalogs, split_list, validate,
 };
 pub use sql::Parameters;
+pub use tables::lake::is_lake_scan;
 pub use tables::row_filter::RowFilterExec;

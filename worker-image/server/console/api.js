@@ -14,7 +14,7 @@
  *   limit_bytes: number | null}} Load
  * @typedef {{name: string, address: string, load: Load | null}} Worker
  * @typedef {{name: string, kind: string, is_number: boolean}} Column
- * @typedef {{schema: string, name: string, columns: Column[]}} Table
+ * @typedef {{catalog: string, schema: string, name: string, columns: Column[]}} Table
  * @typedef {{query_id: string, columns: Column[], rows: (string | null)[][], is_whole: boolean}} Preview
  */
 

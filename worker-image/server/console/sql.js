@@ -8,17 +8,30 @@ import { count, html, messageOf, quiet, table, time } from "./dom.js";
 /** @type {(name: string) => string} */
 const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
 
+/** @type {(column: api.Column) => HTMLElement} */
+const columnEntry = ({ name, kind }) => html("li", {}, `${name} `, quiet(kind));
+
 /** @type {(outline: api.Table, editor: HTMLTextAreaElement) => HTMLElement} */
-const tableEntry = ({ schema, name, columns }, editor) => {
-  const path = schema === "public" ? [name] : [schema, name];
+const tableEntry = ({ catalog, schema, name, columns }, editor) => {
+  const path = catalog === "main" ? [...(schema === "public" ? [] : [schema]), name] : [catalog, schema, name];
+  const from = `SELECT * FROM ${path.map(quoted).join(".")}`;
   const insert = html("button", {}, "Select from it");
   insert.onclick = () => {
-    const sql = `SELECT * FROM ${path.map(quoted).join(".")} LIMIT 100`;
-    editor.setRangeText(sql, editor.selectionStart, editor.selectionEnd, "select");
+    editor.setRangeText(`${from} LIMIT 100`, editor.selectionStart, editor.selectionEnd, "select");
     editor.focus();
   };
-  const items = columns.map((column) => html("li", {}, `${column.name} `, quiet(column.kind)));
-  return html("details", {}, html("summary", {}, path.join(".")), html("ul", {}, ...items, html("li", {}, insert)));
+  const list = html("ul", {}, ...columns.map(columnEntry), html("li", {}, insert));
+  const entry = html("details", {}, html("summary", {}, path.join(".")), list);
+  // A catalog's tables are listed without being opened.
+  const fetchColumns = async () => {
+    try {
+      list.prepend(...(await api.run(`${from} LIMIT 0`, new AbortController().signal)).columns.map(columnEntry));
+    } catch (error) {
+      list.prepend(html("li", { class: "error", role: "alert" }, messageOf(error)));
+    }
+  };
+  if (catalog !== "main") entry.addEventListener("toggle", fetchColumns, { once: true });
+  return entry;
 };
 
 /** @type {(preview: api.Preview, took: number) => Content[]} */

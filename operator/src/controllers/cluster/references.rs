@@ -26,6 +26,13 @@ pub fn references(spec: &QueryClusterSpec) -> Vec<Reference> {
     };
     add(ServiceAccount, "spec.serviceAccountName", spec.service_account_name.as_ref());
     add(Secret, "spec.tls.secretName", spec.tls.as_ref().map(|tls| &tls.secret_name));
+    for (index, catalog) in spec.catalogs.iter().enumerate() {
+        add(
+            Secret,
+            &format!("spec.catalogs[{index}].credentialsSecret"),
+            catalog.credentials_secret.as_ref(),
+        );
+    }
     for (index, storage) in spec.storage.iter().enumerate() {
         let path = |field| format!("spec.storage[{index}].{field}");
         add(Secret, &path("credentialsSecret"), storage.credentials_secret.as_ref());

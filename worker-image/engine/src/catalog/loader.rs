@@ -3,10 +3,13 @@
 //!
 //! DataFusion's `AsyncCatalogProviderList` does not do: it cannot list tables, or show a view more than its reader.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
 
-use datafusion::catalog::{CatalogProvider, MemorySchemaProvider, SchemaProvider, TableProvider};
+use datafusion::catalog::{
+    CatalogProvider, MemoryCatalogProvider, MemoryCatalogProviderList, MemorySchemaProvider, SchemaProvider,
+    TableProvider,
+};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::ViewTable;
@@ -14,23 +17,27 @@ use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan};
 use datafusion::sql::parser::Statement;
+use datafusion::sql::planner::IdentNormalizer;
 use datafusion::sql::sqlparser::ast;
 use futures::future::{BoxFuture, FutureExt};
 use querycluster_config::{
-    Caller, ClusterConfig, DEFAULT_CATALOG, DEFAULT_SCHEMA, Grants, Session, Table, TableName, did_you_mean,
+    Caller, ClusterConfig, DEFAULT_CATALOG, DEFAULT_SCHEMA, Format, Grants, Session, TableName, did_you_mean,
 };
 
+use super::external::{Found, RestClients};
 use super::paths::{PathTable, take_paths};
+use super::scope::Scope;
+use super::versions::{self, VersionedTable, take_versions};
 use super::{
-    Catalog, Definition, INFORMATION_SCHEMA, SYSTEM_SCHEMA, SystemTables, planning, system, table_name,
+    Catalog, Definition, INFORMATION_SCHEMA, SYSTEM_SCHEMA, SystemTables, names, planning, system, table_name,
 };
 use crate::common::error::{ErrorKind, position_of};
 use crate::common::library_text::is_table_not_found;
 use crate::extensions::Extensions;
 use crate::sql::TextUses;
-use crate::tables::files;
-use crate::tables::files::{FileSpec, TableCaches};
-use crate::tables::row_filter::{FilterContext, FilteredTable, conceal};
+use crate::tables::files::{self, FileSpec};
+use crate::tables::opening::{Reading, Snapshots, TableCaches};
+use crate::tables::row_filter::FilterContext;
 use crate::{idioms, repairs, sql};
 
 const MAX_VIEW_DEPTH: usize = 64;
@@ -52,6 +59,10 @@ pub(crate) struct Loader<'a> {
     pub text_uses: &'a TextUses,
     /// Gains the location of each declared table that is opened.
     pub opened_locations: &'a Mutex<BTreeSet<String>>,
+    pub rest_clients: &'a RestClients,
+    /// These two keep a statement to one state of each table.
+    pub snapshots: Snapshots,
+    pub found: Mutex<HashMap<TableName, Option<Found>>>,
 }
 
 /// Who wrote a statement.
@@ -64,52 +75,91 @@ enum Author {
 
 impl Loader<'_> {
     /// Plans the statement over its tables as they are now.
-    pub async fn plan(&self, statement: Statement) -> Result<LogicalPlan> {
-        self.unload()?;
-        self.plan_within(self.state, Author::Caller, statement, &[]).await
-    }
-
-    /// Loads one table or view, to see that it works.
-    pub async fn check(&self, name: &TableName) -> Result<()> {
-        self.unload()?;
-        self.load(name, &[]).await
-    }
-
-    /// Every table and view, in name order.
-    pub async fn all(&self) -> Result<Vec<(TableName, Arc<dyn TableProvider>)>> {
-        self.unload()?;
-        self.load_all(&[]).await?;
-        let mut tables = Vec::new();
-        for name in self.names().collect::<BTreeSet<_>>() {
-            tables.extend(self.schema(&name).table(&name.table).await?.map(|table| (name, table)));
+    pub async fn plan(&self, mut statement: Statement) -> Result<LogicalPlan> {
+        self.unload();
+        self.show_as_query(&mut statement)?;
+        let plan = self.plan_within(self.state, Author::Caller, statement, &[]).await?;
+        // `information_schema` looks at the registered tables only once it runs.
+        if !self.config.catalogs.is_empty() {
+            for scope in Scope::all_in(&plan)? {
+                self.load_catalogs(&scope).await?;
+            }
         }
-        Ok(tables)
+        Ok(plan)
     }
 
-    fn unload(&self) -> Result<()> {
-        let catalog = self.loaded();
-        let defined = self.catalog.definitions.keys().map(|name| name.schema.clone());
-        let schemas: BTreeSet<_> =
-            defined.chain(catalog.schema_names()).chain([SYSTEM_SCHEMA.to_owned()]).collect();
-        for schema in schemas {
-            catalog.register_schema(&schema, Arc::new(MemorySchemaProvider::new()))?;
+    /// Loads one table or view, to see that it works. It gives the format of a lake table at a declared location.
+    pub async fn check(&self, name: &TableName) -> Result<Option<Format>> {
+        self.unload();
+        match self.catalog.definitions.get(name) {
+            Some(Definition::DeclaredTable(table)) => {
+                let opened = self.open_declared(table, Reading::LATEST).await;
+                Ok(opened.map_err(|error| error.context(format!("cannot read {name}")))?.1)
+            }
+            _ => self.load(name, &[]).await.map(|()| None),
         }
-        Ok(())
+    }
+
+    /// Those that the caller may know of.
+    pub(super) fn catalog_names(&self) -> impl Iterator<Item = &str> {
+        let others = self.config.catalogs.iter().map(|catalog| catalog.name.as_str());
+        [DEFAULT_CATALOG]
+            .into_iter()
+            .chain(others.filter(|name| self.grants.is_none_or(|grants| grants.has_catalog(name))))
+    }
+
+    pub fn check_catalog(&self, name: &str) -> Result<()> {
+        match self.catalog_names().collect::<Vec<_>>()[..] {
+            ref all if all.contains(&name) => Ok(()),
+            [only] => plan_err!("unknown catalog {name:?}; the only one is {only:?}"),
+            ref all => plan_err!("unknown catalog {name:?}; there are {all:?}"),
+        }
+    }
+
+    pub fn normalizer(&self) -> IdentNormalizer {
+        IdentNormalizer::new(self.state.config_options().sql_parser.enable_ident_normalization)
+    }
+
+    fn registered(&self) -> &MemoryCatalogProviderList {
+        self.state.catalog_list().downcast_ref().expect("a session keeps its catalogs in memory")
+    }
+
+    pub(super) fn unload(&self) {
+        self.registered().catalogs.clear();
+        let current = &self.state.config_options().catalog;
+        let current =
+            if current.default_catalog == DEFAULT_CATALOG { &current.default_schema } else { DEFAULT_SCHEMA };
+        let defined: BTreeSet<_> = self.catalog.definitions.keys().map(|name| name.schema.as_str()).collect();
+        defined
+            .into_iter()
+            .chain([current, SYSTEM_SCHEMA])
+            .for_each(|schema| drop(self.schema(DEFAULT_CATALOG, schema)));
     }
 
     /// Deregisters the tables that only declared views may read. The views' plans keep their references.
-    fn unload_forbidden(&self) -> Result<()> {
+    pub(super) fn unload_forbidden(&self) -> Result<()> {
         if self.grants.is_none() {
             return Ok(());
         }
-        let mut shown: BTreeSet<_> = self.names().map(|name| name.schema).collect();
-        shown.insert(DEFAULT_SCHEMA.to_owned());
+        let (main, mut shown) =
+            (self.registered_catalog(DEFAULT_CATALOG), BTreeSet::from([DEFAULT_SCHEMA.to_owned()]));
+        shown.extend(self.names().map(|name| name.schema));
         for name in self.catalog.definitions.keys().filter(|name| !self.may_read(name)) {
-            match self.loaded().schema(&name.schema) {
+            match main.schema(&name.schema) {
                 Some(schema) if shown.contains(&name.schema) => drop(schema.deregister_table(&name.table)?),
-                _ => drop(self.loaded().deregister_schema(&name.schema, true)?),
+                _ => drop(main.deregister_schema(&name.schema, true)?),
             }
         }
+        for name in
+            self.found.lock().expect("no panic while locked").keys().filter(|name| !self.may_read(name))
+        {
+            let schema = self.schema(&name.catalog, &name.schema);
+            schema.deregister_table(&name.table)?;
+            if schema.table_names().is_empty() {
+                self.registered_catalog(&name.catalog).deregister_schema(&name.schema, true)?;
+            }
+        }
+        self.registered().catalogs.retain(|_, catalog| !catalog.schema_names().is_empty());
         Ok(())
     }
 
@@ -125,13 +175,24 @@ impl Loader<'_> {
             let (mut missing, mut views) = (Vec::new(), Vec::new());
             // Even finding the references of a vast statement is slow.
             sql::check_expansion(&statement, &views)?;
+            if !self.config.catalogs.is_empty() {
+                names::qualify(
+                    &mut statement,
+                    self.config,
+                    IdentNormalizer::new(state.config_options().sql_parser.enable_ident_normalization),
+                );
+            }
             for reference in state.resolve_table_references(&statement)? {
-                let name = table_name(&reference, state)?;
+                let name = table_name(&reference, state);
+                if author == Author::Caller {
+                    self.check_catalog(&name.catalog)?;
+                }
                 if name.schema == INFORMATION_SCHEMA {
-                    self.load_all(within).await?;
-                } else if self.exists(&name) && (author == Author::Cluster || self.may_read(&name)) {
-                    self.load(&name, within).await?;
-                    let table = self.schema(&name).table(&name.table).await?;
+                    self.load_main(within).await?;
+                } else if (author == Author::Cluster || self.may_read(&name))
+                    && self.find(&name, within).await?
+                {
+                    let table = self.schema(&name.catalog, &name.schema).table(&name.table).await?;
                     if let Some(view) = table.as_ref().and_then(|table| table.get_logical_plan()) {
                         views.push((name.table, sql::count_references(&view)?));
                     }
@@ -139,12 +200,19 @@ impl Loader<'_> {
                     missing.push(name);
                 }
             }
+            sql::check_expansion(&statement, &views)?;
+            let paths = if missing.is_empty() { Vec::new() } else { take_paths(&mut statement, &missing)? };
+            let mut unnamed = Vec::new();
+            for path in paths {
+                unnamed.push((path.name.clone(), self.open_path(&path, author, state).await));
+            }
+            for version in take_versions(&mut statement, state)? {
+                unnamed.push((version.own_name.clone(), self.open_version(&version, author, state).await));
+            }
             if author == Author::Caller {
                 self.unload_forbidden()?;
             }
-            sql::check_expansion(&statement, &views)?;
-            let paths = if missing.is_empty() { Vec::new() } else { take_paths(&mut statement, &missing)? };
-            let planned = self.with_paths(&paths, author, planning::plan(statement, state)).await;
+            let planned = self.with_unnamed(unnamed, planning::plan(statement, state)).await;
             planned.map_err(|error| {
                 let error = idioms::name_extension(error, state, self.policy.requested.spec, self.extensions);
                 // A declared view's text is not the caller's.
@@ -155,71 +223,112 @@ impl Loader<'_> {
         .boxed()
     }
 
-    /// The tables are there only while `plan` runs, so a declared view's paths are never its reader's.
-    async fn with_paths(
+    async fn open_path(
         &self,
-        tables: &[PathTable],
+        table: &PathTable,
         author: Author,
+        state: &SessionState,
+    ) -> Result<Arc<dyn TableProvider>> {
+        let PathTable { path, format, options, columns, version, .. } = table;
+        let grants = self.policy.requested.spec.paths.as_ref().filter(|_| author == Author::Caller);
+        let spec = FileSpec::at_path(path, *format, options, columns, self.state)?;
+        self.open_files(&spec, grants.cloned(), versions::reading(version.as_ref(), state).await?).await
+    }
+
+    async fn open_version(
+        &self,
+        wanted: &VersionedTable,
+        author: Author,
+        state: &SessionState,
+    ) -> Result<Arc<dyn TableProvider>> {
+        let (name, reading) = (&wanted.table, versions::reading(Some(&wanted.version), state).await?);
+        let opened = match self.catalog.definitions.get(name) {
+            _ if author == Author::Caller && !self.may_read(name) => return Err(self.not_found(name)),
+            Some(Definition::DeclaredTable(table)) => {
+                self.open_declared(table, reading).await.map(|(table, _)| table)
+            }
+            Some(Definition::Files(spec)) => {
+                self.open_files(spec, self.policy.requested.spec.paths.clone(), reading).await
+            }
+            Some(_) => plan_err!("only a Delta or Iceberg table has versions"),
+            None => return self.open_found(name, reading).await?.ok_or_else(|| self.not_found(name)),
+        };
+        opened.map_err(|error| error.context(format!("cannot read {name}")))
+    }
+
+    /// The tables are there only while `plan` runs, so a declared view's paths are never its reader's.
+    async fn with_unnamed(
+        &self,
+        tables: Vec<(String, Result<Arc<dyn TableProvider>>)>,
         plan: impl Future<Output = Result<LogicalPlan>>,
     ) -> Result<LogicalPlan> {
-        let (grants, is_text) =
-            (self.policy.requested.spec.paths.as_ref().filter(|_| author == Author::Caller), self.is_text());
-        let mut opened = Vec::new();
-        for PathTable { path, format, options, columns, .. } in tables {
-            let spec = FileSpec::at_path(path, *format, options, columns, self.state)?;
-            opened.push(
-                files::open(&spec, &self.config.storage, grants.cloned(), self.state, self.caches, &is_text)
-                    .await?,
-            );
+        if tables.is_empty() {
+            return plan.await;
         }
-        let schema = self.schema(&TableName { schema: DEFAULT_SCHEMA.to_owned(), table: String::new() });
-        for (table, files) in tables.iter().zip(opened) {
-            schema.register_table(table.name.clone(), Arc::new(files))?;
+        let tables =
+            tables.into_iter().map(|(name, table)| Ok((name, table?))).collect::<Result<Vec<_>>>()?;
+        let schema = self.schema(DEFAULT_CATALOG, DEFAULT_SCHEMA);
+        for (name, table) in &tables {
+            schema.register_table(name.clone(), Arc::clone(table))?;
         }
         let planned = plan.await;
-        tables.iter().try_for_each(|table| schema.deregister_table(&table.name).map(drop))?;
+        tables.iter().try_for_each(|(name, _)| schema.deregister_table(name).map(drop))?;
         planned
     }
 
     fn with_nearest_table(&self, error: DataFusionError, missing: &[TableName]) -> DataFusionError {
-        let is_meant = |name: &&TableName| {
-            is_table_not_found(&error, &format!("{DEFAULT_CATALOG}.{}.{}", name.schema, name.table))
+        let is_meant = |TableName { catalog, schema, table }: &&TableName| {
+            is_table_not_found(&error, &format!("{catalog}.{schema}.{table}"))
         };
-        let Some(name) = missing.iter().find(is_meant) else { return error };
+        missing.iter().find(is_meant).map(|name| self.not_found(name)).unwrap_or(error)
+    }
+
+    fn not_found(&self, name: &TableName) -> DataFusionError {
         let nearest = did_you_mean(&name.to_string(), self.names().map(|name| name.to_string()));
         ErrorKind::NotFound.error(format!("table '{name}' not found{nearest}")).into()
     }
 
-    fn exists(&self, name: &TableName) -> bool {
-        self.catalog.contains(name)
-            || (name.schema == SYSTEM_SCHEMA && system::names(self.system).any(|table| table == name.table))
+    /// Loads it, if it exists.
+    async fn find(&self, name: &TableName, within: &[TableName]) -> Result<bool> {
+        if name.is_in_main() {
+            let is_system =
+                name.schema == SYSTEM_SCHEMA && system::names(self.system).any(|table| table == name.table);
+            return match is_system || self.catalog.contains(name) {
+                true => self.load(name, within).await.map(|()| true),
+                false => Ok(false),
+            };
+        }
+        let Some(table) = self.open_found(name, Reading::LATEST).await? else { return Ok(false) };
+        let schema = self.schema(&name.catalog, &name.schema);
+        schema.deregister_table(&name.table)?;
+        schema.register_table(name.table.clone(), table).map(|_| true)
     }
 
-    fn may_read(&self, name: &TableName) -> bool {
-        !self.catalog.is_declared(name) || self.grants.is_none_or(|grants| grants.has_table(name))
+    pub(super) fn may_read(&self, name: &TableName) -> bool {
+        (name.is_in_main() && !self.catalog.is_declared(name))
+            || self.grants.is_none_or(|grants| grants.has_table(name))
     }
 
-    /// Those that the caller may read.
-    fn names(&self) -> impl Iterator<Item = TableName> {
-        let system = system::names(self.system);
-        let system =
-            system.map(|table| TableName { schema: SYSTEM_SCHEMA.to_owned(), table: table.to_owned() });
+    /// Those of `main` that the caller may read.
+    pub(super) fn names(&self) -> impl Iterator<Item = TableName> {
+        let system = system::names(self.system).map(|table| TableName::in_main(SYSTEM_SCHEMA, table));
         self.catalog.definitions.keys().filter(|name| self.may_read(name)).cloned().chain(system)
     }
 
-    async fn load_all(&self, within: &[TableName]) -> Result<()> {
+    pub(super) async fn load_main(&self, within: &[TableName]) -> Result<()> {
         let names: Vec<_> = self.names().filter(|name| !within.contains(name)).collect();
         for name in names {
             // A table that cannot be read still exists, and says what is wrong when it is read.
             if let Err(error) = self.load(&name, within).await {
-                self.schema(&name).register_table(name.table.clone(), files::unreadable(error))?;
+                self.schema(DEFAULT_CATALOG, &name.schema)
+                    .register_table(name.table.clone(), files::unreadable(error))?;
             }
         }
         Ok(())
     }
 
     async fn load(&self, name: &TableName, within: &[TableName]) -> Result<()> {
-        if self.schema(name).table_exist(&name.table) {
+        if self.schema(&name.catalog, &name.schema).table_exist(&name.table) {
             return Ok(());
         }
         if within.contains(name) {
@@ -238,8 +347,8 @@ impl Loader<'_> {
         let provider = provider.map_err(|error| {
             if names_this_view { error.context(format!("cannot read {name}")) } else { error }
         })?;
-        self.schema(name).deregister_table(&name.table)?;
-        self.schema(name).register_table(name.table.clone(), provider).map(drop)
+        self.schema(&name.catalog, &name.schema).deregister_table(&name.table)?;
+        self.schema(&name.catalog, &name.schema).register_table(name.table.clone(), provider).map(drop)
     }
 
     async fn provider(
@@ -248,18 +357,9 @@ impl Loader<'_> {
         within: &[TableName],
     ) -> Result<Arc<dyn TableProvider>> {
         match definition {
-            Definition::DeclaredTable(table) => self.open_declared(table).await,
+            Definition::DeclaredTable(table) => Ok(self.open_declared(table, Reading::LATEST).await?.0),
             Definition::Files(spec) => {
-                let is_text = self.is_text();
-                let table = files::open(
-                    spec,
-                    &self.config.storage,
-                    self.policy.requested.spec.paths.clone(),
-                    self.state,
-                    self.caches,
-                    &is_text,
-                );
-                Ok(Arc::new(table.await?))
+                self.open_files(spec, self.policy.requested.spec.paths.clone(), Reading::LATEST).await
             }
             Definition::Memory(table) => Ok(Arc::clone(table)),
             Definition::DeclaredView(sql) => {
@@ -268,6 +368,7 @@ impl Loader<'_> {
                 let options = state.config_mut().options_mut();
                 options.sql_parser = Default::default();
                 repairs::fix_settings(options);
+                options.catalog.default_catalog = DEFAULT_CATALOG.to_owned();
                 options.catalog.default_schema = DEFAULT_SCHEMA.to_owned();
                 let plan = match <[Statement; 1]>::try_from(sql::parse(sql, &state)?) {
                     Ok([statement]) if is_query(&statement) => {
@@ -304,66 +405,22 @@ impl Loader<'_> {
         Ok(Arc::new(ViewTable::new(coerced, Some(sql))))
     }
 
-    async fn open_declared(&self, table: &Table) -> Result<Arc<dyn TableProvider>> {
-        self.opened_locations.lock().expect("no panic while locked").insert(table.location.clone());
-        // The columns of a row filter keep their type however a query uses them, so the filter keeps its meaning.
-        let in_filter = table.row_filter.as_deref().map(sql::names_in).unwrap_or_default();
-        let by_query = self.is_text();
-        let is_text = |column: &str| in_filter.contains(&column.to_lowercase()) || by_query(column);
-        let open = async |state: &SessionState| {
-            files::open(
-                &FileSpec::declared(table, state)?,
-                &self.config.storage,
-                None,
-                state,
-                self.caches,
-                &is_text,
-            )
-            .await
-        };
-        let Some(filter) = &table.row_filter else { return Ok(Arc::new(open(self.state).await?)) };
-        let (name, conceals_errors) = (table.name.clone(), !self.policy.is_admin);
-        // A request's options could make the reader see other columns.
-        let files = open(self.policy.inherited.state).await;
-        let files = files.map_err(|error| if conceals_errors { conceal(error, &name) } else { error })?;
-        let condition = self
-            .policy
-            .condition(filter, files.schema())
-            .map_err(|error| error.context("in its rowFilter"))?;
-        Ok(Arc::new(FilteredTable {
-            condition: condition.map_err(|error| Arc::new(error.context(format!("{name} has a rowFilter")))),
-            name,
-            partition_columns: files.partition_columns(),
-            files: Arc::new(files),
-            conceals_errors,
-        }))
+    fn registered_catalog(&self, name: &str) -> Arc<dyn CatalogProvider> {
+        Arc::clone(
+            &self
+                .registered()
+                .catalogs
+                .entry(name.to_owned())
+                .or_insert_with(|| Arc::new(MemoryCatalogProvider::new())),
+        )
     }
 
-    /// Declared views use columns too. Few tables ask, so those are parsed only then.
-    fn is_text(&self) -> impl Fn(&str) -> bool + Sync {
-        let all = OnceLock::new();
-        let collect_uses = || {
-            let (mut uses, mut unread) = (self.text_uses.clone(), Vec::from_iter(&self.catalog.definitions));
-            while let Some(position) = unread.iter().position(|(name, _)| uses.reads(&name.table)) {
-                // What cannot be parsed fails when it is loaded.
-                if let Definition::DeclaredView(text) = unread.swap_remove(position).1 {
-                    let mut parsed = sql::parse(text, self.policy.inherited.state);
-                    parsed.iter_mut().flatten().for_each(|statement| uses.add_statement(statement));
-                }
-            }
-            uses
-        };
-        move |column| all.get_or_init(collect_uses).includes(column)
-    }
-
-    fn loaded(&self) -> Arc<dyn CatalogProvider> {
-        self.state.catalog_list().catalog(DEFAULT_CATALOG).expect("the default catalog is fixed")
-    }
-
-    fn schema(&self, name: &TableName) -> Arc<dyn SchemaProvider> {
-        self.loaded().schema(&name.schema).unwrap_or_else(|| {
+    /// Registers it if need be.
+    pub(super) fn schema(&self, catalog: &str, name: &str) -> Arc<dyn SchemaProvider> {
+        let catalog = self.registered_catalog(catalog);
+        catalog.schema(name).unwrap_or_else(|| {
             let schema = Arc::new(MemorySchemaProvider::new());
-            self.loaded().register_schema(&name.schema, schema.clone()).expect("it is kept in memory");
+            catalog.register_schema(name, schema.clone()).expect("it is kept in memory");
             schema
         })
     }

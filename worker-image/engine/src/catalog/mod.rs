@@ -1,9 +1,16 @@
 //! The tables and views that a session can name.
 
+mod external;
+mod listing;
 mod loader;
+mod names;
 mod paths;
 mod planning;
+mod scope;
+mod show;
 mod system;
+mod tables;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,9 +19,12 @@ use datafusion::catalog::TableProvider;
 use datafusion::common::{Result, TableReference, plan_err};
 use datafusion::execution::SessionState;
 use datafusion::sql::parser::Statement;
-use querycluster_config::{ClusterConfig, DEFAULT_CATALOG, Table, TableName};
+use querycluster_config::{ClusterConfig, Table, TableName};
 
+pub(crate) use self::external::{RestClients, is_catalog_failure};
+pub use self::listing::{CatalogTree, ListRequest};
 pub(crate) use self::loader::Loader;
+pub use self::scope::Depth;
 pub use self::system::SystemTables;
 use crate::tables::files::FileSpec;
 
@@ -70,11 +80,12 @@ impl Catalog {
     }
 }
 
-pub(crate) fn table_name(reference: &TableReference, state: &SessionState) -> Result<TableName> {
-    let default_schema = &state.config_options().catalog.default_schema;
-    let resolved = reference.clone().resolve(DEFAULT_CATALOG, default_schema);
-    if &*resolved.catalog != DEFAULT_CATALOG {
-        return plan_err!("unknown catalog {:?}; the only one is {DEFAULT_CATALOG:?}", resolved.catalog);
+pub(crate) fn table_name(reference: &TableReference, state: &SessionState) -> TableName {
+    let options = &state.config_options().catalog;
+    let resolved = reference.clone().resolve(&options.default_catalog, &options.default_schema);
+    TableName {
+        catalog: resolved.catalog.to_string(),
+        schema: resolved.schema.to_string(),
+        table: resolved.table.to_string(),
     }
-    Ok(TableName { schema: resolved.schema.to_string(), table: resolved.table.to_string() })
 }

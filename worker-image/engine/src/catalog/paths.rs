@@ -7,15 +7,17 @@ use datafusion::common::{DataFusionError, Result, plan_err};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, ObjectName, SetExpr, SetOperator, SetQuantifier,
-    TableFactor, VisitorMut,
+    TableFactor, TableVersion, VisitorMut,
 };
 use querycluster_config::{Column, DEFAULT_CATALOG, DEFAULT_SCHEMA, Format, TableName, did_you_mean};
 
 use crate::common::ast::{alias, all_from, as_text, balanced, query_of, quoted, unquoted};
 use crate::common::visit::{into_flow, into_result, visit_statement};
-use crate::io::file_kind::{FileKind, format_named};
+use crate::io::file_kind::{FileKind, table_format_named};
 
-const READERS: [(&str, Format); 8] = [
+const READERS: [(&str, Format); 10] = [
+    ("delta_scan", Format::Delta),
+    ("iceberg_scan", Format::Iceberg),
     ("parquet_scan", Format::Parquet),
     ("read_csv", Format::Csv),
     ("read_csv_auto", Format::Csv),
@@ -46,6 +48,7 @@ pub(super) struct PathTable {
     pub format: Option<Format>,
     pub options: BTreeMap<String, String>,
     pub columns: Vec<Column>,
+    pub version: Option<TableVersion>,
 }
 
 /// Gives each path a table's name. `unknown` are the statement's names that are neither tables nor CTEs.
@@ -70,7 +73,9 @@ impl VisitorMut for Finder<'_> {
 
 impl Finder<'_> {
     fn replace(&mut self, table: &mut TableFactor) -> Result<()> {
-        let TableFactor::Table { name, args, alias: given, sample, .. } = table else { return Ok(()) };
+        let TableFactor::Table { name, args, alias: given, sample, version, .. } = table else {
+            return Ok(());
+        };
         let (paths, files) = match args {
             Some(args) => {
                 match READERS.iter().find(|(reader, _)| name.to_string().eq_ignore_ascii_case(reader)) {
@@ -88,6 +93,7 @@ impl Finder<'_> {
         }
         let stem = paths[0].trim_end_matches('/').rsplit('/').next().and_then(|file| file.split('.').next());
         let own = given.take().unwrap_or_else(|| alias(quoted(stem.unwrap_or_default()), []));
+        let files = PathTable { version: version.take(), ..files };
         let (sample, mut blank) = (sample.take(), table.clone());
         let scan = |path: String| {
             let own = format!("{path} ({})", self.found.len() + 1);
@@ -114,7 +120,7 @@ impl Finder<'_> {
         let parts: Vec<_> = name.0.iter().filter_map(|part| part.as_ident()).collect();
         let (path, format) = match parts[..] {
             [path] => (path, None),
-            [format, path] => (path, Some(format_named(&format.value)?)),
+            [format, path] => (path, Some(table_format_named(&format.value)?)),
             _ => return None,
         };
         let is_path = path.value.contains('/') || FileKind::of(&path.value).format.is_some();
@@ -184,6 +190,11 @@ impl PathTable {
             // The reader tells these apart by itself.
             ("format", _) if ["auto", "array", "newline_delimited"].contains(&spelt.as_str()) => {}
             ("compression", _) if spelt == "auto" => {}
+            // A table is always read where it lies.
+            ("allow_moved_paths", _) if self.format == Some(Format::Iceberg) => {}
+            _ if let Some(format) = self.format.filter(|format| format.is_lake()) => {
+                return plan_err!("a {format} table takes no option {option}");
+            }
             _ if ALWAYS_ON.contains(&option) && (spelt == "true" || option == "auto_detect") => {}
             _ if self.format == Some(Format::Parquet) => {
                 return plan_err!(

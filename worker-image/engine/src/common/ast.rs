@@ -17,6 +17,8 @@ use super::visit::{into_flow, into_result};
 
 /// In place of its `MATCH_CONDITION`, it says that an `ASOF JOIN` drops the rows that have no match.
 pub(crate) const INNER_ASOF: &str = "inner";
+/// As the time of a table's version, it asks for the table's history.
+pub(crate) const HISTORY_MARKER: &str = "<history>";
 /// A call of this in place of its `DEFAULT ON NULL` gives the columns that a `PIVOT` groups by.
 pub(crate) const PIVOT_GROUPS: &str = "<groups>";
 

@@ -42,6 +42,11 @@ pub fn has_window_modifier(function: &dyn WindowExpr) -> bool {
     ["filter: Some(", "ignore_nulls: true", "is_reversed: true"].iter().any(|option| text.contains(option))
 }
 
+/// `object_store` has no kind for a listing that is refused.
+pub(crate) fn is_forbidden(error: &DataFusionError) -> bool {
+    error.to_string().contains("403 Forbidden")
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! What every other layer uses: errors, our own settings, and helpers for plans and syntax trees.
 
 pub mod ast;
+pub mod cache;
 pub mod error;
 pub mod library_text;
 pub mod map_stream;

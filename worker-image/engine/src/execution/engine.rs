@@ -10,19 +10,24 @@ use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::ScalarUDF;
+use datafusion::physical_plan::ExecutionPlan;
 
 use super::memory::{Memory, SessionPool};
+use crate::catalog::RestClients;
 use crate::common::error::invalid;
 use crate::common::session_spec::SessionSpec;
 use crate::extensions::{Extensions, PluginFiles, PluginTrial, functions, settings};
 use crate::io::storage::{Connections, DeclaredStores, Traffic};
-use crate::tables::files::TableCaches;
+use crate::tables::lake::restore_scans;
+use crate::tables::opening::TableCaches;
 use crate::{idioms, repairs};
 
 /// Not every allocation goes through the pool, so it gets only part of the memory limit.
 const POOL_SHARE: f64 = 0.6;
 /// Without a limit, the first sort to merge its spill files takes all the memory that the others need.
 const SPILL_FILES_PER_MERGE: usize = 16;
+/// For what is kept of Delta and Iceberg tables' metadata.
+const MAX_METADATA_BYTES: usize = 1 << 30;
 
 /// What the process may use.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +55,7 @@ pub struct Engine {
     functions: Vec<Arc<ScalarUDF>>,
     pub(crate) plugins: PluginFiles,
     pub(crate) caches: TableCaches,
+    pub(crate) rest_clients: RestClients,
 }
 
 impl Engine {
@@ -72,11 +78,13 @@ impl Engine {
             sized_pools: Mutex::default(),
             functions: Vec::new(),
             plugins: PluginFiles::new(Vec::new(), |_| Ok(())),
-            caches: TableCaches {
-                connections: Arc::new(Connections::new(resources.credentials_dir, resources.cache_bytes)),
-                listings: Default::default(),
-                schemas: Default::default(),
-            },
+            caches: TableCaches::new(
+                Connections::new(resources.credentials_dir, resources.cache_bytes),
+                resources
+                    .memory
+                    .map_or(MAX_METADATA_BYTES, |memory| MAX_METADATA_BYTES.min(memory.limit / 4)),
+            ),
+            rest_clients: RestClients::default(),
         })
     }
 
@@ -128,6 +136,11 @@ impl Engine {
 
     pub fn memory_limit(&self) -> Option<usize> {
         self.memory.map(|memory| memory.limit)
+    }
+
+    /// Gives the scans of a decoded plan back what their encoding has left out.
+    pub fn restore_scans(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
+        repairs::check_whole_numbers(restore_scans(plan, &self.caches.lakes)?)
     }
 
     /// Completes `builder`, which must have the default features, to the session of `spec`.

@@ -19,13 +19,14 @@ pub(crate) const DISTRIBUTION: &str = "qc.distribution";
 pub(crate) const WORKER_URLS: &str = "qc.worker_urls";
 pub(crate) const TARGET_PARTITIONS: &str = "datafusion.execution.target_partitions";
 pub(crate) const TIME_ZONE: &str = "datafusion.execution.time_zone";
+pub(crate) const CATALOG: &str = "datafusion.catalog.default_catalog";
+pub(crate) const SCHEMA: &str = "datafusion.catalog.default_schema";
 const MEMORY_LIMIT: &str = "datafusion.runtime.memory_limit";
 /// Setting this one also sets the three that it stands for, so it goes before them.
 const DYNAMIC_FILTERS: &str = "datafusion.optimizer.enable_dynamic_filter_pushdown";
 /// Settings that cannot be changed: they would hide tables, or read files that no table declares.
-const FIXED: [&str; 6] = [
+const FIXED: [&str; 5] = [
     "datafusion.catalog.create_default_catalog_and_schema",
-    "datafusion.catalog.default_catalog",
     "datafusion.catalog.format",
     "datafusion.catalog.information_schema",
     "datafusion.catalog.location",

@@ -27,6 +27,19 @@ pub(crate) fn format_named(name: &str) -> Option<Format> {
     FORMATS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, format)| *format)
 }
 
+/// Also one that only a whole table can have.
+pub(crate) fn table_format_named(name: &str) -> Option<Format> {
+    let lake = [Format::Delta, Format::Iceberg]
+        .into_iter()
+        .find(|format| format.to_string().eq_ignore_ascii_case(name));
+    lake.or_else(|| format_named(name))
+}
+
+/// Whether its name is that of a Parquet, CSV or JSON file.
+pub fn is_data_file(path: &str) -> bool {
+    FileKind::of(path).format.is_some()
+}
+
 pub(crate) fn extension_of(format: Format) -> &'static str {
     FORMATS.iter().find(|(_, known)| *known == format).expect("every format is listed").0
 }

@@ -57,9 +57,9 @@ pub(crate) use self::pushdown::guard_pushdown;
 pub(crate) use self::requirements::RestoreSorts;
 pub(crate) use self::result_order::KeepResultOrder;
 pub(crate) use self::row_changes::changes_rows;
-pub(crate) use self::statistics::{CheckedParquet, PruneByFloats, compared_float};
+pub(crate) use self::statistics::{CheckedParquet, PruneByFloats, compared_float, for_float_bounds};
 pub(crate) use self::syntax::{repair_expression, repair_parsed, repair_statement};
-pub use self::whole_numbers::check_whole_numbers;
+pub(crate) use self::whole_numbers::check_whole_numbers;
 use crate::names::NamePlanner;
 
 /// Whether a repair puts a function of this name into plans. None depends on its session.

@@ -13,14 +13,14 @@ use datafusion::common::{ColumnStatistics, Result, ScalarValue, Statistics};
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::datasource::file_format::{FileFormat, FileMeta};
 use datafusion::datasource::physical_plan::parquet::metadata::DFParquetMetadata;
-use datafusion::datasource::physical_plan::{FileScanConfig, FileSource, ParquetSource};
+use datafusion::datasource::physical_plan::{FileScanConfig, FileSource};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
 use datafusion::logical_expr::Operator;
 use datafusion::parquet::arrow::{parquet_column, parquet_to_arrow_schema};
 use datafusion::parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use datafusion::physical_expr::expressions::{BinaryExpr, Column, Literal};
-use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr, conjunction, split_conjunction};
+use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr, split_conjunction};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use object_store::{ObjectMeta, ObjectStore};
@@ -148,21 +148,25 @@ fn is_same_type(stored: &DataType, read: &DataType) -> bool {
 pub(crate) struct PruneByFloats;
 
 impl PhysicalOptimizerRule for PruneByFloats {
-    fn optimize(&self, plan: Arc<dyn ExecutionPlan>, _: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
+    fn optimize(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        options: &ConfigOptions,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
         plan.transform_up(|node| {
             let Some(scan) = file_scan(node.as_ref()) else { return Ok(Transformed::no(node)) };
-            let (Some(source), Some(filter)) =
-                (scan.file_source.downcast_ref::<ParquetSource>(), scan.file_source.filter())
-            else {
-                return Ok(Transformed::no(node));
-            };
-            let implied: Vec<_> = split_conjunction(&filter).into_iter().filter_map(for_bounds).collect();
+            let Some(filter) = scan.file_source.filter() else { return Ok(Transformed::no(node)) };
+            let implied: Vec<_> =
+                split_conjunction(&filter).into_iter().filter_map(for_float_bounds).collect();
             if implied.is_empty() {
                 return Ok(Transformed::no(node));
             }
             let mut scan = scan.clone();
-            scan.file_source =
-                Arc::new(source.with_predicate(conjunction([filter].into_iter().chain(implied))));
+            scan.file_source = scan
+                .file_source
+                .try_pushdown_filters(implied, options)?
+                .updated_node
+                .unwrap_or(scan.file_source);
             Ok(Transformed::yes(DataSourceExec::from_data_source(scan) as _))
         })
         .data()
@@ -177,7 +181,8 @@ impl PhysicalOptimizerRule for PruneByFloats {
     }
 }
 
-fn for_bounds(condition: &Arc<dyn PhysicalExpr>) -> Option<Arc<dyn PhysicalExpr>> {
+/// What the comparison of a float implies that bounds can be used for.
+pub(crate) fn for_float_bounds(condition: &Arc<dyn PhysicalExpr>) -> Option<Arc<dyn PhysicalExpr>> {
     let binary = condition.downcast_ref::<BinaryExpr>()?;
     let (operand, limit) = (compared_float(binary.left())?, binary.right().downcast_ref::<Literal>()?);
     let is_number = matches!(limit.value().cast_to(&DataType::Float64), Ok(ScalarValue::Float64(Some(limit))) if !limit.is_nan());

@@ -24,7 +24,7 @@ pub(super) fn with_check(mut scan: FileScanConfig) -> FileScanConfig {
 }
 
 /// An encoded plan leaves the check out, so a worker adds it again.
-pub fn check_whole_numbers(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
+pub(crate) fn check_whole_numbers(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
     plan.transform_up(|node| match file_scan(node.as_ref()) {
         Some(scan) if scan.file_source.is::<ParquetSource>() => {
             Ok(Transformed::yes(DataSourceExec::from_data_source(with_check(scan.clone())) as _))

@@ -46,12 +46,29 @@ impl SqlSession {
             DdlStatement::DropTable(drop) => return self.undefine(&drop.name, drop.if_exists),
             DdlStatement::DropView(drop) => return self.undefine(&drop.name, drop.if_exists),
             // Schemas are implicit: one exists as soon as a table names it.
-            DdlStatement::CreateCatalogSchema(_) => return Ok(()),
+            DdlStatement::CreateCatalogSchema(create) => {
+                return self
+                    .own_name(&TableReference::parse_str(&format!("{}.t", create.schema_name)))
+                    .map(drop);
+            }
             other => return plan_err!("{} is not supported", other.name()),
         };
         self.catalog.define(name.clone(), definition)?;
-        let checked = self.loader().check(&name).await;
+        let checked = self.loader().check(&name).await.map(drop);
         checked.or_else(|error| self.catalog.remove(&name).and(Err(error)))
+    }
+
+    fn own_name(&self, name: &TableReference) -> Result<TableName> {
+        let name = table_name(name, &self.merged.state);
+        self.loader().check_catalog(&name.catalog)?;
+        match name.is_in_main() {
+            true => Ok(name),
+            false => plan_err!(
+                "SQL cannot change the catalog {:?}; what it makes in main, such as main.public.{}, lasts for the request",
+                name.catalog,
+                name.table
+            ),
+        }
     }
 
     /// `None` if there is nothing to do.
@@ -61,7 +78,7 @@ impl SqlSession {
         or_replace: bool,
         if_not_exists: bool,
     ) -> Result<Option<TableName>> {
-        let name = table_name(name, &self.merged.state)?;
+        let name = self.own_name(name)?;
         match self.catalog.contains(&name) && !or_replace {
             true if if_not_exists => Ok(None),
             true => plan_err!("{name} already exists"),
@@ -70,7 +87,7 @@ impl SqlSession {
     }
 
     fn undefine(&mut self, name: &TableReference, if_exists: bool) -> Result<()> {
-        let name = table_name(name, &self.merged.state)?;
+        let name = self.own_name(name)?;
         if !if_exists && !self.catalog.contains(&name) {
             return plan_err!("{name} does not exist");
         }

@@ -6,7 +6,8 @@ use datafusion::common::{Result, plan_err};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
 use querycluster_config::{
-    Caller, ClusterConfig, Grants, Layer, Level, Problem, Session, Source, did_you_mean, parse_location,
+    Caller, Catalog, ClusterConfig, DEFAULT_CATALOG, Grants, Layer, Level, Problem, Session, Source,
+    did_you_mean, parse_location, table_root,
 };
 
 use super::{Services, SessionRequest};
@@ -49,6 +50,16 @@ impl MergedSession {
             return Err(denied(format!("only the admin may set {}", settings::WORKER_URLS)));
         }
         let grants = config.grants(caller, request.profile.as_deref()).map_err(invalid)?;
+        if let Some((name, by)) =
+            session.settings.get(settings::CATALOG).filter(|(name, _)| name != DEFAULT_CATALOG)
+        {
+            let is_hidden = *by == source && grants.as_ref().is_some_and(|grants| !grants.has_catalog(name));
+            if is_hidden || config.catalog(name).is_none() {
+                let why =
+                    format!("setting {:?} cannot be {name:?}: there is no such catalog", settings::CATALOG);
+                return Err(invalid(by.locate(Problem::new("settings", why))));
+            }
+        }
         let spec = spec_of(&session, config, grants.clone(), &services.engine)?;
 
         let mut settings = SessionConfig::new();
@@ -105,7 +116,8 @@ fn spec_of(
     settings.entry(settings::TARGET_PARTITIONS.to_owned()).or_insert(engine.threads().max(2).to_string());
     let plugins = engine.extensions()?.plugin_digests(&extensions);
     let filtered = config.tables.iter().filter(|table| table.row_filter.is_some());
-    let withheld = filtered.filter_map(|table| parse_location(&table.location).ok());
+    let withheld = filtered.filter_map(|table| parse_location(&table.location).ok().map(table_root));
+    let withheld = withheld.chain(config.catalogs.iter().flat_map(Catalog::filtered_directories));
     let paths = grants.map(|Grants { read, write, .. }| {
         let withheld = if read.is_empty() && write.is_empty() { Vec::new() } else { withheld.collect() };
         Paths { read, write, tables: Vec::new(), withheld }

@@ -14,22 +14,21 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
-use datafusion::catalog::TableProvider;
 use datafusion::common::Result;
 use datafusion::error::DataFusionError;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::sql::parser::Statement;
 use futures::TryStreamExt;
-use querycluster_config::{Caller, ClusterConfig, Layer, Session, TableName};
+use querycluster_config::{Caller, ClusterConfig, Layer, Session};
 use uuid::Uuid;
 
 use self::merged::MergedSession;
 pub use self::script::{QueueKind, Script, StatementKind};
 pub use self::settings::{Overrides, split_list};
 use self::statement::Mode;
-pub use self::validate::validate;
-use crate::catalog::{Catalog, Loader, SystemTables};
+pub use self::validate::{check_catalogs, validate};
+use crate::catalog::{Catalog, CatalogTree, ListRequest, Loader, SystemTables};
 use crate::common::error::{denied, may_be_stale_listing};
 use crate::execution::{Engine, Placement, Workers};
 use crate::sql;
@@ -104,8 +103,8 @@ impl SqlSession {
         let id = Uuid::new_v4().to_string();
         let build = |request: &SessionRequest| MergedSession::new(&services, &config, &caller, request, &id);
         let merged = build(&request)?;
-        let has_row_filters = config.tables.iter().any(|table| table.row_filter.is_some());
-        let inherited = has_row_filters
+        let inherited = config
+            .has_row_filters()
             .then(|| build(&SessionRequest { profile: request.profile.clone(), ..SessionRequest::default() }))
             .transpose()?;
         let catalog = Catalog::declared(&config)?;
@@ -221,8 +220,8 @@ impl SqlSession {
         })
     }
 
-    pub async fn tables(&self) -> Result<Vec<(TableName, Arc<dyn TableProvider>)>> {
-        self.loader().all().await
+    pub async fn list(&self, request: ListRequest) -> Result<CatalogTree> {
+        self.loader().list(request).await
     }
 
     pub(crate) fn loader(&self) -> Loader<'_> {
@@ -243,6 +242,9 @@ impl SqlSession {
             system: self.services.system.as_deref(),
             text_uses: &self.text_uses,
             opened_locations: &self.opened_locations,
+            rest_clients: &self.services.engine.rest_clients,
+            snapshots: Default::default(),
+            found: Default::default(),
         }
     }
 }

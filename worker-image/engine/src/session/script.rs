@@ -19,7 +19,7 @@ pub enum StatementKind {
     Write,
     /// A table, a view or a prepared statement, which ends with the session.
     Definition,
-    /// `SET` or `RESET`.
+    /// `SET`, `RESET` or `USE`.
     Setting,
 }
 
@@ -60,7 +60,7 @@ impl Script {
 
 impl StatementKind {
     fn of(statement: &Statement) -> Self {
-        use ast::Statement::{Call, CreateTable, CreateView, Prepare, Query, Set};
+        use ast::Statement::{Call, CreateTable, CreateView, Prepare, Query, Set, Use};
         match statement {
             Statement::CopyTo(_) => Self::Write,
             Statement::CreateExternalTable(_) => Self::Definition,
@@ -72,7 +72,7 @@ impl StatementKind {
                 Query(query) if query.body.as_select().is_some_and(|select| select.into.is_some()) => {
                     Self::Definition
                 }
-                Set(_) => Self::Setting,
+                Set(_) | Use(_) => Self::Setting,
                 _ => Self::Read,
             },
         }

@@ -1,4 +1,4 @@
-//! `SET`, `RESET` and `SHOW`.
+//! `SET`, `RESET`, `SHOW` and `USE`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,8 +6,8 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::parser::{ResetStatement, Statement};
-use datafusion::sql::sqlparser::ast::{self, Expr, Ident, ObjectName, Set};
-use querycluster_config::Layer;
+use datafusion::sql::sqlparser::ast::{self, Expr, Ident, ObjectName, Set, Use};
+use querycluster_config::{DEFAULT_SCHEMA, Layer};
 use serde::{Deserialize, Serialize};
 
 use super::{MergedSession, SessionRequest, SqlSession};
@@ -122,6 +122,33 @@ impl SqlSession {
                 overrides.0.remove(&key);
             }
         }
+        self.merge_again(overrides).map(|()| None)
+    }
+
+    /// It sets the default catalog and schema.
+    pub(super) async fn perform_use(&mut self, target: &Use) -> Result<()> {
+        let loader = self.loader();
+        let (Use::Object(name) | Use::Catalog(name) | Use::Schema(name) | Use::Database(name)) = target
+        else {
+            return plan_err!("USE takes a catalog, a schema, or both");
+        };
+        let parts: Vec<_> = name
+            .0
+            .iter()
+            .filter_map(|part| Some(loader.normalizer().normalize(part.as_ident()?.clone())))
+            .collect();
+        let (catalog, schema) = loader.schema_named(&parts)?;
+        if let Some(schema) = &schema {
+            loader.check_schema(&catalog, schema).await?;
+        }
+        drop(loader);
+        let mut overrides = self.request.overrides.clone();
+        overrides.0.insert(settings::CATALOG.to_owned(), catalog);
+        overrides.0.insert(settings::SCHEMA.to_owned(), schema.unwrap_or_else(|| DEFAULT_SCHEMA.to_owned()));
+        self.merge_again(overrides)
+    }
+
+    fn merge_again(&mut self, overrides: Overrides) -> Result<()> {
         let request = SessionRequest { overrides, ..self.request.clone() };
         self.merged = MergedSession::new(
             &self.services,
@@ -131,7 +158,7 @@ impl SqlSession {
             self.merged.state.session_id(),
         )?;
         self.request = request;
-        Ok(None)
+        Ok(())
     }
 
     fn show(&self, key: &str) -> Result<RecordBatch> {

@@ -95,6 +95,11 @@ impl SqlSession {
                 .perform_variable(variable)?
                 .map_or_else(StatementResult::nothing, StatementResult::of));
         }
+        if let Statement::Statement(inner) = &statement
+            && let ast::Statement::Use(target) = inner.as_ref()
+        {
+            return self.perform_use(target).await.map(|()| StatementResult::nothing());
+        }
         if let Statement::CopyTo(copy) = statement {
             return self.copy(copy, mode).await;
         }
@@ -190,7 +195,7 @@ impl SqlSession {
         let write =
             Write::new(&target, &copy, plan.schema().as_arrow(), &self.config.storage, &self.merged.state)
                 .await?;
-        write.check_target().await?;
+        write.check_target(&self.merged.state).await?;
         let PlacedQuery { placement, plan, context, .. } = self.prepare(plan, Purpose::Files).await?;
         let count =
             write.run(plan, context, &self.merged.state, &self.services.engine.caches.schemas).await?;

@@ -29,11 +29,13 @@ const SPARE_STEPS: usize = 20_000;
 pub(super) struct StepLimitedDialect {
     inner: Box<dyn Dialect>,
     steps_left: Cell<usize>,
+    /// With versions, the parser takes an alias such as `before` for a keyword. So only SQL that has `AS OF` gets them.
+    pub has_versions: bool,
 }
 
 impl StepLimitedDialect {
     pub fn new(inner: Box<dyn Dialect>, tokens: usize) -> Self {
-        Self { inner, steps_left: Cell::new(tokens * STEPS_PER_TOKEN + SPARE_STEPS) }
+        Self { inner, has_versions: false, steps_left: Cell::new(tokens * STEPS_PER_TOKEN + SPARE_STEPS) }
     }
 
     /// Whatever the parser has returned is then void.
@@ -164,6 +166,10 @@ impl Dialect for StepLimitedDialect {
         })
     }
 
+    fn supports_table_versioning(&self) -> bool {
+        self.has_versions || self.inner.supports_table_versioning()
+    }
+
     forward! {
         dialect() -> TypeId;
         get_next_precedence(parser: &Parser) -> Option<Result<u8, ParserError>>;
@@ -223,7 +229,7 @@ impl Dialect for StepLimitedDialect {
         supports_show_like_before_in supports_comment_on supports_create_table_select supports_partiql
         supports_constraint_keyword_without_name supports_key_column_option supports_table_sample_before_alias
         supports_insert_set supports_insert_table_function supports_insert_table_query supports_insert_format
-        supports_insert_table_alias supports_set_stmt_without_operator supports_table_versioning
+        supports_insert_table_alias supports_set_stmt_without_operator
         supports_string_escape_constant supports_table_hints requires_single_line_comment_whitespace
         supports_array_typedef_with_brackets supports_geometric_types supports_order_by_all supports_set_names
         supports_space_separated_column_options supports_alter_column_type_using

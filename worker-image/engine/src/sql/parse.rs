@@ -10,7 +10,7 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whi
 
 use super::dialect::StepLimitedDialect;
 use super::limits::check_depth;
-use super::tokens::adapt;
+use super::tokens::{Words, adapt};
 use crate::common::error::message;
 use crate::repairs::repair_parsed;
 
@@ -32,10 +32,9 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
     number_placeholders(&mut tokens)?;
     join_digits(&mut tokens)?;
     adapt(&mut tokens, dialect.supports_lambda_functions());
-    let dialect = StepLimitedDialect::new(
-        dialect,
-        tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count(),
-    );
+    let words = Words::of(&tokens);
+    let mut dialect = StepLimitedDialect::new(dialect, words.len());
+    dialect.has_versions = (0..words.len()).any(|position| words.is_as_of(position));
     let parser = DFParserBuilder::new(tokens).with_dialect(&dialect);
     let statements = parser.with_recursion_limit(options.recursion_limit.get()).build()?.parse_statements();
     check_step_limit(&dialect)?;

@@ -136,7 +136,13 @@ fn comprehension(words: &Words, keyword: usize) -> Option<Rewrite> {
 
 /// `FROM t WHERE …`. The parser takes `FROM t` alone, and `FROM t SELECT …`.
 fn from_first(words: &Words, start: usize) -> Option<Rewrite> {
-    let is_first = matches!(words.at(start.wrapping_sub(1)), Token::EOF | Token::SemiColon | Token::LParen);
+    let before = start.wrapping_sub(1);
+    let is_first = matches!(words.at(before), Token::EOF | Token::SemiColon | Token::LParen)
+        || match words.keyword(before) {
+            EXPLAIN => words.begins_statement(before),
+            ANALYZE | ALL => [EXPLAIN, UNION].contains(&words.keyword(before.wrapping_sub(1))),
+            keyword => keyword == UNION,
+        };
     let next = is_first.then(|| words.end(start, &[WHERE, QUALIFY, SELECT]))?;
     matches!(words.keyword(next), WHERE | QUALIFY)
         .then(|| (start..start + 1, parts("SELECT * _", [start..start + 1])))

@@ -7,7 +7,7 @@ use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::reordered;
-use crate::common::ast::INNER_ASOF;
+use crate::common::ast::{HISTORY_MARKER, INNER_ASOF};
 
 /// In a later argument of any other function, `->` is the operator on JSON.
 const TAKE_LAMBDAS: &[&str] = &[
@@ -107,6 +107,10 @@ impl<'a> Words<'a> {
             false
         };
         (start..self.len()).find(is_end).unwrap_or(self.len())
+    }
+
+    pub fn is_as_of(&self, position: usize) -> bool {
+        self.keyword(position) == Keyword::AS && self.keyword(position + 1) == Keyword::OF
     }
 
     pub fn begins_statement(&self, position: usize) -> bool {
@@ -211,6 +215,23 @@ fn keyword(words: &Words, position: usize) -> Option<Vec<Edit>> {
             let rest = (position + 2..=position + 2 * parts.len()).map(|at| (at, Vec::new()));
             let first = (position + 1, vec![Token::SingleQuotedString(parts.join(" "))]);
             (parts.len() > 1).then(|| rest.chain([first]).collect())
+        }
+        // Trino's `FOR VERSION AS OF 3`.
+        FOR if matches!(words.keyword(position + 1), VERSION | TIMESTAMP) && words.is_as_of(position + 2) => {
+            Some(vec![(position, Vec::new())])
+        }
+        DESCRIBE | DESC
+            if words.keyword(position + 1) == HISTORY
+                && (words.begins_statement(position) || *words.at(before) == Token::LParen)
+                && matches!(words.at(position + 2), Token::Word(_) | Token::SingleQuotedString(_)) =>
+        {
+            let last = (position + 2..)
+                .step_by(2)
+                .find(|at| *words.at(at + 1) != Token::Period)
+                .filter(|last| *last < words.len())?;
+            let mut named = vec![words.at(last).clone()];
+            named.extend(["TIMESTAMP", "AS", "OF", HISTORY_MARKER].map(Token::make_keyword));
+            Some(vec![(position, all_from()), (position + 1, Vec::new()), (last, named)])
         }
         TABLE if words.begins_statement(position) => Some(vec![(position, all_from())]),
         DESCRIBE | DESC

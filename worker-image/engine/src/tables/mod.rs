@@ -1,5 +1,7 @@
 //! The kinds of table, each a `TableProvider`, and writing to them.
 
 pub mod files;
+pub mod lake;
+pub mod opening;
 pub mod row_filter;
 pub mod write;

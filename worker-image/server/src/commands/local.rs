@@ -7,10 +7,11 @@ use anyhow::{Context, Result, bail};
 use futures::future::try_join_all;
 use querycluster_api::Manifests;
 use querycluster_config::wire::FLIGHT_PORT;
-use querycluster_config::{Problem, Roster, User};
-use querycluster_engine::validate;
+use querycluster_config::{Problem, Roster, User, Verdict};
+use querycluster_engine::{check_catalogs, validate};
 use tokio::task::JoinSet;
 
+use super::data_directory;
 use super::launcher::Launcher;
 use super::node::MutualTlsArgs;
 use crate::coordinator::{Certificates, Coordinator};
@@ -28,6 +29,9 @@ pub struct Args {
     /// Files or directories with a QueryCluster, QueryDefaults and Secrets
     #[arg(value_name = "MANIFEST")]
     manifests: Vec<PathBuf>,
+    /// Serve each file and each table in this directory, under its own name
+    #[arg(long, value_name = "DIRECTORY")]
+    data: Option<PathBuf>,
     /// How many worker processes to start. Default: as many as the QueryCluster asks for
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=256))]
     workers: Option<u16>,
@@ -63,6 +67,11 @@ pub fn run(args: Args) -> Result<()> {
     let requested = membership.requested;
     let mut config = manifests.config()?;
     config.declares_workers |= requested > 0;
+    let declared = config.tables.len();
+    if let Some(directory) = &args.data {
+        data_directory::add_to(&mut config, directory)
+            .with_context(|| format!("--data {}", directory.display()))?;
+    }
     let config = Arc::new(config);
     let secrets = manifests::mount_secrets(&manifests)?;
     let engine = super::engine(
@@ -84,8 +93,17 @@ pub fn run(args: Args) -> Result<()> {
     serving::run(&args.resources, async |process| {
         let coordinator = Coordinator::new(engine, access, certificates, None);
         let (services, checked) = (coordinator.service.services.clone(), Arc::clone(&config));
-        let problems = process.compute.spawn(async move { validate(&services, &checked).await }).await?;
+        let check =
+            async move { (validate(&services, &checked).await, check_catalogs(&services, &checked).await) };
+        let (Verdict { problems, warnings, .. }, unavailable) = process.compute.spawn(check).await?;
+        // One odd file in the directory should not keep anyone from looking at the others.
+        let is_found = |problem: &Problem| {
+            (declared..config.tables.len()).any(|at| problem.path == format!("spec.tables[{at}]"))
+        };
+        let (unreadable, problems): (Vec<_>, Vec<_>) = problems.into_iter().partition(is_found);
         refuse(&problems)?;
+        unreadable.iter().for_each(|problem| eprintln!("warning: {}", problem.message));
+        warnings.iter().chain(&unavailable).for_each(|problem| eprintln!("warning: {problem}"));
         coordinator.service.config.send_replace(Some(ServedConfig { digest: String::new(), config }));
         coordinator.membership.send_replace(membership);
 

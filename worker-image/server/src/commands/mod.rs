@@ -1,5 +1,7 @@
 #[cfg(feature = "network")]
 pub mod coordinator;
+#[cfg(feature = "network")]
+mod data_directory;
 pub mod exec;
 #[cfg(feature = "network")]
 mod launcher;

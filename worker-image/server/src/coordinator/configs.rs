@@ -44,16 +44,16 @@ async fn serve_and_check(coordinator: &Arc<Coordinator>, revision: &str, current
         return std::future::pending().await;
     };
     loop {
-        let problems = match &candidate {
+        let Verdict { problems, warnings, .. } = match &candidate {
             Ok(candidate) => check(coordinator, &candidate.config).await,
-            Err(problem) => vec![problem.clone()],
+            Err(problem) => refusal(problem.clone()),
         };
         let pause = if problems.is_empty() { RECHECK_VALID } else { RECHECK_INVALID };
         // The first pod of a revision has nothing else, and need not wait for the promotion.
         if let (Ok(candidate), false, true) = (&candidate, has_accepted, problems.is_empty()) {
             serve(coordinator, candidate.clone());
         }
-        let verdict = Some(Verdict { digest: digest.clone(), problems });
+        let verdict = Some(Verdict { digest: digest.clone(), problems, warnings });
         if *coordinator.verdict.borrow() != verdict {
             for problem in verdict.iter().flat_map(|verdict| &verdict.problems) {
                 tracing::warn!(digest, "the config is refused: {problem}");
@@ -65,13 +65,17 @@ async fn serve_and_check(coordinator: &Arc<Coordinator>, revision: &str, current
 }
 
 /// In a task of its own, so that a reader's panic over a strange file is one more problem.
-async fn check(coordinator: &Coordinator, config: &Arc<ClusterConfig>) -> Vec<Problem> {
+async fn check(coordinator: &Coordinator, config: &Arc<ClusterConfig>) -> Verdict {
     let (services, config) = (coordinator.service.services.clone(), Arc::clone(config));
     let task =
         tokio_util::task::AbortOnDropHandle::new(tokio::spawn(
             async move { validate(&services, &config).await },
         ));
-    task.await.unwrap_or_else(|panic| vec![Problem::new("spec", panic)])
+    task.await.unwrap_or_else(|panic| refusal(Problem::new("spec", panic)))
+}
+
+fn refusal(problem: Problem) -> Verdict {
+    Verdict { problems: vec![problem], ..Default::default() }
 }
 
 /// The config's digest and content, or `None` if it is for pods of another revision.

@@ -50,7 +50,8 @@ async fn report(
     }
     let known = query.as_deref().and_then(|query| query.strip_prefix("after="));
     let (mut config, mut verdict) = (coordinator.service.config.subscribe(), coordinator.verdict.subscribe());
-    let mut membership = coordinator.membership.subscribe();
+    let (mut membership, mut catalogs) =
+        (coordinator.membership.subscribe(), coordinator.catalog_problems.subscribe());
     let mut certificate = coordinator.certificates.for_clients.clone().map(|files| files.0);
     let mut demand = coordinator.service.cluster.demand.0.subscribe();
     let mut deadline = std::pin::pin!(tokio::time::sleep(LONG_POLL));
@@ -64,6 +65,7 @@ async fn report(
                 requested: membership.requested,
                 members: membership.members.iter().map(|member| member.name.clone()).collect(),
                 certificate_problem: None,
+                catalog_problems: catalogs.borrow_and_update().clone(),
                 demand: autoscales.then(|| demand.borrow_and_update().queries()),
                 lacks_mutual_tls: coordinator.certificates.internal.is_none(),
             }
@@ -77,6 +79,7 @@ async fn report(
             _ = config.changed() => {}
             _ = verdict.changed() => {}
             _ = membership.changed() => {}
+            _ = catalogs.changed() => {}
             _ = demand.changed(), if autoscales => {}
             Some(_) = OptionFuture::from(certificate.as_mut().map(|state| state.changed())) => {}
             () = &mut deadline => return Ok(Json(report)),

@@ -43,6 +43,7 @@ pub fn follow(
     // Until it knows of its peers, a coordinator could not tell whether to take over.
     let configs = configs::follow(Arc::clone(coordinator), revision.to_owned(), offered);
     process.compute.spawn(has_listed_pods.then(|_| configs));
+    process.compute.spawn(super::catalogs::watch(Arc::clone(coordinator)));
 
     let this = Arc::clone(coordinator);
     tokio::spawn(watch_all(client.clone(), named("config"), move |maps: &[Arc<ConfigMap>]| {

@@ -1,5 +1,6 @@
 //! The coordinator process: its ports, its readiness, and what it learns from Kubernetes for the query service.
 
+mod catalogs;
 mod configs;
 pub mod handover;
 mod http;
@@ -11,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use arrow_flight::flight_service_server::FlightServiceServer;
-use querycluster_config::Verdict;
+use querycluster_config::{Problem, Verdict};
 use querycluster_engine::Engine;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -31,6 +32,7 @@ const MAX_REQUEST_BYTES: usize = 8 << 20;
 pub struct Coordinator {
     pub service: Arc<QueryService>,
     pub verdict: watch::Sender<Option<Verdict>>,
+    pub catalog_problems: watch::Sender<Option<Vec<Problem>>>,
     pub membership: watch::Sender<Membership>,
     pub peers: Peers,
     certificates: Certificates,
@@ -61,6 +63,7 @@ impl Coordinator {
         Arc::new(Self {
             service: QueryService::new(engine, access, cluster, Arc::new(peers.clone())),
             verdict: Default::default(),
+            catalog_problems: Default::default(),
             membership,
             peers,
             certificates,

@@ -13,7 +13,7 @@ use datafusion_distributed::{
 };
 use futures::{StreamExt, TryStreamExt};
 use querycluster_engine::{
-    Engine, ErrorKind, MapStreamExec, check_whole_numbers, pace_joins, pin_files, stop_early_only_unordered,
+    Engine, ErrorKind, MapStreamExec, pace_joins, pin_files, stop_early_only_unordered,
 };
 
 use super::codec::Codec;
@@ -32,7 +32,7 @@ impl Tasks {
 
 pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
     let worker = Worker::from_session_builder(move |WorkerQueryContext { mut builder, headers }| {
-        let (start, tasks) = (Instant::now(), tasks.clone());
+        let (start, tasks, own) = (Instant::now(), tasks.clone(), Arc::clone(&engine));
         let config = builder.config().get_or_insert_default();
         config.set_distributed_channel_resolver(Dispatcher::new(channels.clone()));
         config.set_distributed_user_codec(Codec);
@@ -41,7 +41,7 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
             let ids = session::ids(event.session_config);
             tracing::info!(query_id = ids.query_id, request_id = ids.request_id, "task started");
             rewrite_body(event.plan, |body| {
-                Ok(guard(pace_joins(stop_early_only_unordered(check_whole_numbers(body)?)?)?, &tasks, ids))
+                Ok(guard(pace_joins(stop_early_only_unordered(own.restore_scans(body)?)?)?, &tasks, ids))
             })
             .map(WorkerPlanRewriteEventResponse::new)
         });

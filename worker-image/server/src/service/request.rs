@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use datafusion::catalog::TableProvider;
-use querycluster_config::{ClusterConfig, Session, TableName};
+use querycluster_config::{ClusterConfig, Session};
 use querycluster_engine::{
-    Description, ErrorKind, Overrides, Parameters, QueryError, QueueKind, Services, SessionRequest,
-    SqlSession,
+    CatalogTree, Description, ErrorKind, ListRequest, Overrides, Parameters, QueryError, QueueKind, Services,
+    SessionRequest, SqlSession,
 };
 
 use super::deadline::Deadline;
@@ -58,10 +57,10 @@ impl RequestContext {
         Ok(session.request().overrides.clone())
     }
 
-    /// Those that the caller may read.
-    pub async fn tables(&self) -> Result<Vec<(TableName, Arc<dyn TableProvider>)>> {
+    /// What the caller may know of.
+    pub async fn list(&self, request: ListRequest) -> Result<CatalogTree> {
         let session = self.open_session()?;
-        self.plan(QueueKind::Queries, async { Ok(session.tables().await?) }).await
+        self.plan(QueueKind::Queries, async { Ok(session.list(request).await?) }).await
     }
 
     /// Without `parameters`, those that the script needs are found. SQL that is refused here shows in the history.

@@ -141,7 +141,7 @@ fn only_a_ready_coordinator_gets_a_config_accepted() {
     {
         let mut snapshot = edited_cluster("", "limits: {queryTimeout: 1m}");
         let digest = configs(&snapshot).candidate_digest().unwrap();
-        report(&mut snapshot).verdict = Some(Verdict { digest, problems });
+        report(&mut snapshot).verdict = Some(Verdict { digest, problems, warnings: Vec::new() });
         if !is_ready {
             Arc::make_mut(&mut snapshot.pods[0]).status = None;
         }

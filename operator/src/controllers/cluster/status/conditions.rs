@@ -1,6 +1,6 @@
 //! From what was observed to a cluster's conditions. Pure.
 
-use querycluster_config::Report;
+use querycluster_config::{Problem, Report, Verdict};
 
 use super::rollout::Rollout;
 use crate::controllers::cluster::reports::{CoordinatorReports, PollState};
@@ -40,6 +40,17 @@ impl Observed {
         ]
     }
 
+    /// Absent if no coordinator has asked a catalog. It has no part in `Ready`, since other queries go on.
+    pub fn catalogs_ready(&self) -> Option<ConditionState> {
+        let asked = self.serving().filter_map(|report| report.catalog_problems.as_ref());
+        let problems = asked.max_by_key(|problems| problems.len())?;
+        let cause = match problems.is_empty() {
+            true => Cause::new(Reason::Available, "every catalog answers"),
+            false => Cause::new(Reason::CatalogUnavailable, joined(problems)),
+        };
+        Some(ConditionState::new("CatalogsReady", problems.is_empty(), cause))
+    }
+
     pub fn is_ready(&self) -> bool {
         self.ready().is_ok()
     }
@@ -71,10 +82,13 @@ impl Observed {
             return Some(Err(Cause::invalid_spec(problem)));
         }
         match self.configs.verdict(self.reports.iter()) {
-            Some(problems @ [_, ..]) => {
-                let message = problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
-                Some(Err(Cause::invalid_spec(message)))
+            Some(Verdict { problems, .. }) if !problems.is_empty() => {
+                Some(Err(Cause::invalid_spec(joined(problems))))
             }
+            Some(Verdict { warnings, .. }) if !warnings.is_empty() => Some(Ok(Cause::new(
+                Reason::Valid,
+                format!("the config is valid; warning: {}", joined(warnings)),
+            ))),
             verdict => (verdict.is_some() || self.configs.is_promoted())
                 .then(|| Ok(Cause::new(Reason::Valid, "the config is valid"))),
         }
@@ -188,9 +202,13 @@ impl Observed {
     }
 }
 
+fn joined(problems: &[Problem]) -> String {
+    problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+}
+
 #[cfg(test)]
 mod tests {
-    use querycluster_config::{Problem, Verdict, digest};
+    use querycluster_config::digest;
 
     use super::*;
 
@@ -278,8 +296,11 @@ mod tests {
     fn a_rejected_edit_leaves_the_last_good_config_serving() {
         let rejected = |observed: &mut Observed| {
             observed.configs.candidate = Some("v2".into());
-            report(observed).verdict =
-                Some(Verdict { digest: digest("v2"), problems: vec![Problem::new("spec", "no")] });
+            report(observed).verdict = Some(Verdict {
+                digest: digest("v2"),
+                problems: vec![Problem::new("spec", "no")],
+                warnings: Vec::new(),
+            });
         };
         assert_eq!(after(rejected), "-ServingLastGoodConfig -InvalidSpec +Available +Available -InvalidSpec");
     }

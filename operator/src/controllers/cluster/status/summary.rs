@@ -33,7 +33,7 @@ pub fn summarize(
     generation: Option<i64>,
     now: Timestamp,
 ) -> Summary {
-    let conditions = observed.conditions();
+    let conditions: Vec<_> = observed.conditions().into_iter().chain(observed.catalogs_ready()).collect();
     let mut main_pool = snapshot.parent.selector(WORKER);
     main_pool.insert(POOL_LABEL.to_owned(), MAIN_POOL.to_owned());
     let is_replica = |pod: &&Arc<Pod>| {
@@ -54,7 +54,7 @@ pub fn summarize(
         effective_session: accepted.as_ref().map(|config| (&config.session).into()),
         revision: accepted.map(|config| config.revision),
     };
-    let [.., progressing] = &conditions;
+    let [.., progressing] = observed.conditions();
     let requeue_after = match progressing.cause.reason {
         _ if !observed.service_reachable => REQUEUE_FOR_SERVICE,
         Reason::Settled | Reason::Suspended => REQUEUE_SETTLED,

@@ -70,7 +70,8 @@ impl Connections {
 
     fn client(&self, storage: &Storage) -> Result<Route> {
         let explain = |why: String| plan_datafusion_err!("storage {:?}: {why}", storage.name);
-        let credentials = self.credentials(storage).map_err(explain)?;
+        let credentials = storage.credentials_secret.as_ref().map(|secret| self.secret(secret));
+        let credentials = credentials.transpose().map_err(explain)?;
         let mut clients = self.clients.lock().expect("no panic while locked");
         match clients.get(&storage.name) {
             Some(client) if client.route.storage == *storage && client.credentials == credentials => {
@@ -87,13 +88,13 @@ impl Connections {
         }
     }
 
-    fn credentials(&self, storage: &Storage) -> Result<Option<Options>, String> {
-        let Some(secret) = &storage.credentials_secret else { return Ok(None) };
+    /// Its values by normalised key. This reads files.
+    pub fn secret(&self, secret: &str) -> Result<Options, String> {
         let missing = || format!("the Secret {secret:?} is not there");
         match credentials::read(&self.credentials_dir.as_ref().ok_or_else(missing)?.join(secret)) {
             // The kubelet empties the volume of a Secret that is deleted.
             Ok(credentials) if credentials.is_empty() => Err(missing()),
-            Ok(credentials) => Ok(Some(credentials)),
+            Ok(credentials) => Ok(credentials),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(missing()),
             Err(error) => Err(format!("cannot read the Secret {secret:?}: {error}")),
         }

@@ -10,7 +10,7 @@ use object_store::path::{Error as PathError, Path};
 use object_store::{Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use url::Url;
 
-use super::DeclaredStores;
+use super::{DeclaredStores, LakeDirectory};
 use crate::common::error::ErrorKind;
 
 /// A write that is swapping files leaves a marker with this prefix in its directory: a JSON list of
@@ -33,6 +33,8 @@ pub(crate) struct Listing {
     pub url: ListingTableUrl,
     /// In name order.
     pub files: Vec<ObjectMeta>,
+    /// A Delta or Iceberg table that is here, or further down.
+    pub lake_table: Option<LakeDirectory>,
 }
 
 impl Location {
@@ -60,16 +62,16 @@ impl Location {
     /// The file that this names or, if there is none, the data files under it.
     pub async fn list(&self) -> Result<Listing> {
         if let Some(file) = self.file().await? {
-            return Ok(Listing { url: self.url.clone(), files: vec![file] });
+            return Ok(Listing { url: self.url.clone(), files: vec![file], lake_table: None });
         }
         // A listing is not a snapshot: a swap can begin, and even end, while it runs.
-        let mut earlier: Option<Vec<ObjectMeta>> = None;
+        let mut earlier: Option<Listing> = None;
         for _ in 0..ATTEMPTS {
             let later = self.visible_files().await?;
-            if let (Some(files), Some(later)) = (earlier, &later)
-                && is_confirmed_by(&files, later)
+            if let (Some(earlier), Some(later)) = (earlier, &later)
+                && is_confirmed_by(&earlier.files, &later.files)
             {
-                return Ok(Listing { url: self.as_directory()?.url, files });
+                return Ok(earlier);
             }
             earlier = later;
         }
@@ -79,15 +81,16 @@ impl Location {
     }
 
     /// `None` if a swap moved on meanwhile.
-    async fn visible_files(&self) -> Result<Option<Vec<ObjectMeta>>> {
+    async fn visible_files(&self) -> Result<Option<Listing>> {
         let root = self.url.prefix();
         let mut files: Vec<ObjectMeta> = self.store.list(Some(root)).try_collect().await.map_err(explain)?;
         let Some(swapping) = self.files_being_swapped(&files).await? else { return Ok(None) };
+        let lake_table = LakeDirectory::among(&files, root);
         files.retain(|file| {
             file.size > 0 && !is_hidden(root, &file.location) && !swapping.contains(file.location.as_ref())
         });
         files.sort_by(|a, b| a.location.cmp(&b.location));
-        Ok(Some(files))
+        Ok(Some(Listing { url: self.as_directory()?.url, files, lake_table }))
     }
 
     /// `None` if a swap has moved on since `listed` was taken.

@@ -2,6 +2,7 @@
 
 mod connect;
 mod credentials;
+mod lake_tables;
 mod listing;
 mod listing_cache;
 mod path_policy;
@@ -20,18 +21,21 @@ use datafusion::common::{Result, plan_datafusion_err, plan_err};
 use datafusion::execution::object_store::ObjectStoreRegistry;
 use object_store::ObjectStore;
 use object_store::path::Path;
-use querycluster_config::{Storage, parse_location};
+use querycluster_config::{Storage, StorageKind, parse_location};
 use url::Url;
 
 pub(crate) use self::connect::Connections;
+pub use self::lake_tables::DELTA_LOG;
+pub(crate) use self::lake_tables::LakeDirectory;
 pub(crate) use self::listing::{Listing, Location, SWAP_MARKER_PREFIX, WRITTEN_PREFIX};
 pub(crate) use self::listing_cache::ListingCache;
 use self::path_policy::{Access, PathPolicy};
 pub(crate) use self::paths::SessionPaths;
+pub(crate) use self::redacted::Secrets;
 use self::routed::RoutedStore;
 pub use self::traffic::Traffic;
-pub(crate) use self::versions::PinnedVersions;
 pub use self::versions::pin_files;
+pub(crate) use self::versions::{PinnedVersions, immutable_file};
 use crate::common::error::denied;
 use crate::common::session_spec::Paths;
 
@@ -55,6 +59,23 @@ impl DeclaredStores {
 
     pub fn of(state: &dyn Session) -> Arc<Self> {
         state.config().get_extension().expect("every session has its stores")
+    }
+
+    /// The URL of a key, which is not encoded. Spark writes `s3a` for the bucket that others call `s3`.
+    pub fn url_of(&self, bucket: &Url, key: &str) -> Url {
+        let is_same = |other: &&Url| {
+            StorageKind::of(other) == StorageKind::of(bucket) && other.authority() == bucket.authority()
+        };
+        let declared = || self.storage.iter().map(|entry| &entry.url);
+        let mut url = declared()
+            .find(|other| same_bucket(other, bucket))
+            .or_else(|| declared().find(is_same))
+            .unwrap_or(bucket)
+            .clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.clear().extend(key.split('/').filter(|segment| !segment.is_empty()));
+        }
+        url
     }
 
     /// Makes the clients at once, so that a fault in a storage's definition is reported as that.
@@ -92,7 +113,7 @@ impl ObjectStoreRegistry for DeclaredStores {
 }
 
 /// Runs work that reads local files, off the threads that run queries.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(done) => done,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),

@@ -11,7 +11,7 @@ use object_store::{Error, MultipartUpload, PutPayload, PutResult, Result, Upload
 const MIN_SECRET_BYTES: usize = 6;
 
 #[derive(Clone, Default)]
-pub(super) struct Secrets(Arc<[String]>);
+pub(crate) struct Secrets(Arc<[String]>);
 
 impl Secrets {
     pub fn new<'a>(values: impl IntoIterator<Item = &'a String>) -> Self {

@@ -112,6 +112,34 @@ impl RoutedStore {
         Ok(&self.routes().await.map_err(unusable)?[holder])
     }
 
+    fn list_after(
+        &self,
+        prefix: Option<Path>,
+        offset: Option<Path>,
+    ) -> BoxStream<'static, Result<ObjectMeta>> {
+        let this = self.clone();
+        let list = async move {
+            let root = prefix.clone().unwrap_or_default();
+            let route = this.route(&root, Access::Read).await?.clone();
+            let listed = match &offset {
+                Some(offset) => route.store.list_with_offset(prefix.as_ref(), offset),
+                None => route.store.list(prefix.as_ref()),
+            };
+            let check = move |found: Vec<Result<ObjectMeta>>| {
+                let (this, route, root) = (this.clone(), route.clone(), root.clone());
+                async move {
+                    let found = found
+                        .into_iter()
+                        .collect::<Result<_>>()
+                        .map_err(|error| route.secrets.redact(error))?;
+                    this.readable(&route, &root, found).await.map(|files| stream::iter(files).map(Ok))
+                }
+            };
+            Result::<_>::Ok(listed.ready_chunks(LIST_BATCH_SIZE).then(check).try_flatten())
+        };
+        stream::once(list).try_flatten().boxed()
+    }
+
     /// Checks each listed file, since a listing follows links and descends into tables. The error names no file.
     async fn readable(&self, route: &Route, root: &Path, found: Vec<ObjectMeta>) -> Result<Vec<ObjectMeta>> {
         let paths = found.iter().map(|file| file.location.clone()).collect();
@@ -214,24 +242,15 @@ impl ObjectStore for RoutedStore {
     }
 
     fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
-        let (this, prefix) = (self.clone(), prefix.cloned());
-        let list = async move {
-            let root = prefix.clone().unwrap_or_default();
-            let route = this.route(&root, Access::Read).await?.clone();
-            let listed = route.store.list(prefix.as_ref()).ready_chunks(LIST_BATCH_SIZE);
-            let check = move |found: Vec<Result<ObjectMeta>>| {
-                let (this, route, root) = (this.clone(), route.clone(), root.clone());
-                async move {
-                    let found = found
-                        .into_iter()
-                        .collect::<Result<_>>()
-                        .map_err(|error| route.secrets.redact(error))?;
-                    this.readable(&route, &root, found).await.map(|files| stream::iter(files).map(Ok))
-                }
-            };
-            Result::<_>::Ok(listed.then(check).try_flatten())
-        };
-        stream::once(list).try_flatten().boxed()
+        self.list_after(prefix.cloned(), None)
+    }
+
+    fn list_with_offset(
+        &self,
+        prefix: Option<&Path>,
+        offset: &Path,
+    ) -> BoxStream<'static, Result<ObjectMeta>> {
+        self.list_after(prefix.cloned(), Some(offset.clone()))
     }
 
     async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use chrono::DateTime;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionConfig;
 use object_store::path::Path;
@@ -12,6 +13,8 @@ use object_store::{Error, ObjectMeta, ObjectStore, ObjectStoreExt};
 use querycluster_config::Storage;
 
 use crate::common::plan::file_scan;
+
+const IMMUTABLE_FROM_SECONDS: i64 = 7_258_118_400;
 
 /// DataFusion's caches and encoded plans know a file by its path, size and time, without its bucket,
 /// and S3 gives times in whole seconds. So the time's fraction carries the store and the version.
@@ -34,6 +37,18 @@ pub(super) async fn with_version(
     meta.last_modified -= Duration::from_nanos(version(&meta).into());
     meta.last_modified += Duration::from_nanos(hasher.finish() % 1_000_000_000);
     Ok(meta)
+}
+
+/// A file that is known from a table's metadata, and never changes. For the caches, its time carries its `identity`,
+/// as one after 2200 that no real file has.
+pub(crate) fn immutable_file(location: Path, size: u64, identity: u64) -> ObjectMeta {
+    let last_modified =
+        DateTime::from_timestamp_nanos(IMMUTABLE_FROM_SECONDS * 1_000_000_000 + (identity >> 4) as i64);
+    ObjectMeta { location, last_modified, size, e_tag: None, version: None }
+}
+
+fn is_immutable(meta: &ObjectMeta) -> bool {
+    meta.last_modified.timestamp() >= IMMUTABLE_FROM_SECONDS
 }
 
 fn version(meta: &ObjectMeta) -> u32 {
@@ -62,15 +77,13 @@ impl PinnedVersions {
     }
 
     pub(super) fn check(&self, read: &ObjectMeta) -> object_store::Result<()> {
+        let is_it = |file: &ObjectMeta| version(file) == version(read) || is_immutable(file);
         match self.0.lock().expect("no panic while locked").get(&read.location) {
-            Some(pinned) if pinned.iter().all(|file| version(file) != version(read)) => {
-                Err(Error::Precondition {
-                    path: read.location.to_string(),
-                    source:
-                        "the file has changed since the query began, or the pods have different copies of it"
-                            .into(),
-                })
-            }
+            Some(pinned) if !pinned.iter().any(is_it) => Err(Error::Precondition {
+                path: read.location.to_string(),
+                source: "the file has changed since the query began, or the pods have different copies of it"
+                    .into(),
+            }),
             _ => Ok(()),
         }
     }

@@ -24,7 +24,7 @@ use datafusion::logical_expr::dml::InsertOp;
 use datafusion::logical_expr::{CreateExternalTable, Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use object_store::ObjectMeta;
-use querycluster_config::{Column, Format, Storage, Table, normalise_option_name};
+use querycluster_config::{Column, Format, Table, normalise_option_name};
 use url::Url;
 
 pub(crate) use self::append::Append;
@@ -32,33 +32,25 @@ use self::empty_partitions::EmptyPartitions;
 pub(crate) use self::schema::SchemaCache;
 use self::schema::{TextColumns, check_spelling};
 use crate::common::options::QcOptions;
-use crate::common::session_spec::Paths;
-use crate::io::file_kind::{extension_of, format_named};
-use crate::io::storage::{Connections, DeclaredStores, ListingCache, Location, SessionPaths, locate};
+use crate::io::file_kind::{extension_of, table_format_named};
+use crate::io::storage::{DeclaredStores, Listing, Location, SessionPaths};
 use crate::io::text::{Options, TextFormat, TextSpec};
 use crate::repairs::CheckedParquet;
 use crate::sql;
 
-/// What a process keeps between queries to open tables quickly.
-pub(crate) struct TableCaches {
-    pub connections: Arc<Connections>,
-    pub listings: ListingCache,
-    pub schemas: SchemaCache,
-}
-
 /// A table's definition, from a manifest or from `CREATE EXTERNAL TABLE`.
 #[derive(Clone, Debug)]
 pub(crate) struct FileSpec {
-    location: String,
+    pub(super) location: String,
     /// Of the files that count, relative to the location.
-    pattern: Option<glob::Pattern>,
-    format: Option<Format>,
+    pub(super) pattern: Option<glob::Pattern>,
+    pub(super) format: Option<Format>,
     /// Without the `format.` that DataFusion puts before them.
     options: BTreeMap<String, String>,
     /// Empty: inferred.
     columns: Vec<Field>,
     partition_by: Vec<Field>,
-    refresh_interval: Duration,
+    pub(super) refresh_interval: Duration,
     /// Its files are then opened in one session, and scanned in another.
     has_row_filter: bool,
 }
@@ -75,6 +67,20 @@ impl FileSpec {
             refresh_interval: table.refresh_interval(),
             has_row_filter: table.row_filter.is_some(),
         })
+    }
+
+    /// A table in a `directory` catalog, of which nothing is known but where it is.
+    pub fn found(location: &Url, has_row_filter: bool) -> Self {
+        Self {
+            location: location.to_string(),
+            pattern: None,
+            format: None,
+            options: BTreeMap::new(),
+            columns: Vec::new(),
+            partition_by: Vec::new(),
+            refresh_interval: Duration::ZERO,
+            has_row_filter,
+        }
     }
 
     pub fn at_path(
@@ -99,10 +105,19 @@ impl FileSpec {
 
     pub fn created(statement: &CreateExternalTable) -> Result<Self> {
         let [location] = &statement.locations[..] else { return plan_err!("a table has one location") };
-        let Some(format) = format_named(&statement.file_type) else {
-            return plan_err!("unknown format {}; use PARQUET, CSV or JSON", statement.file_type);
+        let Some(format) = table_format_named(&statement.file_type) else {
+            return plan_err!(
+                "unknown format {}; use PARQUET, CSV, JSON, DELTA or ICEBERG",
+                statement.file_type
+            );
         };
         let schema = statement.schema.as_arrow();
+        let has_details = !(schema.fields().is_empty()
+            && statement.table_partition_cols.is_empty()
+            && statement.options.is_empty());
+        if format.is_lake() && has_details {
+            return plan_err!("a {format} table has its columns in its own metadata, and takes no options");
+        }
         let partition = |name: &String| {
             schema.field_with_name(name).cloned().unwrap_or(Field::new(name, DataType::Utf8, true))
         };
@@ -210,20 +225,16 @@ fn reader_options<'a>(
     options.into_iter().map(|(key, value)| (name(key), value.clone())).collect()
 }
 
-/// `paths` restrict a table that a user created. A declared table has none, and grants its readers its location.
-pub(crate) async fn open(
+/// `granted_location` is that of a table whose readers need no grant for it.
+pub(super) async fn open(
     spec: &FileSpec,
-    storage: &[Storage],
-    paths: Option<Paths>,
+    location: &Location,
+    mut listing: Listing,
+    granted_location: Option<Url>,
     state: &SessionState,
-    caches: &TableCaches,
+    schemas: &SchemaCache,
     is_text: IsText<'_>,
 ) -> Result<FileTable> {
-    let (url, holder) = locate(&spec.location, storage, paths.as_ref()).await?;
-    let granted_location = paths.is_none().then(|| url.clone());
-    let location = Location::connect(url, &DeclaredStores::new(storage, &caches.connections, paths)).await?;
-    let mut listing =
-        caches.listings.get_or(&spec.location, holder, spec.refresh_interval, location.list()).await?;
     let root = listing.url.prefix().as_ref();
     if let Some(pattern) = &spec.pattern {
         listing.files.retain(|file| {
@@ -246,8 +257,7 @@ pub(crate) async fn open(
     let declared: Vec<&str> = spec.partition_by.iter().map(|field| field.name().as_str()).collect();
     let partitions = layout::partitions(&relative, &declared).map_err(explain)?;
 
-    let (reader, in_files) =
-        spec.reader(format, &location, &listing.files, state, &caches.schemas, is_text).await?;
+    let (reader, in_files) = spec.reader(format, location, &listing.files, state, schemas, is_text).await?;
     let (file_schema, mut partitions) = separate_partitions(spec, &in_files, &partitions);
     let empty = EmptyPartitions::take_from(&mut partitions, &relative);
     let options = ListingOptions::new(reader).with_file_extension("").with_table_partition_cols(partitions);

@@ -1,37 +1,42 @@
 //! The columns of a table that declares none: those of all its files, by name.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
-use datafusion::common::TableReference;
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::file_format::FileFormat;
 use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
-use datafusion::execution::cache::default_cache::DefaultCache;
-use datafusion::execution::cache::{Cache, CacheKey, CacheValue};
 use datafusion::logical_expr::binary::type_union_resolution;
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use object_store::ObjectMeta;
 use querycluster_config::Format;
 
+use crate::common::cache::{LruCache, hash_of};
 use crate::io::storage::Location;
 use crate::io::text;
 use crate::io::text::{Dates, FileSample, Options, TextFile};
 
 const FILES_AT_ONCE: usize = 16;
-/// What opening a file costs, in bytes that could have been read instead.
 const MAX_CACHED_ENTRIES: usize = 16 << 10;
+/// What opening a file costs, in bytes that could have been read instead.
 const MIN_FILE_COST: u64 = 128 << 10;
 const ASSUMED_COMPRESSION: u64 = 4;
 
 /// Inferred schemas. An entry is valid while its files and their reader stay the same.
-#[derive(Default)]
 pub(crate) struct SchemaCache {
     parquet_tables: LruCache<SchemaRef>,
     text_files: LruCache<Arc<FileSample>>,
+}
+
+impl Default for SchemaCache {
+    fn default() -> Self {
+        Self {
+            parquet_tables: LruCache::new(MAX_CACHED_ENTRIES),
+            text_files: LruCache::new(MAX_CACHED_ENTRIES),
+        }
+    }
 }
 
 /// What a sample of a table's text files shows.
@@ -63,9 +68,8 @@ impl SchemaCache {
             let schemas: Vec<_> =
                 stream::iter(0..files.len()).map(read).buffered(FILES_AT_ONCE).try_collect().await?;
             let fields = files.iter().zip(schemas.iter().map(|schema| schema.fields()));
-            Ok(Arc::new(Schema::new(
-                of_all_files(fields, &stored)?.iter().map(with_wide_keys).collect::<Fields>(),
-            )))
+            let fields: Fields = of_all_files(fields, &stored)?.iter().map(with_wide_keys).collect();
+            Ok((Arc::new(Schema::new(fields)), 1))
         };
         self.parquet_tables.get_or(key(reader, files), infer).await
     }
@@ -85,7 +89,7 @@ impl SchemaCache {
         let sampled = choose_sample(&files.iter().map(cost).collect::<Vec<_>>(), options.infer_bytes);
         let sample_file = |at: usize| {
             let sample = text::sample(open(&files[at]), Arc::clone(&options));
-            self.text_files.get_or(key(&options, &files[at..=at]), async { sample.await.map(Arc::new) })
+            self.text_files.get_or(key(&options, &files[at..=at]), async { Ok((Arc::new(sample.await?), 1)) })
         };
         let samples: Vec<_> =
             stream::iter(sampled.clone()).map(sample_file).buffered(FILES_AT_ONCE).try_collect().await?;
@@ -235,53 +239,10 @@ fn merge_field(earlier: &Field, later: &Field, widen: Widen) -> Result<Field, St
 
 /// A file's time also stands for its bucket and its version.
 fn key(reader: impl std::fmt::Debug, files: &[ObjectMeta]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    format!("{reader:?}").hash(&mut hasher);
-    files.iter().for_each(|file| (&file.location, file.size, file.last_modified).hash(&mut hasher));
-    hasher.finish()
-}
-
-/// The least recently used value goes first.
-struct LruCache<T: Clone + Send + Sync>(DefaultCache<Key, Counted<T>>);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Key(u64);
-
-#[derive(Clone)]
-struct Counted<T>(T);
-
-impl CacheKey for Key {
-    fn size(&self) -> usize {
-        0
-    }
-
-    fn table_ref(&self) -> Option<&TableReference> {
-        None
-    }
-}
-
-/// The limit is a number of entries.
-impl<T: Clone + Send + Sync> CacheValue for Counted<T> {
-    fn size(&self) -> usize {
-        1
-    }
-}
-
-impl<T: Clone + Send + Sync> Default for LruCache<T> {
-    fn default() -> Self {
-        Self(DefaultCache::new(MAX_CACHED_ENTRIES))
-    }
-}
-
-impl<T: Clone + Send + Sync> LruCache<T> {
-    async fn get_or(&self, key: u64, compute: impl Future<Output = Result<T>>) -> Result<T> {
-        if let Some(Counted(known)) = self.0.get(&Key(key)) {
-            return Ok(known);
-        }
-        let value = compute.await?;
-        self.0.put(&Key(key), Counted(value.clone()));
-        Ok(value)
-    }
+    hash_of((
+        format!("{reader:?}"),
+        Vec::from_iter(files.iter().map(|file| (&file.location, file.size, file.last_modified))),
+    ))
 }
 
 #[cfg(test)]

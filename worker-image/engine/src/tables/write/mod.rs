@@ -1,6 +1,7 @@
 //! `COPY … TO`. Files are written to a hidden directory, and swapped in only once all are whole.
 
 mod csv_quotes;
+mod lake_guard;
 mod partitions;
 mod swap;
 
@@ -93,7 +94,8 @@ impl Write {
     }
 
     /// Refuses, before any work is done, a write that could not be swapped in.
-    pub async fn check_target(&self) -> Result<()> {
+    pub async fn check_target(&self, state: &SessionState) -> Result<()> {
+        lake_guard::check_parents(self.target.location.url.get_url(), &DeclaredStores::of(state)).await?;
         self.target.existing_files().await.map(drop)
     }
 

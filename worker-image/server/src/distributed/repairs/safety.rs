@@ -15,7 +15,7 @@ use datafusion::physical_plan::{Distribution, ExecutionPlanProperties};
 use datafusion_distributed::{
     DistributedLeafExec, NetworkBoundaryExt, NetworkBroadcastExec, NetworkShuffleExec,
 };
-use querycluster_engine::{TextSource, file_scan};
+use querycluster_engine::{TextSource, file_scan, is_lake_scan};
 
 use super::subqueries::Subqueries;
 use super::{Plan, round_trip, windows};
@@ -124,7 +124,11 @@ fn check_source(node: &Plan, tasks: usize) -> Result<()> {
     }
     match file_scan(node.as_ref()) {
         // The encodings of the others leave out some of their options.
-        Some(scan) if !scan.file_source.is::<ParquetSource>() && !scan.file_source.is::<TextSource>() => {
+        Some(scan)
+            if !scan.file_source.is::<ParquetSource>()
+                && !scan.file_source.is::<TextSource>()
+                && !is_lake_scan(scan) =>
+        {
             plan_err!("workers cannot read {} files", scan.file_source.file_type())
         }
         Some(scan) if tasks > 1 && scan.output_partitioning.is_some() => {

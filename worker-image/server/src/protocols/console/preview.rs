@@ -32,8 +32,10 @@ struct Column {
 
 #[derive(Serialize)]
 pub struct TableOutline {
+    catalog: String,
     schema: String,
     name: String,
+    /// Only in `main`. The page asks for the others one by one.
     columns: Vec<Column>,
 }
 
@@ -48,11 +50,13 @@ fn columns(schema: &Schema) -> Vec<Column> {
 }
 
 pub async fn table_outlines(context: RequestContext) -> Result<Vec<TableOutline>> {
-    let outlines = context.tables().await?.into_iter().map(|(name, table)| TableOutline {
-        schema: name.schema,
-        name: name.table,
-        columns: columns(&table.schema()),
-    });
+    let outlines =
+        context.list(Default::default()).await?.tables.into_iter().map(|(name, table)| TableOutline {
+            catalog: name.catalog,
+            schema: name.schema,
+            name: name.table,
+            columns: columns(&table.schema()),
+        });
     Ok(outlines.collect())
 }
 

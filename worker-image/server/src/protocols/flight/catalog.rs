@@ -1,13 +1,12 @@
 //! The calls by which a client learns about the server and its tables.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_flight::sql::Command;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::logical_expr::TableType;
-use querycluster_config::{DEFAULT_CATALOG, DEFAULT_SCHEMA};
+use querycluster_engine::{Depth, ListRequest};
 use tonic::Status;
 
 use super::call::Call;
@@ -35,27 +34,41 @@ pub(super) fn schema(command: Command) -> Result<SchemaRef, Status> {
 }
 
 pub(super) async fn rows(command: Command, call: &Call) -> Result<RecordBatch, Status> {
-    let tables = async || call.context.tables().await.map_err(status);
+    let list = async |request| call.context.list(request).await.map_err(status);
     Ok(match command {
         Command::CommandGetCatalogs(query) => {
             let mut rows = query.into_builder();
-            rows.append(DEFAULT_CATALOG);
+            list(ListRequest { depth: Depth::Catalogs, ..Default::default() })
+                .await?
+                .catalogs
+                .into_iter()
+                .for_each(|name| rows.append(name));
             rows.build()?
         }
         Command::CommandGetDbSchemas(query) => {
+            let (catalog, schema_pattern) = (query.catalog.clone(), query.db_schema_filter_pattern.clone());
             let mut rows = query.into_builder();
-            let schemas = tables().await?.into_iter().map(|(name, _)| name.schema);
-            for schema in schemas.chain([DEFAULT_SCHEMA.to_owned()]).collect::<BTreeSet<_>>() {
-                rows.append(DEFAULT_CATALOG, schema);
+            for (catalog, schema) in
+                list(ListRequest { depth: Depth::Schemas, catalog, schema_pattern, table_pattern: None })
+                    .await?
+                    .schemas
+            {
+                rows.append(catalog, schema);
             }
             rows.build()?
         }
         Command::CommandGetTables(query) => {
+            let request = ListRequest {
+                depth: if query.include_schema { Depth::Columns } else { Depth::Tables },
+                catalog: query.catalog.clone(),
+                schema_pattern: query.db_schema_filter_pattern.clone(),
+                table_pattern: query.table_name_filter_pattern.clone(),
+            };
             let mut rows = query.into_builder();
-            for (name, table) in tables().await? {
+            for (name, table) in list(request).await?.tables {
                 let kind = if table.table_type() == TableType::View { VIEW } else { BASE_TABLE };
                 rows.append(
-                    DEFAULT_CATALOG,
+                    name.catalog,
                     name.schema,
                     name.table,
                     kind,

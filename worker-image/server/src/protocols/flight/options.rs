@@ -17,6 +17,7 @@ pub(super) const CLOSE: &str = "CloseSession";
 /// The two names that drivers use on their own.
 const CATALOG: &str = "catalog";
 const SCHEMA: &str = "schema";
+const CATALOG_SETTING: &str = "datafusion.catalog.default_catalog";
 const SCHEMA_SETTING: &str = "datafusion.catalog.default_schema";
 const CLOSED: i32 = 1;
 
@@ -80,10 +81,7 @@ pub(super) fn set(call: &mut Call, request: Bytes) -> Result<Vec<u8>, Status> {
     for (name, OptionValue { value }) in options.by_name {
         let value = value.map(Value::into_text);
         match name.as_str() {
-            CATALOG if value.as_ref().is_none_or(|name| name == DEFAULT_CATALOG) => {}
-            CATALOG => {
-                return Err(Status::invalid_argument(format!("the only catalog is {DEFAULT_CATALOG}")));
-            }
+            CATALOG => changes.push((CATALOG_SETTING.to_owned(), value)),
             SCHEMA => changes.push((SCHEMA_SETTING.to_owned(), value)),
             _ => changes.push((name, value)),
         }
@@ -98,7 +96,8 @@ pub(super) fn set(call: &mut Call, request: Bytes) -> Result<Vec<u8>, Status> {
 pub(super) fn get(call: &Call) -> Result<Vec<u8>, Status> {
     let mut settings = call.context.session().map_err(status)?.to_layer().settings;
     let schema = settings.get(SCHEMA_SETTING).map_or(DEFAULT_SCHEMA, String::as_str).to_owned();
-    settings.extend([(CATALOG.to_owned(), DEFAULT_CATALOG.to_owned()), (SCHEMA.to_owned(), schema)]);
+    let catalog = settings.get(CATALOG_SETTING).map_or(DEFAULT_CATALOG, String::as_str).to_owned();
+    settings.extend([(CATALOG.to_owned(), catalog), (SCHEMA.to_owned(), schema)]);
     let by_name =
         settings.into_iter().map(|(name, text)| (name, OptionValue { value: Some(Value::Text(text)) }));
     Ok(Options { by_name: by_name.collect() }.encode_to_vec())

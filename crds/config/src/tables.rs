@@ -5,12 +5,9 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::{Duration, scalars};
-
-pub const DEFAULT_CATALOG: &str = "main";
-pub const DEFAULT_SCHEMA: &str = "public";
-const BUILT_IN_SCHEMAS: [&str; 2] = ["information_schema", "system"];
 
 /// A table over files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -22,7 +19,8 @@ pub struct Table {
     /// The URL of a file or a directory, inside one of the `storage` entries.
     #[schemars(length(min = 1, max = 2048))]
     pub location: String,
-    /// The format of the files: parquet, csv or json. Absent: taken from their extension.
+    /// parquet, csv, json, delta or iceberg. Absent: a Delta or Iceberg table is recognised, and other
+    /// files go by their extension.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
     /// Options of the format's reader, such as `delimiter`, `has_header`, `skip_rows` or `encoding` for CSV.
@@ -46,6 +44,16 @@ pub struct Table {
 }
 
 impl Table {
+    /// The fields that are set, of those that only say how to read plain files.
+    pub fn file_fields(&self) -> impl Iterator<Item = &'static str> {
+        let fields = [
+            ("columns", self.columns.len()),
+            ("partitionBy", self.partition_by.len()),
+            ("options", self.options.len()),
+        ];
+        fields.into_iter().filter(|(_, length)| *length > 0).map(|(field, _)| field)
+    }
+
     pub fn refresh_interval(&self) -> std::time::Duration {
         self.refresh_interval.map_or(std::time::Duration::from_secs(30), |interval| interval.0)
     }
@@ -57,6 +65,34 @@ pub enum Format {
     Parquet,
     Csv,
     Json,
+    Delta,
+    Iceberg,
+}
+
+impl Format {
+    /// Whether metadata says which files are the table's.
+    pub fn is_lake(self) -> bool {
+        matches!(self, Self::Delta | Self::Iceberg)
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// The directory of an Iceberg table that has its metadata files.
+pub const ICEBERG_METADATA: &str = "metadata";
+
+pub fn is_iceberg_metadata(path: &str) -> bool {
+    let is_named = path.strip_suffix(".gz").unwrap_or(path).ends_with(".metadata.json");
+    is_named && path.rsplit('/').nth(1) == Some(ICEBERG_METADATA)
+}
+
+/// The table's directory, if the location is one of its metadata files, and else the location.
+pub fn table_root(location: Url) -> Url {
+    location.join("..").ok().filter(|_| is_iceberg_metadata(location.path())).unwrap_or(location)
 }
 
 /// A column and its type.
@@ -79,41 +115,4 @@ pub struct View {
     /// One SELECT statement. It may read tables and other views, declared in any order.
     #[schemars(length(min = 1))]
     pub sql: String,
-}
-
-/// The name of a declared table or view, resolved as SQL would resolve it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TableName {
-    pub schema: String,
-    pub table: String,
-}
-
-impl TableName {
-    pub fn parse(name: &str) -> Result<Self, String> {
-        let identifier = |part: &str| match part.strip_prefix('"').and_then(|part| part.strip_suffix('"')) {
-            Some(quoted) => quoted.to_owned(),
-            None => part.trim().to_ascii_lowercase(),
-        };
-        let parts: Vec<String> = name.split('.').map(identifier).collect();
-        let (schema, table) = match &parts[..] {
-            _ if parts.iter().any(|part| part.is_empty() || part.contains('"')) => None,
-            [table] => Some((DEFAULT_SCHEMA, table)),
-            [schema, table] => Some((schema.as_str(), table)),
-            _ => None,
-        }
-        .ok_or_else(|| format!("{name:?} is neither `table` nor `schema.table`"))?;
-        if BUILT_IN_SCHEMAS.contains(&schema) {
-            return Err(format!("the schema {schema:?} is built in; choose another"));
-        }
-        Ok(Self { schema: schema.to_owned(), table: table.clone() })
-    }
-}
-
-impl fmt::Display for TableName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.schema.as_str() {
-            DEFAULT_SCHEMA => f.write_str(&self.table),
-            schema => write!(f, "{schema}.{}", self.table),
-        }
-    }
 }

@@ -1,0 +1,195 @@
+//! From a location to the table that is there, of whichever kind.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use datafusion::catalog::TableProvider;
+use datafusion::common::{Result, plan_err};
+use datafusion::execution::SessionState;
+use querycluster_config::{Format, ICEBERG_METADATA, Storage, table_root};
+use url::Url;
+
+use super::files::{self, FileSpec, IsText, SchemaCache};
+use super::lake::{self, IcebergMetadata, LakeCaches, LakeTable, Root, Version, history_table, split_bucket};
+use crate::common::cache::{LruCache, hash_of};
+use crate::common::session_spec::Paths;
+use crate::io::storage::{Connections, DeclaredStores, LakeDirectory, ListingCache, Location, locate};
+
+const MAX_KNOWN_LOCATIONS: usize = 64 << 10;
+
+/// What a process keeps between queries to open tables quickly.
+pub(crate) struct TableCaches {
+    pub connections: Arc<Connections>,
+    pub listings: ListingCache,
+    pub schemas: SchemaCache,
+    pub lakes: Arc<LakeCaches>,
+    /// What each location last held: a lake table, or plain files. Opening it as that shows if it no longer does.
+    formats: LruCache<Option<Format>>,
+}
+
+impl TableCaches {
+    pub fn new(connections: Connections, metadata_bytes: usize) -> Self {
+        Self {
+            connections: Arc::new(connections),
+            listings: ListingCache::default(),
+            schemas: SchemaCache::default(),
+            lakes: Arc::new(LakeCaches::new(metadata_bytes)),
+            formats: LruCache::new(MAX_KNOWN_LOCATIONS),
+        }
+    }
+}
+
+/// What a statement wants of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reading {
+    Rows(Version),
+    History,
+}
+
+impl Reading {
+    pub const LATEST: Self = Self::Rows(Version::Latest);
+}
+
+/// The lake tables that a statement has opened, by location. It sees one state of each, under any name.
+#[derive(Default)]
+pub(crate) struct Snapshots(Mutex<HashMap<Url, Arc<dyn lake::Table>>>);
+
+pub(crate) struct Opened {
+    pub table: Arc<dyn TableProvider>,
+    pub partition_columns: Vec<String>,
+    /// That of a lake table, even if it is read as plain files.
+    pub lake_format: Option<Format>,
+}
+
+pub(crate) struct Opener<'a> {
+    pub storage: &'a [Storage],
+    /// They restrict a table that a user has named by its path. Any other grants its readers its location.
+    pub paths: Option<Paths>,
+    pub state: &'a SessionState,
+    pub caches: &'a TableCaches,
+    pub snapshots: &'a Snapshots,
+    pub is_text: IsText<'a>,
+}
+
+impl Opener<'_> {
+    pub async fn open(&self, spec: &FileSpec, reading: Reading) -> Result<Opened> {
+        let (url, holder) = locate(&spec.location, self.storage, self.paths.as_ref()).await?;
+        let stores = self.stores();
+        let location = Location::connect(url.clone(), &stores).await?;
+        let as_lake = async |format| self.lake(format, &location, &stores, reading).await;
+        if let Some(format) = spec.format.filter(|format| format.is_lake()) {
+            let opened = if spec.pattern.is_none() { as_lake(format).await? } else { None };
+            return opened.map_or_else(|| plan_err!("there is no {format} table at {}", spec.location), Ok);
+        }
+        let (may_be_lake, key) = (spec.format.is_none() && spec.pattern.is_none(), hash_of((&url, holder)));
+        if may_be_lake {
+            let format = match self.caches.formats.get(key) {
+                Some(known) => known,
+                None => location.lake_format().await?,
+            };
+            self.caches.formats.put(key, format, 1);
+            if let Some(format) = format
+                && let Some(opened) = as_lake(format).await?
+            {
+                return Ok(opened);
+            }
+        }
+        let mut listing = self
+            .caches
+            .listings
+            .get_or(&spec.location, holder, spec.refresh_interval, location.list())
+            .await?;
+        let lake_format = listing.lake_table.as_ref().map(|table| table.format);
+        match listing.lake_table.take() {
+            Some(LakeDirectory { path, format }) if may_be_lake => {
+                if path == *listing.url.prefix()
+                    && let Some(opened) = as_lake(format).await?
+                {
+                    self.caches.formats.put(key, Some(format), 1);
+                    return Ok(opened);
+                }
+                return plan_err!(
+                    "{}{path} is a {format} table, whose files include deleted rows; name that directory itself, or say \
+                     that the format is parquet to read every file",
+                    listing.url.object_store()
+                );
+            }
+            Some(LakeDirectory { path, format: Format::Iceberg }) if spec.format == Some(Format::Parquet) => {
+                let metadata = path.join(ICEBERG_METADATA);
+                listing.files.retain(|file| !file.location.prefix_matches(&metadata));
+            }
+            _ => {}
+        }
+        if reading != Reading::LATEST {
+            return plan_err!("only a Delta or Iceberg table has versions");
+        }
+        let granted = self.paths.is_none().then_some(url);
+        let table =
+            files::open(spec, &location, listing, granted, self.state, &self.caches.schemas, self.is_text)
+                .await?;
+        Ok(Opened { partition_columns: table.partition_columns(), table: Arc::new(table), lake_format })
+    }
+
+    /// A table whose metadata a catalog has given.
+    pub async fn open_iceberg(&self, metadata: Arc<IcebergMetadata>, reading: Reading) -> Result<Opened> {
+        let (Some(bucket), key) = split_bucket(metadata.location()) else {
+            return plan_err!("its location {:?} is not a URL", metadata.location());
+        };
+        let stores = self.stores();
+        let (url, _) = locate(stores.url_of(&bucket, key).as_str(), self.storage, None).await?;
+        let root = self.root(url, &stores).await?;
+        self.read(metadata, Format::Iceberg, root, reading).await
+    }
+
+    fn stores(&self) -> Arc<DeclaredStores> {
+        Arc::new(DeclaredStores::new(self.storage, &self.caches.connections, self.paths.clone()))
+    }
+
+    async fn root(&self, url: Url, stores: &Arc<DeclaredStores>) -> Result<Root> {
+        let location = Location::connect(url, stores).await?.as_directory()?;
+        Ok(Root { location, stores: Arc::clone(stores), caches: Arc::clone(&self.caches.lakes) })
+    }
+
+    async fn lake(
+        &self,
+        format: Format,
+        location: &Location,
+        stores: &Arc<DeclaredStores>,
+        reading: Reading,
+    ) -> Result<Option<Opened>> {
+        let root = self.root(table_root(location.url.get_url().clone()), stores).await?;
+        let mut key = location.as_directory()?.url.get_url().clone();
+        key.set_fragment(Some(&format.to_string()));
+        let opened = || self.snapshots.0.lock().expect("no panic while locked");
+        let known = opened().get(&key).cloned();
+        let table = match known {
+            Some(table) => table,
+            None => match lake::open(format, location, &root).await? {
+                Some(table) => Arc::clone(opened().entry(key).or_insert(table)),
+                None => return Ok(None),
+            },
+        };
+        self.read(table, format, root, reading).await.map(Some)
+    }
+
+    async fn read(
+        &self,
+        table: Arc<dyn lake::Table>,
+        format: Format,
+        root: Root,
+        reading: Reading,
+    ) -> Result<Opened> {
+        let lake_format = Some(format);
+        Ok(match reading {
+            Reading::History => Opened {
+                table: history_table(table.as_ref(), &root).await?,
+                partition_columns: Vec::new(),
+                lake_format,
+            },
+            Reading::Rows(version) => {
+                let table = LakeTable::new(table.snapshot(version, &root).await?, root, self.paths.is_none());
+                Opened { partition_columns: table.partition_columns(), table: Arc::new(table), lake_format }
+            }
+        })
+    }
+}

@@ -11,10 +11,8 @@ from random import Random
 import pyarrow as pa
 from deltalake import DeltaTable, convert_to_deltalake
 from pyarrow import parquet
-from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.table import StaticTable
 from pyiceberg.transforms import IdentityTransform
-from pyiceberg.typedef import Record
 
 from harness import local, tpch
 from harness.sql import rows_of
@@ -82,8 +80,12 @@ def many_delta_files(root: Path, size: int) -> Callable[[], pa.Table]:
     delta.commit(root, {"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}}, columns)
     stats = {"numRecords": len(SMALL), "minValues": {"id": 0}, "maxValues": {"id": 99}, "nullCount": {"id": 0}}
     for first in range(0, PARTITIONS, PARTITIONS_IN_A_COMMIT):
-        files = [(part, file) for part in range(first, first + PARTITIONS_IN_A_COMMIT) for file in small_files(root, part)]
-        delta.commit(root, *(delta.added(f"data/{file.name}", size, {"part": str(part)}, stats) for part, file in files))
+        files = [
+            (part, file) for part in range(first, first + PARTITIONS_IN_A_COMMIT) for file in small_files(root, part)
+        ]
+        delta.commit(
+            root, *(delta.added(f"data/{file.name}", size, {"part": str(part)}, stats) for part, file in files)
+        )
     DeltaTable(root).create_checkpoint()
     return lambda: DeltaTable(root).to_pyarrow_table(partitions=[("part", "=", "7")])
 
@@ -93,21 +95,19 @@ def many_iceberg_files(root: Path, size: int) -> Callable[[], pa.Table]:
     table.update_spec().add_field("part", IdentityTransform()).commit()
     names = table.schema().name_mapping.model_dump_json()
     table.transaction().set_properties({"schema.name-mapping.default": names}).commit_transaction()
-    same = {"content": DataFileContent.DATA, "file_format": FileFormat.PARQUET, "record_count": len(SMALL)}
     for first in range(0, PARTITIONS, PARTITIONS_IN_A_COMMIT):
         with table.transaction() as transaction, transaction.update_snapshot().fast_append() as append:
             for part in range(first, first + PARTITIONS_IN_A_COMMIT):
                 for path in small_files(root, part):
-                    own = {"file_path": f"file://{path}", "partition": Record(part), "file_size_in_bytes": size}
-                    file = DataFile.from_args(**same, **own)  # type: ignore[arg-type]
-                    file.spec_id = table.spec().spec_id
-                    append.append_data_file(file)
+                    append.append_data_file(iceberg.data_file(table, path, size, len(SMALL), part))
     return lambda: StaticTable.from_metadata(table.metadata_location).scan("part = 7").to_arrow()
 
 
 def many_files(folder: Path) -> None:
     parquet.write_table(SMALL, folder / "small.parquet")
-    print(heading("one partition of 100,000 files", "its writer's reader, s", "our first query to it", "a repeat to it"))
+    print(
+        heading("one partition of 100,000 files", "its writer's reader, s", "our first query to it", "a repeat to it")
+    )
     for name, write in {"Delta": many_delta_files, "Iceberg": many_iceberg_files}.items():
         theirs = write(folder / name, (folder / "small.parquet").stat().st_size)
         sql, samples = f"SELECT * FROM '{(folder / name).as_uri()}/' WHERE part = 7", []

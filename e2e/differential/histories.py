@@ -117,7 +117,11 @@ class IcebergWriter:
         self.table = iceberg.load(self.root)
 
     def partition(self) -> None:
-        choices = {"kind": ["identity", "truncate[1]"], "day": ["month", "identity"], "id": ["bucket[3]", "truncate[8]"]}
+        choices = {
+            "kind": ["identity", "truncate[1]"],
+            "day": ["month", "identity"],
+            "id": ["bucket[3]", "truncate[8]"],
+        }
         column = self.random.choice([*choices])
         source, spec = self.table.schema().find_field(column).field_id, self.table.spec()
         with self.table.update_spec() as update:

@@ -76,7 +76,7 @@ def added(path: str, size: int, partition: dict[str, str | None] | None, stats: 
 
 
 def live_files(root: Path) -> list[Action]:
-    files = {}
+    files: dict[str, Action] = {}
     for path in commits(root):
         actions = [json.loads(line) for line in path.read_text().splitlines()]
         for action in sorted(actions, key=lambda action: "add" in action):

@@ -14,12 +14,14 @@ from pyarrow import parquet
 from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.io import load_file_io
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
 from pyiceberg.serializers import ToOutputFile
 from pyiceberg.table import CommitTableResponse, StaticTable, Table
 from pyiceberg.table.metadata import TableMetadata, new_table_metadata
 from pyiceberg.table.sorting import UNSORTED_SORT_ORDER
 from pyiceberg.table.update import update_table_metadata
+from pyiceberg.typedef import Record
 
 from . import vectors
 
@@ -45,6 +47,9 @@ class _Files(NoopCatalog):
         ToOutputFile.table_metadata(metadata, load_file_io(self.properties, location).new_output(location))
         return location
 
+    def load_table(self, identifier: Any) -> Table:
+        return load(local(self.properties["location"]))
+
     def commit_table(self, table: Table, requirements: Any, updates: Any) -> CommitTableResponse:
         metadata = update_table_metadata(table.metadata, updates, metadata_location=table.metadata_location)
         location = self.save(metadata, int(table.metadata_location.rpartition("/")[2][:5]) + 1)
@@ -55,8 +60,16 @@ def create(location: Path | str, schema: pa.Schema, version: int = 2, **store: s
     url = f"file://{location}" if isinstance(location, Path) else location
     columns, properties = Catalog._convert_schema_if_needed(schema), {"format-version": str(version)}
     metadata = new_table_metadata(columns, UNPARTITIONED_PARTITION_SPEC, UNSORTED_SORT_ORDER, url, properties)
-    catalog = _Files("files", **store)
+    catalog = _Files("files", location=url, **store)
     return Table(("test", "t"), metadata, catalog.save(metadata, 0), load_file_io(store, url), catalog)
+
+
+def data_file(table: Table, path: Path, size: int, rows: int, partition: Any) -> DataFile:
+    """An entry for a file that pyiceberg has not written."""
+    kind: Entry = {"content": DataFileContent.DATA, "file_format": FileFormat.PARQUET, "partition": Record(partition)}
+    file = DataFile.from_args(**kind, file_path=f"file://{path}", file_size_in_bytes=size, record_count=rows)
+    file.spec_id = table.spec().spec_id
+    return file
 
 
 def newest(root: Path) -> Path:
@@ -65,7 +78,7 @@ def newest(root: Path) -> Path:
 
 def load(root: Path) -> Table:
     found = StaticTable.from_metadata(f"file://{newest(root)}")
-    return Table(("test", "t"), found.metadata, found.metadata_location, found.io, _Files("files"))
+    return Table(("test", "t"), found.metadata, found.metadata_location, found.io, _Files("files", location=str(root)))
 
 
 def edit(root: Path, change: Callable[[Entry], object]) -> None:
@@ -96,7 +109,8 @@ def write_avro(path: Path, schema: Entry, metadata: dict[str, str], records: lis
 
 def current_snapshot(root: Path) -> Entry:
     metadata = json.loads(newest(root).read_text())
-    return next(own for own in metadata["snapshots"] if own["snapshot-id"] == metadata["current-snapshot-id"])
+    snapshots: list[Entry] = metadata["snapshots"]
+    return next(own for own in snapshots if own["snapshot-id"] == metadata["current-snapshot-id"])
 
 
 def _commit_deletes(root: Path, deletes_for: Callable[[list[Entry]], list[Entry]]) -> None:

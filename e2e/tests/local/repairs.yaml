@@ -729,6 +729,15 @@
     - sql: SELECT 1 | 2 & 0
       rows: ['0']
 
+- name: a constant key of a map
+  repair: repairs/map_keys.rs
+  datafusion: Invalid comparison operation
+  cases:
+    - sql: SELECT m[1], m[2] FROM (SELECT map([column1::int], [7]) AS m FROM (VALUES (1)))
+      rows: [7 | NULL]
+    - sql: SELECT m['a'] FROM (SELECT map([column1::varchar], [7]) AS m FROM (VALUES ('a')))
+      rows: ['7']
+
 - name: underscores in a number
   repair: sql/parse.rs
   datafusion: ['1']

@@ -119,17 +119,27 @@ def test_every_type(anywhere, folder):
 
 @pytest.mark.parametrize(
     "value",
-    [True, 0.5, Decimal("-1.25"), date(1969, 1, 2), time(1, 2), datetime(2026, 1, 2, tzinfo=UTC), b"\xff", uuid.UUID(int=32 << 120)],
+    [True, 0.5, Decimal("-1.25"), date(1969, 1, 2), time(1, 2), datetime(2026, 1, 2, tzinfo=UTC), b"\xff"],
     ids=lambda value: type(value).__name__,
 )
 def test_a_partition_of_any_type(anywhere, folder, value):
-    values = pa.array([value.bytes, None], pa.uuid()) if isinstance(value, uuid.UUID) else pa.array([value, None])
-    rows = pa.table({"id": [1, 2], "v": values})
+    rows = pa.table({"id": [1, 2], "v": [value, None]})
     table = iceberg.create(folder, rows.schema)
     partition(table, "v")
     table.append(rows)
-    expected = value.bytes if isinstance(value, uuid.UUID) else value
-    assert anywhere.rows(f"FROM {at(folder)} WHERE v IS NOT NULL") == [(1, expected)]
+    assert anywhere.rows(f"FROM {at(folder)} WHERE v IS NOT NULL") == [(1, value)]
+
+
+def test_a_partition_of_uuids(anywhere, folder):
+    value = uuid.UUID(int=32 << 120).bytes
+    table = iceberg.create(folder, pa.schema({"id": pa.int64(), "v": pa.uuid()}))
+    partition(table, "v")
+    # pyiceberg cannot group rows by a UUID.
+    parquet.write_table(pa.table([[1]], pa.schema([table.schema().as_arrow().field("id")])), folder / "a.parquet")
+    file = iceberg.data_file(table, folder / "a.parquet", (folder / "a.parquet").stat().st_size, 1, value)
+    with table.transaction() as transaction, transaction.update_snapshot().fast_append() as append:
+        append.append_data_file(file)
+    assert anywhere.rows(f"FROM {at(folder)}") == [(1, value)]
 
 
 def test_columns_are_found_by_their_ids(anywhere, folder):
@@ -242,8 +252,8 @@ TIMES = [datetime(1969, 12, 31, 23, 30), datetime(2024, 2, 29, 1), datetime(2026
     [
         *[(name, TIMES) for name in ["identity", "year", "month", "day", "hour", "bucket[64]"]],
         *[(name, [time.date() for time in TIMES]) for name in ["year", "day", "bucket[64]"]],
-        *[(name, [-11, 3, 25]) for name in ["identity", "truncate[10]", "bucket[64]"]],
-        *[(name, ["a/b c", "é%41", "zz"]) for name in ["identity", "truncate[1]", "bucket[64]"]],
+        *[(name, [-11, 3, 26]) for name in ["identity", "truncate[10]", "bucket[64]"]],
+        *[(name, ["a/b c", "zz", "é%41"]) for name in ["identity", "truncate[1]", "bucket[64]"]],
         *[(name, [Decimal(text) for text in ["-1.25", "0.50", "3.75"]]) for name in ["truncate[50]", "bucket[64]"]],
     ],
     ids=lambda part: type(part[0]).__name__ if isinstance(part, list) else part,

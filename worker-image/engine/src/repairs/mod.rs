@@ -12,6 +12,7 @@ mod expressions;
 mod functions;
 mod grouping_sets;
 mod interval_keys;
+mod map_keys;
 mod null_keys;
 mod null_peers;
 mod ordered;
@@ -83,6 +84,7 @@ pub(crate) fn add_rules(builder: &mut SessionStateBuilder) {
     let has_zone = builder.config().get_or_insert_default().options().execution.time_zone.is_some();
     *builder.type_planner() = Some(Arc::new(coercion::SqlTypes { has_zone }));
     builder.expr_planners().get_or_insert_default().push(Arc::new(differences::CrossZoneDifference));
+    builder.expr_planners().get_or_insert_default().insert(0, Arc::new(map_keys::TypedMapKeys));
     let planners = builder.relation_planners().get_or_insert_default();
     planners.insert(0, Arc::new(unique_keys::SoundKeys));
     planners.push(Arc::new(sample::Samples));

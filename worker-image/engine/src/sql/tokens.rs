@@ -233,6 +233,16 @@ fn keyword(words: &Words, position: usize) -> Option<Vec<Edit>> {
             named.extend(["TIMESTAMP", "AS", "OF", HISTORY_MARKER].map(Token::make_keyword));
             Some(vec![(position, all_from()), (position + 1, Vec::new()), (last, named)])
         }
+        // DuckDB's `FILTER (condition)`.
+        FILTER
+            if *words.at(before) == Token::RParen
+                && *words.at(position + 1) == Token::LParen
+                && words.keyword(position + 2) != WHERE
+                && *words.at(words.end_where(position + 2, |at| *words.at(at) == Token::Comma))
+                    != Token::Comma =>
+        {
+            Some(vec![(position + 1, vec![Token::LParen, Token::make_keyword("WHERE")])])
+        }
         TABLE if words.begins_statement(position) => Some(vec![(position, all_from())]),
         DESCRIBE | DESC
             if words.begins_statement(position)

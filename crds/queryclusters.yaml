@@ -34,11 +34,89 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A distributed SQL endpoint over Parquet, CSV and JSON files.
+        description: >-
+          A distributed SQL endpoint over Delta and Iceberg tables, and Parquet, CSV and
+          JSON files.
         properties:
           spec:
             description: "A distributed SQL endpoint: a coordinator that serves Arrow Flight SQL, and its workers."
             properties:
+              catalogs:
+                description: Directories and Iceberg REST catalogs, whose tables need no entry of their own.
+                items:
+                  description: A place that lists tables. Their names are `catalog.schema.table`.
+                  properties:
+                    credentialsSecret:
+                      description: "For `iceberg`: a Secret with the key `token`, or with `client-id` and `client-secret`."
+                      maxLength: 253
+                      nullable: true
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                    location:
+                      description: "For `directory`: a URL inside `storage`, under which each SCHEMA/TABLE/ is a table."
+                      maxLength: 2048
+                      nullable: true
+                      type: string
+                    name:
+                      description: Lower-case letters, digits, `_` and `-`. Declared tables are in `main`.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    rowFilters:
+                      description: >-
+                        As a table's rowFilter. A row must pass every filter whose pattern matches its
+                        table.
+                      items:
+                        properties:
+                          filter:
+                            description: >-
+                              An SQL condition on the table's columns. A table that lacks one of them cannot
+                              be read.
+                            minLength: 1
+                            type: string
+                          tables:
+                            description: "`schema.table`, `schema.*` or `*`, in any case."
+                            type: string
+                        required:
+                        - filter
+                        - tables
+                        type: object
+                      type: array
+                    scope:
+                      description: "For `iceberg`: the OAuth scope to ask for. Default: catalog."
+                      nullable: true
+                      type: string
+                    tokenUri:
+                      description: "For `iceberg`: where a client id and secret are exchanged for a token. Default: the server's /v1/oauth/tokens."
+                      nullable: true
+                      type: string
+                    type:
+                      description: "`directory`, or `iceberg` for an Iceberg REST catalog."
+                      enum:
+                      - directory
+                      - iceberg
+                      type: string
+                    uri:
+                      description: "For `iceberg`: the server's URL, without /v1. Its tables' files must be inside `storage`."
+                      maxLength: 2048
+                      nullable: true
+                      type: string
+                    warehouse:
+                      description: "For `iceberg`: which of the server's warehouses is meant."
+                      nullable: true
+                      type: string
+                    writable:
+                      description: Allows statements to change its tables. No statement does so yet.
+                      type: boolean
+                  required:
+                  - name
+                  - type
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               coordinator:
                 description: The pods that take queries and plan them.
                 nullable: true
@@ -186,8 +264,9 @@ spec:
                           type: array
                         tables:
                           description: |-
-                            The declared tables and views that may be read: `name`, `schema.name`, `schema.*` or `*`.
-                            Absent: all of them. A view may read what its users may not.
+                            The tables and views that may be read: `name`, `schema.name`, `schema.*` or `*` for declared ones,
+                            and `catalog.schema.name`, `catalog.schema.*` or `catalog.*`. Absent: all that are declared.
+                            A view may read what its users may not.
                           items:
                             type: string
                           nullable: true
@@ -571,11 +650,15 @@ spec:
                         type: object
                       type: array
                     format:
-                      description: "The format of the files: parquet, csv or json. Absent: taken from their extension."
+                      description: |-
+                        parquet, csv, json, delta or iceberg. Absent: a Delta or Iceberg table is recognised, and other
+                        files go by their extension.
                       enum:
                       - parquet
                       - csv
                       - json
+                      - delta
+                      - iceberg
                       - null
                       nullable: true
                       type: string
@@ -852,7 +935,9 @@ spec:
             nullable: true
             properties:
               conditions:
-                description: Ready, ConfigValid, CoordinatorReady, WorkersReady and Progressing.
+                description: >-
+                  Ready, ConfigValid, CoordinatorReady, WorkersReady and Progressing, and
+                  CatalogsReady if there are catalogs.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

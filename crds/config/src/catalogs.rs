@@ -64,8 +64,17 @@ pub struct RowFilter {
 
 impl Catalog {
     pub fn row_filters_of(&self, table: &TableName) -> Vec<&str> {
-        let matches =
-            |own: &&RowFilter| self.pattern(own).is_ok_and(|pattern| pattern.matches_in_any_case(table));
+        // A filter for all of a namespace covers those within it, or a new one would be served unfiltered.
+        let outer = table.schema.match_indices('.').filter(|_| self.kind == CatalogKind::Iceberg);
+        let outer = outer.map(|(end, _)| TableName {
+            schema: table.schema[..end].to_owned(),
+            table: "*".to_owned(),
+            ..table.clone()
+        });
+        let names: Vec<_> = outer.chain([table.clone()]).collect();
+        let matches = |own: &&RowFilter| {
+            self.pattern(own).is_ok_and(|pattern| names.iter().any(|name| pattern.matches_in_any_case(name)))
+        };
         self.row_filters.iter().filter(matches).map(|own| own.filter.as_str()).collect()
     }
 

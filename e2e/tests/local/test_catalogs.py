@@ -138,6 +138,8 @@ def test_show_and_use(admin):
     assert admin.column("SELECT DISTINCT table_catalog FROM wh.information_schema.tables") == ["wh"]
     sql = "USE secret.hr; SELECT count(*) FROM pay, sales.orders, main.public.payroll, system.workers"
     assert admin.value(sql) == 12
+    view = "USE secret.sales; CREATE VIEW main.public.v AS SELECT sum(id) FROM orders"
+    assert admin.value(f"{view}; USE prod.sales; FROM main.public.v") == 5
     assert "schema 'wh.nothing' not found" in refusal(admin, "USE wh.nothing; SELECT 1")
     assert "SQL cannot change the catalog" in refusal(admin, "USE wh.hr; CREATE TABLE x AS SELECT 1; SELECT 1")
     with admin.connect(cookies=True) as connection, connection.cursor() as cursor:
@@ -200,7 +202,8 @@ def test_row_filters_hold_for_every_version_and_spelling(admin, ann, root):
         assert client.column("SELECT id FROM wh.sales.orders") == [2]
         assert client.value("SELECT count(*) FROM wh.sales.orders VERSION AS OF 0") == 2
         assert client.value("SELECT count(*) FROM prod.sales.orders") == 2
-    assert admin.with_headers({"x-qc-profile": "acme"}).value('SELECT count(*) FROM prod."SALES".orders') == 2
+    for table in ['"SALES".orders', "sales.eu.north.orders"]:
+        assert admin.with_headers({"x-qc-profile": "acme"}).value(f"SELECT count(*) FROM prod.{table}") == 2
     assert "not found" in refusal(ann, 'FROM wh.sales."../hr/pay"')
     assert "files_skipped" not in str(ann.rows("EXPLAIN FROM wh.sales.orders WHERE id = 3"))
     assert "rowFilter" in refusal(ann, f"FROM '{root.as_uri()}/wh/sales/orders/'")

@@ -62,6 +62,22 @@ def test_parquet_means_every_file_and_a_parent_directory_is_refused(client, edit
         all_ids(client, at(edited.parent / "parent"))
 
 
+@pytest.mark.parametrize("part", ["t/day=1/", "t/day=1", "t/*/*.parquet", "*/"])
+def test_a_part_of_a_table_is_not_taken_for_plain_files(client, folder, part):
+    write_deltalake(folder / "t", pa.table({"id": [1, 2], "day": [1, 1]}), partition_by=["day"])
+    (folder / "beside.csv").write_text("id\n7\n")
+    with pytest.raises(Error, match="include deleted rows"):
+        client.rows(f"FROM '{folder.as_uri()}/{part}'")
+    assert client.rows(f"FROM '{folder.as_uri()}/*.csv'") == [(7,)]
+
+
+@pytest.mark.parametrize("pushdown", ["false", "true"])
+def test_a_condition_on_a_structs_field_holds(anywhere, folder, pushdown):
+    write_deltalake(folder, pa.table({"id": [1, 2], "s": [{"x": 1}, {"x": 2}]}))
+    client = anywhere.with_headers({"x-qc-set-datafusion.execution.parquet.pushdown_filters": pushdown})
+    assert client.column(f"SELECT id FROM {at(folder)} WHERE s.x = 2") == [2]
+
+
 def test_a_location_may_change_its_kind_and_its_table(client, folder):
     parquet.write_table(ids(7), folder / "plain.parquet")
     assert all_ids(client, at(folder)) == [7]

@@ -378,10 +378,12 @@ impl Loader<'_> {
                 };
                 self.view(plan, sql.clone())
             }
-            Definition::View(statement) => {
+            Definition::View(statement, defaults) => {
+                let mut state = self.state.clone();
+                let current = &mut state.config_mut().options_mut().catalog;
+                [current.default_catalog, current.default_schema] = defaults.clone();
                 let Statement::Statement(create) = statement.as_ref() else { unreachable!("a CREATE VIEW") };
-                match self.plan_within(self.state, Author::Caller, statement.as_ref().clone(), within).await?
-                {
+                match self.plan_within(&state, Author::Caller, statement.as_ref().clone(), within).await? {
                     LogicalPlan::Ddl(DdlStatement::CreateView(view)) => {
                         self.view(Arc::unwrap_or_clone(view.input), create.to_string())
                     }

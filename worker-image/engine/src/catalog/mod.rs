@@ -36,8 +36,8 @@ pub(crate) enum Definition {
     DeclaredTable(Table),
     DeclaredView(String),
     Files(FileSpec),
-    /// A `CREATE VIEW` statement.
-    View(Box<Statement>),
+    /// A `CREATE VIEW` statement, with the default catalog and schema that it was made under.
+    View(Box<Statement>, [String; 2]),
     Memory(Arc<dyn TableProvider>),
 }
 

@@ -16,7 +16,10 @@ impl ExprPlanner for TypedMapKeys {
     ) -> Result<PlannerResult<RawFieldAccessExpr>> {
         let key = match &mut access.field_access {
             GetFieldAccess::NamedStructField { name } => Some(name),
-            GetFieldAccess::ListIndex { key } if let Expr::Literal(value, _) = &mut **key => Some(value),
+            GetFieldAccess::ListIndex { key } => match &mut **key {
+                Expr::Literal(value, _) => Some(value),
+                _ => None,
+            },
             _ => None,
         };
         if let Some(key) = key

@@ -34,7 +34,9 @@ impl SqlSession {
                 let Some(name) = self.free_name(&create.name, create.or_replace, false)? else {
                     return Ok(());
                 };
-                (name, Definition::View(Box::new(statement)))
+                let current = &self.loader().state.config_options().catalog;
+                let defaults = [current.default_catalog.clone(), current.default_schema.clone()];
+                (name, Definition::View(Box::new(statement), defaults))
             }
             DdlStatement::CreateMemoryTable(create) => {
                 let Some(name) = self.free_name(&create.name, create.or_replace, create.if_not_exists)?

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use datafusion::catalog::TableProvider;
-use datafusion::common::{Result, plan_err};
+use datafusion::common::{DataFusionError, Result, plan_datafusion_err, plan_err};
 use datafusion::execution::SessionState;
 use querycluster_config::{Format, ICEBERG_METADATA, Storage, table_root};
 use url::Url;
@@ -12,8 +12,11 @@ use url::Url;
 use super::files::{self, FileSpec, IsText, SchemaCache};
 use super::lake::{self, IcebergMetadata, LakeCaches, LakeTable, Root, Version, history_table, split_bucket};
 use crate::common::cache::{LruCache, hash_of};
+use crate::common::library_text::is_forbidden;
 use crate::common::session_spec::Paths;
-use crate::io::storage::{Connections, DeclaredStores, LakeDirectory, ListingCache, Location, locate};
+use crate::io::storage::{
+    Connections, DeclaredStores, LakeDirectory, Listing, ListingCache, Location, locate,
+};
 
 const MAX_KNOWN_LOCATIONS: usize = 64 << 10;
 
@@ -81,14 +84,9 @@ impl Opener<'_> {
             let opened = if spec.pattern.is_none() { as_lake(format).await? } else { None };
             return opened.map_or_else(|| plan_err!("there is no {format} table at {}", spec.location), Ok);
         }
-        let (may_be_lake, key) = (spec.format.is_none() && spec.pattern.is_none(), hash_of((&url, holder)));
+        let may_be_lake = spec.format.is_none() && spec.pattern.is_none();
         if may_be_lake {
-            let format = match self.caches.formats.get(key) {
-                Some(known) => known,
-                None => location.lake_format().await?,
-            };
-            self.caches.formats.put(key, format, 1);
-            if let Some(format) = format
+            if let Some(format) = self.lake_format(&location, holder).await?
                 && let Some(opened) = as_lake(format).await?
             {
                 return Ok(opened);
@@ -99,26 +97,26 @@ impl Opener<'_> {
             .listings
             .get_or(&spec.location, holder, spec.refresh_interval, location.list())
             .await?;
-        let lake_format = listing.lake_table.as_ref().map(|table| table.format);
-        match listing.lake_table.take() {
+        let lake_format = listing.lake_tables.first().map(|table| table.format);
+        match listing.lake_tables.first().cloned() {
             Some(LakeDirectory { path, format }) if may_be_lake => {
                 if path == *listing.url.prefix()
                     && let Some(opened) = as_lake(format).await?
                 {
-                    self.caches.formats.put(key, Some(format), 1);
+                    self.caches.formats.put(hash_of((&url, holder)), Some(format), 1);
                     return Ok(opened);
                 }
-                return plan_err!(
-                    "{}{path} is a {format} table, whose files include deleted rows; name that directory itself, or say \
-                     that the format is parquet to read every file",
-                    listing.url.object_store()
-                );
+                return Err(not_plain_files(format!("{}{path}", listing.url.object_store()), format));
             }
             Some(LakeDirectory { path, format: Format::Iceberg }) if spec.format == Some(Format::Parquet) => {
                 let metadata = path.join(ICEBERG_METADATA);
                 listing.files.retain(|file| !file.location.prefix_matches(&metadata));
             }
             _ => {}
+        }
+        files::keep_matches(spec, &mut listing)?;
+        if spec.format.is_none() && listing.url.is_collection() {
+            self.check_no_part_of_lake(&listing, holder).await?;
         }
         if reading != Reading::LATEST {
             return plan_err!("only a Delta or Iceberg table has versions");
@@ -128,6 +126,38 @@ impl Opener<'_> {
             files::open(spec, &location, listing, granted, self.state, &self.caches.schemas, self.is_text)
                 .await?;
         Ok(Opened { partition_columns: table.partition_columns(), table: Arc::new(table), lake_format })
+    }
+
+    async fn lake_format(&self, location: &Location, holder: &Storage) -> Result<Option<Format>> {
+        let key = hash_of((location.url.get_url(), holder));
+        if let Some(known) = self.caches.formats.get(key) {
+            return Ok(known);
+        }
+        let format = location.lake_format().await?;
+        self.caches.formats.put(key, format, 1);
+        Ok(format)
+    }
+
+    /// A pattern may match a table's files, and a directory may be one of its partitions.
+    async fn check_no_part_of_lake(&self, listing: &Listing, holder: &Storage) -> Result<()> {
+        let parquet = || listing.files.iter().filter(|file| file.location.extension() == Some("parquet"));
+        let has_a_file =
+            |table: &&LakeDirectory| parquet().any(|file| file.location.prefix_matches(&table.path));
+        if let Some(LakeDirectory { path, format }) = listing.lake_tables.iter().find(has_a_file) {
+            return Err(not_plain_files(format!("{}{path}", listing.url.object_store()), *format));
+        }
+        let Some(root) = possible_root(listing.url.get_url())
+            .filter(|root| holder.contains(root) && parquet().next().is_some())
+        else {
+            return Ok(());
+        };
+        let stores = DeclaredStores::new(self.storage, &self.caches.connections, None);
+        match self.lake_format(&Location::connect(root.clone(), &stores).await?, holder).await {
+            Ok(Some(format)) => Err(not_plain_files(root, format)),
+            // The store's keys may be for this directory alone.
+            Err(error) if !is_forbidden(&error) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// A table whose metadata a catalog has given.
@@ -192,4 +222,20 @@ impl Opener<'_> {
             }
         })
     }
+}
+
+/// The directory above, if this one is named as a lake table's partitions or Iceberg's `data` are.
+fn possible_root(directory: &Url) -> Option<Url> {
+    let mut names: Vec<_> = directory.path_segments()?.filter(|name| !name.is_empty()).collect();
+    let depth = names.len();
+    while names.pop_if(|name| name.contains('=')).is_some() {}
+    names.pop_if(|name| *name == "data");
+    (names.len() < depth).then(|| directory.join(&"../".repeat(depth - names.len())).ok())?
+}
+
+fn not_plain_files(table: impl std::fmt::Display, format: Format) -> DataFusionError {
+    plan_datafusion_err!(
+        "{table} is a {format} table, whose files include deleted rows; name that directory itself, or say that the \
+         format is parquet to read every file"
+    )
 }

@@ -17,8 +17,8 @@ pub(crate) struct LakeDirectory {
 }
 
 impl LakeDirectory {
-    /// The outermost among the files under `root`. A table that is both is Delta.
-    pub(super) fn among(files: &[ObjectMeta], root: &Path) -> Option<Self> {
+    /// Of the files under `root`, the outermost first. A table that is both is Delta first.
+    pub(super) fn among(files: &[ObjectMeta], root: &Path) -> Vec<Self> {
         let table_of = |file: &ObjectMeta| {
             let format = match file.location.as_ref().rsplit('/').nth(1)? {
                 DELTA_LOG => Format::Delta,
@@ -28,10 +28,10 @@ impl LakeDirectory {
             let path = file.location.parent()?.parent()?;
             (!super::listing::is_hidden(root, &path)).then_some(Self { path, format })
         };
-        files
-            .iter()
-            .filter_map(table_of)
-            .min_by_key(|table| (table.path.as_ref().len(), table.format != Format::Delta))
+        let mut tables: Vec<_> = files.iter().filter_map(table_of).collect();
+        tables.dedup();
+        tables.sort_by_key(|table| (table.path.as_ref().len(), table.format != Format::Delta));
+        tables
     }
 }
 

@@ -33,8 +33,8 @@ pub(crate) struct Listing {
     pub url: ListingTableUrl,
     /// In name order.
     pub files: Vec<ObjectMeta>,
-    /// A Delta or Iceberg table that is here, or further down.
-    pub lake_table: Option<LakeDirectory>,
+    /// The Delta and Iceberg tables that are here or further down, the outermost first.
+    pub lake_tables: Vec<LakeDirectory>,
 }
 
 impl Location {
@@ -62,7 +62,7 @@ impl Location {
     /// The file that this names or, if there is none, the data files under it.
     pub async fn list(&self) -> Result<Listing> {
         if let Some(file) = self.file().await? {
-            return Ok(Listing { url: self.url.clone(), files: vec![file], lake_table: None });
+            return Ok(Listing { url: self.url.clone(), files: vec![file], lake_tables: Vec::new() });
         }
         // A listing is not a snapshot: a swap can begin, and even end, while it runs.
         let mut earlier: Option<Listing> = None;
@@ -85,12 +85,12 @@ impl Location {
         let root = self.url.prefix();
         let mut files: Vec<ObjectMeta> = self.store.list(Some(root)).try_collect().await.map_err(explain)?;
         let Some(swapping) = self.files_being_swapped(&files).await? else { return Ok(None) };
-        let lake_table = LakeDirectory::among(&files, root);
+        let lake_tables = LakeDirectory::among(&files, root);
         files.retain(|file| {
             file.size > 0 && !is_hidden(root, &file.location) && !swapping.contains(file.location.as_ref())
         });
         files.sort_by(|a, b| a.location.cmp(&b.location));
-        Ok(Some(Listing { url: self.as_directory()?.url, files, lake_table }))
+        Ok(Some(Listing { url: self.as_directory()?.url, files, lake_tables }))
     }
 
     /// `None` if a swap has moved on since `listed` was taken.

@@ -96,8 +96,11 @@ mod tests {
         ] {
             let mut state = State { invalidated_at: Some(start + ms(invalidated_at)), ..State::default() };
             let files = vec![PartitionedFile::new("t/a", 1).object_meta];
-            let listing =
-                Listing { url: ListingTableUrl::parse("s3://lake/t/").unwrap(), files, lake_table: None };
+            let listing = Listing {
+                url: ListingTableUrl::parse("s3://lake/t/").unwrap(),
+                files,
+                lake_tables: Vec::new(),
+            };
             let kept = Entry { begun_at: start + ms(100), max_age: ms(1000), listing };
             state.offer("t".to_owned(), kept, start + ms(ended_at));
             let used = state.get("t", ms(asked_max_age), start + ms(asked_at));

@@ -225,16 +225,7 @@ fn reader_options<'a>(
     options.into_iter().map(|(key, value)| (name(key), value.clone())).collect()
 }
 
-/// `granted_location` is that of a table whose readers need no grant for it.
-pub(super) async fn open(
-    spec: &FileSpec,
-    location: &Location,
-    mut listing: Listing,
-    granted_location: Option<Url>,
-    state: &SessionState,
-    schemas: &SchemaCache,
-    is_text: IsText<'_>,
-) -> Result<FileTable> {
+pub(super) fn keep_matches(spec: &FileSpec, listing: &mut Listing) -> Result<()> {
     let root = listing.url.prefix().as_ref();
     if let Some(pattern) = &spec.pattern {
         listing.files.retain(|file| {
@@ -244,9 +235,23 @@ pub(super) async fn open(
             return plan_err!("no file at {} matches {pattern}", spec.location);
         }
     }
+    Ok(())
+}
+
+/// `granted_location` is that of a table whose readers need no grant for it.
+pub(super) async fn open(
+    spec: &FileSpec,
+    location: &Location,
+    listing: Listing,
+    granted_location: Option<Url>,
+    state: &SessionState,
+    schemas: &SchemaCache,
+    is_text: IsText<'_>,
+) -> Result<FileTable> {
     if listing.files.is_empty() && (spec.columns.is_empty() || spec.format.is_none()) {
         return plan_err!("there are no files at {}", spec.location);
     }
+    let root = listing.url.prefix().as_ref();
     let paths: Vec<&str> = listing.files.iter().map(|file| file.location.as_ref()).collect();
     let relative: Vec<&str> = paths.iter().map(|path| path[root.len()..].trim_start_matches('/')).collect();
     let explain = |why| plan_datafusion_err!("in {}, {why}", spec.location);

@@ -23,6 +23,7 @@ use querycluster_config::{Format, Storage, did_you_mean};
 
 use self::csv_quotes::Quoting;
 use self::swap::{Staging, Target, WriteMode};
+use crate::common::library_text::is_forbidden;
 use crate::io::file_kind::{FileKind, extension_of, format_named};
 use crate::io::storage::{DeclaredStores, Location, SessionPaths, locate_target};
 use crate::tables::files::{Append, SchemaCache};
@@ -95,8 +96,11 @@ impl Write {
 
     /// Refuses, before any work is done, a write that could not be swapped in.
     pub async fn check_target(&self, state: &SessionState) -> Result<()> {
-        lake_guard::check_parents(self.target.location.url.get_url(), &DeclaredStores::of(state)).await?;
-        self.target.existing_files().await.map(drop)
+        let existing = self.target.existing_files().await;
+        if !existing.as_ref().is_err_and(is_forbidden) {
+            lake_guard::check_parents(self.target.location.url.get_url(), &DeclaredStores::of(state)).await?;
+        }
+        existing.map(drop)
     }
 
     /// Returns the number of rows written.

@@ -61,7 +61,7 @@ impl Target {
     pub async fn existing_files(&self) -> Result<Vec<Path>> {
         let url = &self.location.url;
         let listing = self.location.list().await?;
-        if let Some(table) = &listing.lake_table {
+        if let Some(table) = listing.lake_tables.first() {
             return Err(super::lake_guard::refusal(
                 format!("{}{}", url.object_store(), table.path),
                 table.format,

@@ -131,3 +131,128 @@
   duckdb: SELECT 1
 - sql: SET TIME ZONE 'America/New_York'; SELECT epoch_ms(TIMESTAMP '2024-01-01'), epoch_us(TIMESTAMPTZ '2024-01-01')
   duckdb: SELECT 1704067200000, 1704085200000000
+
+# Less common syntax
+- engine: trino
+  sql: SELECT id, CAST(ROW(name, country) AS ROW(name VARCHAR, country VARCHAR)) AS who FROM customers
+  duckdb: 'SELECT id, {''name'': name, ''country'': country} AS who FROM customers'
+- engine: trino
+  sql: SELECT id, created_at + INTERVAL '1 12' DAY TO HOUR AS due FROM orders
+  duckdb: SELECT id, created_at + INTERVAL 36 HOUR AS due FROM orders
+- engine: spark
+  sql: SELECT id, pos, tag FROM customers LATERAL VIEW OUTER posexplode(tags) t AS pos, tag
+  duckdb: SELECT id, pos, tag FROM customers LEFT JOIN LATERAL (SELECT generate_subscripts(tags, 1) - 1 AS pos, unnest(tags)
+    AS tag) ON true
+- engine: spark
+  sql: SELECT id, device, n FROM events LATERAL VIEW json_tuple(payload, 'device', 'n') j AS device, n
+  duckdb: SELECT id, payload->>'device', payload->>'n' FROM events
+- engine: spark
+  sql: 'SELECT id, from_json(payload, ''user STRUCT<id: INT, plan: STRING>'').user.plan AS plan FROM events'
+  duckdb: SELECT id, payload->>'$.user.plan' AS plan FROM events
+- engine: spark
+  sql: SELECT id, transform(scores, (x, i) -> x * i) AS weighted FROM events
+  duckdb: 'SELECT id, list_transform(scores, lambda x, i: x * (i - 1)) AS weighted FROM events'
+- engine: spark
+  sql: SELECT id, overlay(email PLACING '***' FROM 2 FOR 3) AS masked FROM customers
+  duckdb: SELECT id, left(email, 1) || '***' || substr(email, 5) AS masked FROM customers
+- engine: spark
+  sql: SELECT id, sha2(concat_ws('|', name, email), 256) AS row_hash FROM customers
+  duckdb: SELECT id, sha256(concat_ws('|', name, email)) AS row_hash FROM customers
+- engine: spark
+  sql: SELECT id, decode(status, 'paid', 1, 'shipped', 2, 0) AS stage FROM orders
+  duckdb: SELECT id, CASE status WHEN 'paid' THEN 1 WHEN 'shipped' THEN 2 ELSE 0 END AS stage FROM orders
+- engine: spark
+  sql: SELECT id, created_at + INTERVAL 2 DAYS 3 HOURS AS promise FROM orders
+  duckdb: SELECT id, created_at + INTERVAL '2 days 3 hours' AS promise FROM orders
+- engine: spark
+  sql: SELECT * FROM (SELECT customer_id, status, amount FROM orders) PIVOT (sum(amount) AS total, max(amount) AS top
+    FOR status IN ('paid' AS p, 'shipped' AS s))
+  duckdb: SELECT customer_id, sum(amount) FILTER (status = 'paid'), max(amount) FILTER (status = 'paid'), sum(amount)
+    FILTER (status = 'shipped'), max(amount) FILTER (status = 'shipped') FROM orders GROUP BY 1
+- engine: spark
+  sql: SELECT * FROM monthly UNPIVOT INCLUDE NULLS (units FOR mon IN (jan AS January, feb AS February, mar AS March))
+  duckdb: SELECT * FROM monthly UNPIVOT INCLUDE NULLS (units FOR mon IN (jan AS 'January', feb AS 'February', mar AS
+    'March'))
+- engine: spark
+  sql: SELECT id FROM customers MINUS SELECT customer_id FROM orders
+  duckdb: SELECT id FROM customers EXCEPT SELECT customer_id FROM orders
+- engine: spark
+  sql: SELECT /*+ REPARTITION(4) */ id, status FROM orders DISTRIBUTE BY status SORT BY id
+  duckdb: SELECT /*+ REPARTITION(4) */ id, status FROM orders
+- engine: postgres
+  sql: SELECT id FROM orders WHERE (created_at, shipped_at) OVERLAPS (TIMESTAMP '2024-01-01', TIMESTAMP '2024-02-15')
+    AND shipped_at IS NOT NULL
+  duckdb: SELECT id FROM orders WHERE created_at < TIMESTAMP '2024-02-15' AND shipped_at > TIMESTAMP '2024-01-01' AND
+    shipped_at IS NOT NULL
+- engine: postgres
+  sql: SELECT id FROM orders WHERE amount BETWEEN SYMMETRIC 200 AND 50
+  duckdb: SELECT id FROM orders WHERE amount BETWEEN 50 AND 200
+- engine: postgres
+  sql: SELECT id, extract(isoyear FROM order_date) AS y, extract(isodow FROM order_date) AS d, extract(decade FROM order_date)
+    AS decade FROM orders
+- engine: postgres
+  sql: SELECT id, (regexp_match(email, '^([^@]+)@(.+)$'))[2] AS domain FROM customers
+  duckdb: SELECT id, regexp_extract(email, '^([^@]+)@(.+)$', 2) AS domain FROM customers
+- engine: postgres
+  sql: 'SELECT id, payload::jsonb #>> ''{items,0,sku}'' AS first_sku FROM events'
+  duckdb: SELECT id, payload->>'$.items[0].sku' AS first_sku FROM events
+- engine: postgres
+  sql: SELECT e.id, kv.key, kv.value FROM events e, jsonb_each_text(e.payload::jsonb -> 'user') AS kv
+  duckdb: SELECT id, k, (payload->'user')->>k FROM (SELECT id, payload, unnest(json_keys(payload, '$.user')) k FROM events)
+- engine: postgres
+  sql: SELECT id, jsonb_typeof(payload::jsonb -> 'device') AS t FROM events
+  duckdb: SELECT id, replace(lower(json_type(payload, '$.device')), 'varchar', 'string') AS t FROM events
+- engine: postgres
+  sql: SELECT id, sum(v::int) FROM events, jsonb_array_elements_text(payload::jsonb -> 'ids') AS v GROUP BY id
+  duckdb: SELECT id, sum(v::int) FROM events, unnest(json_extract_string(payload, '$.ids[*]')) t(v) GROUP BY id
+- engine: postgres
+  sql: TABLE monthly
+- engine: duckdb
+  sql: SELECT max(COLUMNS('jan|feb|mar')) FROM monthly
+- engine: duckdb
+  sql: SELECT product, coalesce(COLUMNS(* EXCLUDE product), 0) FROM monthly
+- engine: duckdb
+  sql: 'SELECT total: sum(amount), n: count(), status FROM orders GROUP BY status'
+- engine: duckdb
+  sql: PIVOT orders ON status IN ('paid', 'shipped') USING sum(amount) AS total, count(*) AS n GROUP BY customer_id
+- engine: duckdb
+  sql: PIVOT (SELECT year(hired) AS y, dept, salary FROM employees WHERE dept IS NOT NULL) ON dept USING max(salary)
+- engine: duckdb
+  sql: UNPIVOT monthly ON COLUMNS(* EXCLUDE product) INTO NAME mon VALUE units
+- engine: duckdb
+  sql: 'SELECT id, list_reduce(scores, lambda a, b: a * b) AS product FROM events WHERE len(scores) > 0'
+- engine: duckdb
+  sql: SELECT id FROM customers WHERE name ^@ 'Ann' OR suffix(email, '.edu')
+- engine: duckdb
+  sql: SELECT id, try_strptime(day_text, ['%Y-%m-%d', '%d/%m/%Y'])::DATE AS d FROM events
+- engine: duckdb
+  sql: SELECT id, epoch_us(ts) AS micros, make_timestamp(unix * 1_000_000) AS back FROM events
+- engine: duckdb
+  sql: SELECT id, string_agg(kind, '>') OVER (PARTITION BY user_id ORDER BY ts ROWS 2 PRECEDING) AS trail FROM events
+- engine: trino
+  sql: SELECT map_agg(status, n)['paid'] AS paid FROM (SELECT status, count(*) AS n FROM orders GROUP BY status)
+  duckdb: SELECT map(list(status), list(n))['paid'] AS paid FROM (SELECT status, count(*) AS n FROM orders GROUP BY status)
+- engine: spark
+  sql: SELECT * FROM (SELECT customer_id, status, amount FROM orders) PIVOT (sum(amount) FOR status IN ('paid', 'shipped',
+    'open'))
+- engine: postgres
+  sql: SELECT payload::jsonb ->> 'device' AS device, count(*) FROM events GROUP BY 1
+  duckdb: SELECT payload::json ->> 'device' AS device, count(*) FROM events GROUP BY 1
+- engine: postgres
+  sql: SELECT id, (payload::json -> 'user' ->> 'id')::int AS account FROM events WHERE (payload::json ->> 'n')::int >
+    0
+- engine: duckdb
+  sql: SELECT country, count(*) FILTER (active) AS active_n, string_agg(name, ', ' ORDER BY id) AS names FROM customers
+    GROUP BY country
+- engine: duckdb
+  sql: PIVOT orders ON status USING sum(amount) GROUP BY customer_id
+- engine: duckdb
+  sql: UNPIVOT monthly ON jan, feb, mar INTO NAME month VALUE sales
+- engine: duckdb
+  sql: 'SELECT id, list_sort(list_filter(scores, lambda x: x > 1)) AS kept FROM events'
+- engine: duckdb
+  sql: SELECT payload->>'$.device' AS device, avg((payload->>'$.n')::INT) AS avg_n FROM events GROUP BY ALL
+- engine: duckdb
+  sql: SELECT min(COLUMNS(*)) FROM monthly
+- engine: duckdb
+  sql: 'SELECT printf(''%s: %.2f'', status, amount) AS line FROM orders WHERE amount IS NOT NULL'

@@ -1290,7 +1290,7 @@
       rows: ['1', '2']
     - sql: SELECT * FROM t FOR SYSTEM_TIME AS OF '2024-01-01'
       settings: {datafusion.sql_parser.dialect: bigquery}
-      refusal: an earlier version of a table
+      refusal: only a Delta or Iceberg table has versions
     - sql: SELECT AS STRUCT i FROM t
       settings: {datafusion.sql_parser.dialect: bigquery}
       refusal: SELECT AS STRUCT or AS VALUE

@@ -5,27 +5,19 @@ use futures::future::try_join_all;
 use querycluster_config::Format;
 use url::Url;
 
+use super::location::parents;
 use crate::common::library_text::is_forbidden;
 use crate::io::storage::{DeclaredStores, Location};
 
 /// Looks at each directory above the target. What is at the target, or under it, shows when that is listed.
 pub(super) async fn check_parents(target: &Url, session: &DeclaredStores) -> Result<()> {
-    let stores = DeclaredStores::new(&session.storage, &session.connections, None);
-    let parent = |url: &Url| {
-        url.join(if url.path().ends_with('/') { ".." } else { "." }).ok().filter(|parent| parent != url)
+    let check = async |directory: Location| match directory.lake_format().await {
+        Ok(Some(format)) => Err(refusal(directory.url.get_url(), format)),
+        // The store's keys may be for the target alone.
+        Err(error) if !is_forbidden(&error) => Err(error),
+        _ => Ok(()),
     };
-    let parents = std::iter::successors(parent(target), parent);
-    let check =
-        async |directory: Url| match Location::connect(directory.clone(), &stores).await?.lake_format().await
-        {
-            Ok(Some(format)) => Err(refusal(&directory, format)),
-            // The store's keys may be for the target alone.
-            Err(error) if !is_forbidden(&error) => Err(error),
-            _ => Ok(()),
-        };
-    try_join_all(parents.take_while(|url| stores.storage.iter().any(|entry| entry.contains(url))).map(check))
-        .await
-        .map(drop)
+    try_join_all(parents(target, session).await?.into_iter().map(check)).await.map(drop)
 }
 
 pub(super) fn refusal(directory: impl std::fmt::Display, format: Format) -> DataFusionError {

@@ -2,6 +2,8 @@
 
 mod csv_quotes;
 mod lake_guard;
+mod location;
+mod lock;
 mod partitions;
 mod swap;
 
@@ -111,7 +113,7 @@ impl Write {
         state: &SessionState,
         schemas: &SchemaCache,
     ) -> Result<u64> {
-        let staging = Staging::new(self.target.clone())?;
+        let mut staging = Staging::new(self.target.clone())?;
         let stage = async {
             let schema = input.schema();
             let count = self.sink(input, &staging, self.target.is_file, &context, state).await?;
@@ -119,6 +121,7 @@ impl Write {
             if count == 0 && !self.target.is_file {
                 self.sink(Arc::new(EmptyExec::new(schema)), &staging, true, &context, state).await?;
             }
+            staging.lock(&DeclaredStores::of(state)).await?;
             self.check_append(&staging, schemas, state).await.map(|()| count)
         };
         match stage.await {

@@ -16,10 +16,12 @@ use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use querycluster_config::Format;
 
+use super::location::{join_url, local_path};
+use super::lock::Lock;
 use super::partitions::final_name;
 use crate::common::error::ErrorKind;
 use crate::io::file_kind::{FileKind, extension_of};
-use crate::io::storage::{Location, SWAP_MARKER_PREFIX, WRITTEN_PREFIX};
+use crate::io::storage::{DeclaredStores, Location, SWAP_MARKER_PREFIX, WRITTEN_PREFIX};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum WriteMode {
@@ -120,6 +122,7 @@ pub(super) struct Staging {
     target: Target,
     id: String,
     directory: ListingTableUrl,
+    lock: Option<Lock>,
     is_removed: bool,
 }
 
@@ -127,8 +130,8 @@ impl Staging {
     pub fn new(target: Target) -> Result<Self> {
         let id = uuid::Uuid::new_v4().simple().to_string();
         let beside = if target.is_file { target.location.clone() } else { target.location.as_directory()? };
-        let directory = join(&beside.url, &format!("_qc-staging-{id}/"))?;
-        Ok(Self { target, id, directory, is_removed: false })
+        let directory = join_url(&beside.url, &format!("_qc-staging-{id}/"))?;
+        Ok(Self { target, id, directory, lock: None, is_removed: false })
     }
 
     pub fn directory(&self) -> &ListingTableUrl {
@@ -137,7 +140,17 @@ impl Staging {
 
     /// `under` is empty, or ends with a slash.
     pub fn file(&self, under: &str, extension: &str) -> Result<ListingTableUrl> {
-        join(&self.directory, &format!("{under}{}.{extension}", self.id))
+        join_url(&self.directory, &format!("{under}{}.{extension}", self.id))
+    }
+
+    /// From now until this is removed, no other write changes the target.
+    pub async fn lock(&mut self, stores: &DeclaredStores) -> Result<()> {
+        self.lock = Some(Lock::acquire(&self.target.location, self.target.is_file, stores).await?);
+        Ok(())
+    }
+
+    fn check_lock(&self) -> Result<()> {
+        self.lock.as_ref().map_or(Ok(()), Lock::check)
     }
 
     /// Once begun, this goes on even if the client goes away.
@@ -152,6 +165,9 @@ impl Staging {
 
     /// Unlike dropping it, this has finished before a process that ends with its statement does.
     pub async fn remove(mut self) {
+        if let Some(lock) = self.lock.take() {
+            lock.release().await;
+        }
         remove_directory(self.target.location.store.clone(), self.directory.clone()).await;
         self.is_removed = true;
     }
@@ -166,7 +182,9 @@ impl Staging {
         let existing = self.target.existing_files().await?;
         let staged = files_under(store, self.directory.prefix()).await?;
         if self.target.is_file {
-            return Ok(store.rename(&staged[0], root).await?);
+            self.check_lock()?;
+            store.rename(&staged[0], root).await?;
+            return self.check_lock().map_err(|_| committed_late());
         }
         let in_place = |file: &Path| -> Result<Path> {
             let staged = file.prefix_match(self.directory.prefix()).into_iter().flatten();
@@ -182,15 +200,18 @@ impl Staging {
             .map(|(from, to)| async move { store.rename(&from, &to).await });
         // Every move is waited for, so that none lands after the clean-up.
         let moved: Vec<_> = moves.buffer_unordered(16).collect().await;
-        if let Err(error) = moved.into_iter().collect::<Result<(), _>>() {
+        let moved = moved.into_iter().try_for_each(|moved| Ok(moved?));
+        if let Err(error) = moved.and_then(|()| self.check_lock()) {
             self.remove_hidden(added).await?;
-            return Err(error.into());
+            return Err(error);
         }
         self.hide(&replaced).await?;
+        let in_time = self.check_lock().map_err(|_| committed_late());
         self.remove_hidden(replaced).await.map_err(|error| {
             let why = format!("the new files are in place, but the old ones could not be removed: {error}");
-            ErrorKind::Storage.error(why).into()
-        })
+            ErrorKind::Storage.error(why)
+        })?;
+        in_time
     }
 
     fn marker(&self) -> Path {
@@ -221,6 +242,12 @@ impl Drop for Staging {
     }
 }
 
+fn committed_late() -> DataFusionError {
+    let why = "the new files are in place, but the write lost its lock at that moment; \
+               if another write ran meanwhile, check the target";
+    ErrorKind::Storage.error(why).into()
+}
+
 async fn remove_directory(store: Arc<dyn ObjectStore>, directory: ListingTableUrl) {
     let remove = async {
         delete(store.as_ref(), files_under(store.as_ref(), directory.prefix()).await?).await?;
@@ -236,15 +263,6 @@ async fn remove_directory(store: Arc<dyn ObjectStore>, directory: ListingTableUr
     if let Err(error) = remove.await {
         tracing::warn!(%directory, %error, "cannot remove a write's hidden files; they may be deleted by hand");
     }
-}
-
-/// `Url` would take a bucket named `localhost` for this machine.
-fn local_path(url: &ListingTableUrl) -> Option<std::path::PathBuf> {
-    url.get_url().to_file_path().ok().filter(|_| url.scheme() == "file")
-}
-
-fn join(base: &ListingTableUrl, name: &str) -> Result<ListingTableUrl> {
-    ListingTableUrl::try_new(base.get_url().join(name).expect("a name of letters and digits"), None)
 }
 
 async fn files_under(store: &dyn ObjectStore, directory: &Path) -> Result<Vec<Path>> {

@@ -744,7 +744,9 @@ spec:
                   description: A client with a token of its own.
                   properties:
                     allowJobs:
-                      description: Lets anyone who may create a QueryJob in this namespace run it as this user.
+                      description: >-
+                        Lets anyone who may create a QueryJob or QuerySchedule in this namespace run
+                        jobs as this user.
                       type: boolean
                     auth:
                       description: "How the user proves who they are. Absent: the user cannot connect, and is only for jobs."

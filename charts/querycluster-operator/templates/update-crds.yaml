@@ -25,7 +25,11 @@ metadata:
 rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [queryclusters.querycluster.dev, querydefaults.querycluster.dev, queryjobs.querycluster.dev]
+    resourceNames:
+      - queryclusters.querycluster.dev
+      - querydefaults.querycluster.dev
+      - queryjobs.querycluster.dev
+      - queryschedules.querycluster.dev
     verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

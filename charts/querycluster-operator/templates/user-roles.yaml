@@ -7,7 +7,15 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [querycluster.dev]
-    resources: [queryclusters, queryclusters/scale, queryclusters/status, querydefaults, queryjobs, queryjobs/status]
+    resources:
+      - queryclusters
+      - queryclusters/scale
+      - queryclusters/status
+      - querydefaults
+      - queryjobs
+      - queryjobs/status
+      - queryschedules
+      - queryschedules/status
     verbs: [get, list, watch]
 ---
 # QueryDefaults bind every namespace, so they are the platform's alone to write.
@@ -19,7 +27,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [querycluster.dev]
-    resources: [queryclusters, queryjobs]
+    resources: [queryclusters, queryjobs, queryschedules]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [querycluster.dev]
     resources: [queryclusters/scale]

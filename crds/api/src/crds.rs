@@ -5,16 +5,16 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use kube::CustomResourceExt;
 
-use crate::{QueryCluster, QueryDefaults, QueryJob};
+use crate::{QueryCluster, QueryDefaults, QueryJob, QuerySchedule};
 
 const HEADER: &str = "# Generated from crds/api by `make crds`. Do not edit.\n";
 
 /// The name and content of each file.
-pub fn crd_files() -> [(String, String); 3] {
+pub fn crd_files() -> [(String, String); 4] {
     crds().map(file)
 }
 
-pub fn crds() -> [CustomResourceDefinition; 3] {
+pub fn crds() -> [CustomResourceDefinition; 4] {
     let mut cluster = QueryCluster::crd();
     add_rule(
         root(&mut cluster),
@@ -46,7 +46,13 @@ pub fn crds() -> [CustomResourceDefinition; 3] {
          : self.operator in ['Exists', 'DoesNotExist']",
         "the operator is In or NotIn with values, or Exists or DoesNotExist without",
     );
-    [cluster, defaults, job]
+    let mut schedule = QuerySchedule::crd();
+    add_rule(
+        root(&mut schedule),
+        "size(self.metadata.name) <= 52",
+        "the name may have at most 52 characters, since its jobs' names add a number to it",
+    );
+    [cluster, defaults, job, schedule]
 }
 
 fn root(crd: &mut CustomResourceDefinition) -> &mut JSONSchemaProps {

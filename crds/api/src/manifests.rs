@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::pods::without_nulls;
 use crate::{API_VERSION, QueryClusterSpec, QueryDefaultsSpec, coordinator_config};
 
-const KINDS: [&str; 3] = ["QueryCluster", "QueryDefaults", "QueryJob"];
+const KINDS: [&str; 4] = ["QueryCluster", "QueryDefaults", "QueryJob", "QuerySchedule"];
 
 /// The objects of some manifests that matter to one cluster.
 #[derive(Debug, Default)]

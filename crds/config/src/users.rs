@@ -25,7 +25,7 @@ pub struct User {
     /// every table, and no raw path.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub profiles: Vec<String>,
-    /// Lets anyone who may create a QueryJob in this namespace run it as this user.
+    /// Lets anyone who may create a QueryJob or QuerySchedule in this namespace run jobs as this user.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allow_jobs: bool,
 }

@@ -32,7 +32,7 @@ def throw_away_namespace(kubernetes):
     k = kubernetes.within(name)
     until("the default account", lambda: k.get("serviceaccount/default"))
     yield k
-    k.kubectl("delete", "queryjobs,queryclusters", "--all")
+    k.kubectl("delete", "queryschedules,queryjobs,queryclusters", "--all")
     k.kubectl("delete", "querydefaults", "-l", f"test={name}")
     k.kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
 

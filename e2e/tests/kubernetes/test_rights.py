@@ -27,7 +27,8 @@ def test_the_operator_can_do_no_more_than_its_work(k):
     assert can(k, OPERATOR, "patch", "queryclusters/status")
     for verb, what in [
         ("patch", "queryclusters"),
-        ("create", "queryjobs"),
+        ("patch", "queryjobs"),
+        ("patch", "queryschedules"),
         ("patch", "querydefaults"),
         ("create", "pods/exec"),
         ("get", "pods/log"),
@@ -47,6 +48,7 @@ def test_the_built_in_roles_take_in_ours(k):
     until("the roles to be aggregated", lambda: can(k, "viewer", "list", "queryjobs"))
     until("the roles to be aggregated", lambda: can(k, "editor", "patch", "queryclusters/scale"))
     assert can(k, "editor", "create", "queryclusters") and not can(k, "viewer", "create", "queryjobs")
+    assert can(k, "editor", "create", "queryschedules") and can(k, "viewer", "list", "queryschedules")
     assert not can(k, "editor", "create", "querydefaults") and not can(k, "editor", "patch", "queryclusters/status")
 
 

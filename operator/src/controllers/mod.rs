@@ -4,10 +4,11 @@
 mod cluster;
 mod defaults;
 mod job;
+mod schedule;
 
 use std::sync::Arc;
 
-use futures::future::{join, join_all};
+use futures::future::{join, join_all, join3};
 use kube::Client;
 use tokio::sync::watch;
 
@@ -28,11 +29,19 @@ pub async fn run(
     let global = Arc::new(GlobalCaches::start(&client, defaults.trigger()).await);
     let mut controllers = Vec::new();
     for namespace in scopes {
-        let (clusters, jobs) = (WorkQueue::new(state), WorkQueue::new(state));
-        let caches =
-            Arc::new(Caches::start(&client, namespace.as_deref(), clusters.trigger(), jobs.trigger()).await);
+        let (clusters, jobs, schedules) =
+            (WorkQueue::new(state), WorkQueue::new(state), WorkQueue::new(state));
+        let caches = Caches::start(
+            &client,
+            namespace.as_deref(),
+            clusters.trigger(),
+            jobs.trigger(),
+            schedules.trigger(),
+        );
+        let caches = Arc::new(caches.await);
         let clusters = cluster::run(&client, &caches, &global, clusters, default_image);
-        controllers.push(join(clusters, job::run(&client, &caches, jobs, default_image)));
+        let jobs = job::run(&client, &caches, jobs, default_image);
+        controllers.push(join3(clusters, jobs, schedule::run(&client, &caches, schedules)));
     }
     synced.send_replace(true);
     tracing::info!("watching");

@@ -16,11 +16,14 @@ pub enum Reason {
     NoWorkersRequested,
     Asleep,
     Succeeded,
+    Scheduled,
+    JobCreated,
     // In progress.
     Starting,
     Updating,
     Validating,
     WaitingForCluster,
+    WaitingForJob,
     Running,
     Retrying,
     // Warnings: someone has to act. `is_warning` relies on these coming last.
@@ -33,6 +36,8 @@ pub enum Reason {
     MountFailed,
     PodCrashed,
     PodRefused,
+    JobRefused,
+    MissedSchedule,
     CoordinatorUnreachable,
     CatalogUnavailable,
     QueryFailed,

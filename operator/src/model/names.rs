@@ -5,6 +5,7 @@ pub const MANAGER: &str = "querycluster-operator";
 
 pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
 pub const JOB_LABEL: &str = "querycluster.dev/job";
+pub const SCHEDULE_LABEL: &str = "querycluster.dev/schedule";
 pub const POOL_LABEL: &str = "querycluster.dev/pool";
 /// The pool label of `spec.workers`. It cannot clash, since a pool's name has no dot.
 pub const MAIN_POOL: &str = "spec.workers";

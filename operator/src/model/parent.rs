@@ -10,7 +10,7 @@ use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL, FLIGHT_PORT};
 use crate::model::names::{MANAGED_BY_LABEL, MANAGER};
 use crate::model::object::Object;
 
-/// A QueryCluster, or a QueryJob that runs on `cluster`.
+/// A QueryCluster, or a QueryJob or QuerySchedule that runs on `cluster`.
 #[derive(Clone, Debug, Default)]
 pub struct Parent {
     pub cluster: String,

@@ -27,10 +27,12 @@ pub async fn get<K: NamespacedObject>(
 
 /// Never deletes a newer object of the same name.
 pub async fn delete<K: Object>(api: &Api<K>, object: &K) -> kube::Result<()> {
+    delete_with(api, object, DeleteParams::background()).await
+}
+
+pub async fn delete_with<K: Object>(api: &Api<K>, object: &K, params: DeleteParams) -> kube::Result<()> {
     let same_uid = Preconditions { uid: object.uid(), resource_version: None };
-    ignore_not_found(
-        api.delete(&object.name_any(), &DeleteParams::background().preconditions(same_uid)).await,
-    )
+    ignore_not_found(api.delete(&object.name_any(), &params.preconditions(same_uid)).await)
 }
 
 /// Fails with a conflict unless `object` is still the newest version.

@@ -11,12 +11,12 @@ use k8s_openapi::api::rbac::v1::{Role, RoleBinding};
 use kube::api::PartialObjectMeta;
 use kube::runtime::reflector::{ObjectRef, Store};
 use kube::{Api, Client, ResourceExt};
-use querycluster_api::{QueryCluster, QueryDefaults, QueryJob};
+use querycluster_api::{QueryCluster, QueryDefaults, QueryJob, QuerySchedule};
 use querycluster_config::wire::CLUSTER_LABEL;
 use tokio::sync::watch;
 
 use super::watch::{Change, spawn_reflector, spawn_watcher};
-use crate::model::names::{JOB_LABEL, MANAGED_BY_LABEL, MANAGER};
+use crate::model::names::{JOB_LABEL, MANAGED_BY_LABEL, MANAGER, SCHEDULE_LABEL};
 use crate::model::object::{NamespacedObject, Object, has_label, is_terminating};
 use crate::model::raw::Raw;
 use crate::runtime::queue::Trigger;
@@ -33,6 +33,7 @@ pub struct GlobalCaches {
 pub struct Caches {
     pub clusters: Store<Raw<QueryCluster>>,
     pub jobs: Store<Raw<QueryJob>>,
+    pub schedules: Store<Raw<QuerySchedule>>,
     pub disruption_budgets: Store<PodDisruptionBudget>,
     pub config_maps: Store<ConfigMap>,
     pub deployments: Store<Deployment>,
@@ -71,14 +72,16 @@ impl Caches {
         namespace: Option<&str>,
         clusters: Trigger<Raw<QueryCluster>>,
         jobs: Trigger<Raw<QueryJob>>,
+        schedules: Trigger<Raw<QuerySchedule>>,
     ) -> Self {
-        let scope = WatchScope { client, namespace, clusters, jobs };
+        let scope = WatchScope { client, namespace, clusters, jobs, schedules };
         let jobs = scope.watch_jobs().await;
         let clusters = scope.watch_clusters(jobs.clone()).await;
         scope.watch_other_secrets(clusters.clone());
         Self {
             clusters,
             jobs,
+            schedules: scope.watch_schedules().await,
             disruption_budgets: scope.watch_children().await,
             config_maps: scope.watch_children().await,
             deployments: scope.watch_children().await,
@@ -110,6 +113,7 @@ struct WatchScope<'a> {
     namespace: Option<&'a str>,
     clusters: Trigger<Raw<QueryCluster>>,
     jobs: Trigger<Raw<QueryJob>>,
+    schedules: Trigger<Raw<QuerySchedule>>,
 }
 
 impl WatchScope<'_> {
@@ -121,10 +125,25 @@ impl WatchScope<'_> {
     }
 
     async fn watch_jobs(&self) -> Store<Raw<QueryJob>> {
-        let jobs = self.jobs.clone();
-        let on_change = move |change: Change<Raw<QueryJob>>| match change {
-            Change::Object(job) => jobs.enqueue(ObjectRef::from_obj(job)),
-            Change::Relisted => jobs.enqueue_all(),
+        let (jobs, schedules) = (self.jobs.clone(), self.schedules.clone());
+        let on_change = move |change: Change<Raw<QueryJob>>| {
+            let Change::Object(job) = change else {
+                schedules.enqueue_all();
+                return jobs.enqueue_all();
+            };
+            jobs.enqueue(ObjectRef::from_obj(job));
+            if let Some(schedule) = job.labels().get(SCHEDULE_LABEL) {
+                schedules.enqueue(ObjectRef::new(schedule).within(&job.namespace().unwrap_or_default()));
+            }
+        };
+        spawn_reflector(self.api(), "", on_change).await
+    }
+
+    async fn watch_schedules(&self) -> Store<Raw<QuerySchedule>> {
+        let schedules = self.schedules.clone();
+        let on_change = move |change: Change<Raw<QuerySchedule>>| match change {
+            Change::Object(schedule) => schedules.enqueue(ObjectRef::from_obj(schedule)),
+            Change::Relisted => schedules.enqueue_all(),
         };
         spawn_reflector(self.api(), "", on_change).await
     }

@@ -15,7 +15,7 @@ use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use querycluster_config::did_you_mean;
 
-use crate::repairs::output_schema;
+use crate::repairs::{self, Overflow, output_schema};
 
 /// Values by name, without the `$`. Positional ones are named `1`, `2`, ….
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,6 +79,13 @@ fn convert(value: &ScalarValue, expected: Option<&DataType>) -> Result<ScalarVal
         {
             return Ok(value.clone());
         }
+    }
+    if *expected == DataType::Date32 && value.try_as_str().is_some() {
+        // As `CAST` does, this keeps the day that a time with an offset names. Arrow would take UTC's.
+        return ScalarValue::try_from_array(
+            &repairs::convert(&value.to_array()?, expected, Overflow::Fail)?,
+            0,
+        );
     }
     if value.is_null() || value.try_as_str().is_some() {
         return value.cast_to(expected);
@@ -212,5 +219,7 @@ mod tests {
         assert_eq!(to_integer(2.0.into()), ScalarValue::Int64(Some(2)));
         assert_eq!(to_integer("2".into()), ScalarValue::Int64(Some(2)));
         assert_eq!(to_integer(1.5.into()), ScalarValue::Float64(Some(1.5)));
+        let day = convert(&"1970-01-02T00:30:00+01:00".into(), Some(&DataType::Date32));
+        assert_eq!(day.unwrap(), ScalarValue::Date32(Some(1)));
     }
 }

@@ -164,20 +164,22 @@ mod tests {
     fn a_new_schedule_waits_for_its_first_time() {
         let snapshot = Snapshot { now: minute(9), ..snapshot("", None, &[]) };
         let plan = plan(&snapshot);
-        assert_eq!((plan.create, plan.requeue_after), (None, Some(Duration::from_secs(60))));
+        assert!(plan.create.is_none());
+        assert_eq!(plan.requeue_after, Some(Duration::from_secs(60)));
     }
 
     #[test]
     fn a_job_is_replaced_only_when_another_is_due_and_is_gone_before_that_starts() {
         let due = snapshot("concurrencyPolicy: Replace", Some(20), &[(10, "Failed"), (20, "Running")]);
-        assert_eq!((minutes(&plan(&due).replace), plan(&due).create), (vec![20], None));
+        assert_eq!(minutes(&plan(&due).replace), [20]);
+        assert!(plan(&due).create.is_none());
         assert!(plan(&Snapshot { now: minute(29), ..due }).replace.is_empty());
     }
 
     #[test]
     fn the_wait_for_a_replaced_job_does_not_count_towards_the_deadline() {
         let mut snapshot = snapshot("concurrencyPolicy: Replace, startingDeadlineSeconds: 10", Some(20), &[]);
-        assert_eq!(plan(&snapshot).create, None);
+        assert!(plan(&snapshot).create.is_none());
         let waiting = ConditionState::new("Ready", true, Cause::new(Reason::WaitingForJob, ""));
         snapshot.status.conditions = vec![waiting.to_condition(&[], None, minute(30))];
         assert_eq!(plan(&snapshot).create.unwrap().0, minute(30));

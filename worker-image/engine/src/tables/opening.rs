@@ -85,12 +85,11 @@ impl Opener<'_> {
             return opened.map_or_else(|| plan_err!("there is no {format} table at {}", spec.location), Ok);
         }
         let may_be_lake = spec.format.is_none() && spec.pattern.is_none();
-        if may_be_lake {
-            if let Some(format) = self.lake_format(&location, holder).await?
-                && let Some(opened) = as_lake(format).await?
-            {
-                return Ok(opened);
-            }
+        if may_be_lake
+            && let Some(format) = self.lake_format(&location, holder).await?
+            && let Some(opened) = as_lake(format).await?
+        {
+            return Ok(opened);
         }
         let mut listing = self
             .caches

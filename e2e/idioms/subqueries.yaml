@@ -373,6 +373,15 @@
 
 # Two levels
 - sql: >-
+    SELECT id FROM customers c WHERE EXISTS (SELECT 1 FROM orders o WHERE o.customer_id = c.id AND NOT EXISTS (SELECT 1
+    FROM order_items i WHERE i.order_id = o.id AND qty > c.id AND c.active))
+- sql: >-
+    SELECT id, (SELECT count(n) + coalesce(sum(n), 0) FROM orders o LEFT JOIN (SELECT order_id, coalesce(qty, 0) + c.id
+    AS n FROM order_items WHERE qty > c.id) i ON i.order_id = o.id WHERE o.customer_id = c.id) FROM customers c
+- sql: >-
+    SELECT id, (SELECT count(n) FROM orders o LEFT JOIN (SELECT order_id, c.id AS n FROM order_items WHERE qty > 2) i ON
+    i.order_id = o.id AND o.id > c.id * 20) FROM customers c
+- sql: >-
     SELECT id FROM customers WHERE id IN (SELECT customer_id FROM orders WHERE id IN (SELECT order_id FROM order_items
     WHERE qty > 3))
 - sql: >-

@@ -1,5 +1,7 @@
 """The SQL of other engines. `idioms/*.yaml` has the queries that DuckDB judges."""
 
+import re
+
 import pytest
 from adbc_driver_manager import Error
 
@@ -31,6 +33,14 @@ def test_the_workers_give_what_the_query_means(both, case):
     assert case.agrees(both.expected(case), found) == (case.differs is None), case.sql
     if case.differs:
         assert case.differs in (ROOT / "docs/sql.md").read_text()
+
+
+@pytest.mark.parametrize("test", ["EXISTS", "NOT EXISTS", "o.id > 105 OR EXISTS"])
+def test_the_inner_of_two_subqueries_is_joined_by_its_keys(plain, test):
+    plan = plain.table(f"""EXPLAIN SELECT id FROM customers c WHERE EXISTS (
+        SELECT 1 FROM orders o WHERE o.customer_id = c.id AND ({test} (
+            SELECT 1 FROM order_items i WHERE i.order_id = o.id AND qty > c.id)))""")
+    assert set(re.findall(r"\w+JoinExec", str(plan.to_pylist()))) == {"HashJoinExec"}
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ use datafusion::logical_expr::{
     binary_expr, lit, when,
 };
 
-use super::joins::{join, mark_join};
+use super::joins::{join, mark_join, with_marker};
 use super::lift::{Lifted, Lifter};
 use super::split::{Key, Split, localize};
 use crate::repairs::expressions::{
@@ -116,6 +116,16 @@ impl Lifter<'_> {
         self.after(LogicalPlan::Union(union), splits.swap_remove(0))
     }
 
+    /// The output is computed after an outer join, which makes only the columns NULL.
+    fn null_where_unmatched(&self, side: Lifted) -> Result<Lifted> {
+        if side.output.iter().all(|value| matches!(value, Expr::Column(_))) {
+            return Ok(side);
+        }
+        let (plan, is_matched) = with_marker(side.plan, self.names)?;
+        let output = side.output.into_iter().map(|value| when(is_matched.clone(), value).end());
+        Ok(Lifted { plan, output: output.collect::<Result<_>>()?, ..side })
+    }
+
     pub(super) fn join(&self, node: &Join, references: &[Expr]) -> Result<Lifted> {
         let (mut left, mut right) = (self.rows(&node.left)?, self.rows(&node.right)?);
         let equal = match node.null_equality {
@@ -150,15 +160,26 @@ impl Lifter<'_> {
             || on.iter().any(|condition| self.is_dependent(condition))
         {
             let left_split = self.split(left, node.left.schema(), references, true)?;
-            let right_split = self.split(right, node.right.schema(), references, true)?;
-            keys = left_split.keys.iter().cloned().zip(right_split.keys.iter().cloned()).collect();
             let left_keys = left_split.keys.clone();
             left = self.after(left_split.plan.clone(), left_split)?;
-            right = self.after(right_split.plan.clone(), right_split)?;
+            // The left rows bring the outer values along. A domain on the right too would meet its rows without
+            // this join's keys, which may be the only equalities.
+            let moved = if follows_left {
+                std::mem::take(&mut right.conditions)
+            } else {
+                let right_split = self.split(right, node.right.schema(), references, true)?;
+                keys = left_keys.iter().cloned().zip(right_split.keys.iter().cloned()).collect();
+                right = self.after(right_split.plan.clone(), right_split)?;
+                Vec::new()
+            };
             on = over(&left, &right)?
                 .into_iter()
+                .chain(moved)
                 .map(|condition| localize(condition, &left_keys))
                 .collect::<Result<_>>()?;
+        }
+        if node.join_type == JoinType::Left {
+            right = self.null_where_unmatched(right)?;
         }
         let column = |key: &Key| Expr::Column(key.column.clone());
         on.extend(

@@ -7,7 +7,7 @@ from adbc_driver_manager import Error
 
 from differential.answers import Failure
 from harness.system import ROOT
-from idioms.cases import engines, load
+from idioms.cases import Case, engines, load
 
 
 @pytest.fixture(scope="module")
@@ -35,11 +35,22 @@ def test_the_workers_give_what_the_query_means(both, case):
         assert case.differs in (ROOT / "docs/sql.md").read_text()
 
 
-@pytest.mark.parametrize("test", ["EXISTS", "NOT EXISTS", "o.id > 105 OR EXISTS"])
-def test_the_inner_of_two_subqueries_is_joined_by_its_keys(plain, test):
-    plan = plain.table(f"""EXPLAIN SELECT id FROM customers c WHERE EXISTS (
-        SELECT 1 FROM orders o WHERE o.customer_id = c.id AND ({test} (
-            SELECT 1 FROM order_items i WHERE i.order_id = o.id AND qty > c.id)))""")
+@pytest.mark.parametrize(
+    "test",
+    [
+        "WHERE EXISTS (SELECT 1 {})",
+        "WHERE NOT EXISTS (SELECT 1 {})",
+        "WHERE o.id > 105 OR EXISTS (SELECT 1 {})",
+        "WHERE 1 < (SELECT count(*) {})",
+        "WHERE EXISTS (SELECT 1 {} GROUP BY qty HAVING count(*) > 1)",
+        ", LATERAL (SELECT qty {} ORDER BY qty LIMIT 1) smallest",
+    ],
+)
+def test_the_inner_of_two_subqueries_is_joined_by_its_keys(both, plain, test):
+    inner = test.format("FROM order_items i WHERE i.order_id = o.id AND qty > c.id")
+    sql = f"SELECT id, (SELECT count(*) FROM (FROM orders WHERE customer_id = c.id) o {inner}) FROM customers c"
+    case, plan = Case(sql, "subqueries"), plain.table(f"EXPLAIN {sql}")
+    assert case.agrees(both.expected(case), both.found(case))
     assert set(re.findall(r"\w+JoinExec", str(plan.to_pylist()))) == {"HashJoinExec"}
 
 

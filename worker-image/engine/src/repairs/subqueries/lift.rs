@@ -15,7 +15,9 @@ use super::domain::superset;
 use super::joins::{filter, join, outer_references};
 use super::names::Names;
 use super::split::{Key, Split, is_same_reference, localize};
-use crate::repairs::expressions::{any_part, named_as, project, substitute, with_inputs};
+use crate::repairs::expressions::{
+    any_part, columns, named_as, project, rewrite_expressions, substitute, with_inputs,
+};
 
 /// For each outer row: the rows of `plan` that meet the `conditions`, as the `output`.
 pub(super) struct Lifted {
@@ -49,6 +51,30 @@ impl<'a> Lifter<'a> {
 
     pub(super) fn references(&self, plan: &LogicalPlan) -> Vec<Expr> {
         outer_references(plan).into_iter().filter(|reference| self.is_ours(reference)).collect()
+    }
+
+    /// Makes what `subquery` uses of queries further out into columns of the outer rows, and returns the subquery
+    /// over those, and their definitions. Otherwise those values would meet its rows without this level's keys.
+    pub fn import_references(&mut self, subquery: &LogicalPlan) -> Result<(LogicalPlan, Vec<Expr>)> {
+        let (ours, further): (Vec<_>, Vec<_>) =
+            outer_references(subquery).into_iter().partition(|reference| self.is_ours(reference));
+        if ours.is_empty() || further.is_empty() {
+            return Ok((subquery.clone(), Vec::new()));
+        }
+        let names: Vec<_> = further.iter().map(|_| self.names.column("imported")).collect();
+        let import = |part: Expr| match (further.iter().position(|reference| *reference == part), part) {
+            (Some(at), Expr::OuterReferenceColumn(field, _)) => {
+                Ok(Transformed::yes(Expr::OuterReferenceColumn(field, names[at].clone())))
+            }
+            (_, other) => Ok(Transformed::no(other)),
+        };
+        let subquery = subquery.clone().transform_up_with_subqueries(|node| {
+            rewrite_expressions(node, |expr| expr.transform_up(import).data()).map(Transformed::yes)
+        })?;
+        let added: Vec<_> =
+            further.into_iter().zip(&names).map(|(reference, name)| reference.alias(&name.name)).collect();
+        self.outer = project(self.outer.clone(), [columns(self.outer.schema()), added.clone()].concat())?;
+        Ok((subquery.data, added))
     }
 
     pub fn seen_from_outer(&self, expr: Expr) -> Result<Expr> {

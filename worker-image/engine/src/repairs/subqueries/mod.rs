@@ -133,7 +133,7 @@ fn lateral(lateral: Join, names: &Names) -> Result<LogicalPlan> {
     let Join { left, right, on, filter: condition, join_type, schema, .. } = lateral;
     let condition = conjunction(on.into_iter().map(|(left, right)| left.eq(right)).chain(condition));
     let left_columns = columns(left.schema());
-    let lifter = Lifter::new(Arc::unwrap_or_clone(left), names);
+    let mut lifter = Lifter::new(Arc::unwrap_or_clone(left), names);
     let both = lifter.outer.schema().join(right.schema())?;
     let keeps_rows =
         join_type == JoinType::Left && condition.as_ref().is_none_or(|condition| *condition == lit(true));
@@ -144,6 +144,7 @@ fn lateral(lateral: Join, names: &Names) -> Result<LogicalPlan> {
         let condition = substitute(condition.unwrap_or(lit(true)), &both, &values)?;
         return project(filtered(plan, condition, names)?, named_as(values, &schema));
     }
+    let (right, _) = lifter.import_references(&right)?;
     let lifted = lifter.rows(&right)?;
     let mut values: Vec<_> = left_columns
         .iter()

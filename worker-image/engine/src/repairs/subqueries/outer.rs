@@ -61,17 +61,30 @@ impl<'a> Outer<'a> {
         Ok(())
     }
 
+    fn add_columns(&mut self, added: Vec<Expr>) -> Result<()> {
+        if !added.is_empty() {
+            let all = [columns(self.joined.schema()), added].concat();
+            self.joined = project(std::mem::take(&mut self.joined), all)?;
+        }
+        Ok(())
+    }
+
+    fn import_references(&mut self, subquery: &LogicalPlan) -> Result<LogicalPlan> {
+        let (subquery, added) = self.lifter.import_references(subquery)?;
+        self.add_columns(added)?;
+        Ok(subquery)
+    }
+
     fn search(&mut self, expr: &Expr) -> Result<Option<SubqueryPredicate>> {
         let Some(mut search) = SubqueryPredicate::of(expr)? else { return Ok(None) };
+        search.rows = Arc::new(self.import_references(&search.rows)?);
         if let Some((operand, _)) = &mut search.comparison {
             *operand = self.value(std::mem::take(operand))?;
             // It is used more than once.
             if operand.is_volatile() {
                 let name = self.lifter.names.column("operand");
-                let with_it =
-                    [columns(self.joined.schema()), vec![operand.clone().alias(&name.name)]].concat();
-                (self.joined, *operand) =
-                    (project(std::mem::take(&mut self.joined), with_it)?, Expr::Column(name));
+                self.add_columns(vec![operand.clone().alias(&name.name)])?;
+                *operand = Expr::Column(name);
             }
         }
         Ok(Some(search))
@@ -184,11 +197,12 @@ impl<'a> Outer<'a> {
         let [value] = &columns(subquery.schema())[..] else {
             return plan_err!("a scalar subquery must have one column");
         };
-        let mut lifted = self.lifter.lift(subquery)?;
+        let subquery = self.import_references(subquery)?;
+        let mut lifted = self.lifter.lift(&subquery)?;
         if lifted.guards.is_none() {
             let aggregates =
                 vec![first_value(value.clone(), Vec::new()).alias("value"), count(lit(1_i64)).alias("rows")];
-            let counted = Aggregate::try_new(Arc::new(subquery.clone()), Vec::new(), aggregates)?;
+            let counted = Aggregate::try_new(Arc::new(subquery), Vec::new(), aggregates)?;
             lifted = self.lifter.aggregate(lifted, &counted)?;
             lifted.output = vec![SINGLE_ROW.call(lifted.output)];
         }

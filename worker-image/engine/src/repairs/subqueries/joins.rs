@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, JoinType, NullEquality, Result};
 use datafusion::logical_expr::utils::conjunction;
-use datafusion::logical_expr::{Expr, Filter, Join, JoinConstraint, LogicalPlan, SubqueryAlias, lit};
+use datafusion::logical_expr::{Expr, Filter, Join, JoinConstraint, LogicalPlan, SubqueryAlias, lit, when};
 
 use super::names::Names;
 use crate::repairs::expressions::{columns, project};
@@ -42,11 +42,31 @@ pub(super) fn join(
         .map(LogicalPlan::Join)
 }
 
+pub(super) fn with_columns(rows: LogicalPlan, added: Vec<Expr>) -> Result<LogicalPlan> {
+    if added.is_empty() {
+        return Ok(rows);
+    }
+    let all = [columns(rows.schema()), added].concat();
+    project(rows, all)
+}
+
 /// Adds a column to the rows. The test of it is false where an outer join has found no row.
 pub(super) fn with_marker(rows: LogicalPlan, names: &Names) -> Result<(LogicalPlan, Expr)> {
     let name = names.column("matched");
-    let marked = [columns(rows.schema()), vec![lit(true).alias(&name.name)]].concat();
-    Ok((project(rows, marked)?, Expr::Column(name).is_not_null()))
+    Ok((with_columns(rows, vec![lit(true).alias(&name.name)])?, Expr::Column(name).is_not_null()))
+}
+
+/// For `values` that are computed after an outer join with `rows`, which makes only the columns NULL.
+pub(super) fn null_where_unmatched(
+    rows: LogicalPlan,
+    values: &mut [Expr],
+    names: &Names,
+) -> Result<LogicalPlan> {
+    let (marked, is_matched) = with_marker(rows, names)?;
+    for value in values {
+        *value = when(is_matched.clone(), value.clone()).end()?;
+    }
+    Ok(marked)
 }
 
 /// `left` with a column that says whether any of `rows` meets the conditions.

@@ -12,11 +12,11 @@ use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{BinaryExpr, Distinct, Expr, LogicalPlan, LogicalPlanBuilder, Operator};
 
 use super::domain::superset;
-use super::joins::{filter, join, outer_references};
+use super::joins::{filter, join, outer_references, with_columns};
 use super::names::Names;
 use super::split::{Key, Split, is_same_reference, localize};
 use crate::repairs::expressions::{
-    any_part, columns, named_as, project, rewrite_expressions, substitute, with_inputs,
+    any_part, named_as, project, rewrite_expressions, substitute, with_inputs,
 };
 
 /// For each outer row: the rows of `plan` that meet the `conditions`, as the `output`.
@@ -73,7 +73,7 @@ impl<'a> Lifter<'a> {
         })?;
         let added: Vec<_> =
             further.into_iter().zip(&names).map(|(reference, name)| reference.alias(&name.name)).collect();
-        self.outer = project(self.outer.clone(), [columns(self.outer.schema()), added.clone()].concat())?;
+        self.outer = with_columns(std::mem::take(&mut self.outer), added.clone())?;
         Ok((subquery.data, added))
     }
 

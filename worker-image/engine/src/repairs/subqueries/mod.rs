@@ -17,9 +17,9 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{JoinType, Result, not_impl_err, plan_err};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
-use datafusion::logical_expr::{Expr, Join, LogicalPlan, lit, when};
+use datafusion::logical_expr::{Expr, Join, LogicalPlan, lit};
 
-use self::joins::{filter, join, outer_references, with_marker};
+use self::joins::{filter, join, null_where_unmatched, outer_references};
 use self::lift::Lifter;
 use self::lists::WithItems;
 use self::names::Names;
@@ -163,10 +163,7 @@ fn lateral(lateral: Join, names: &Names) -> Result<LogicalPlan> {
             return not_impl_err!("a subquery in the condition of an outer LATERAL join is not supported");
         }
         (_, condition) => {
-            let (marked, is_matched) = with_marker(lifted.plan, names)?;
-            for value in &mut values[left_columns.len()..] {
-                *value = when(is_matched.clone(), value.clone()).end()?;
-            }
+            let marked = null_where_unmatched(lifted.plan, &mut values[left_columns.len()..], names)?;
             conditions.extend(condition);
             join(lifter.outer, marked, join_type, conditions)?
         }

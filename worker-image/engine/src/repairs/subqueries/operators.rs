@@ -11,7 +11,7 @@ use datafusion::logical_expr::{
     binary_expr, lit, when,
 };
 
-use super::joins::{join, mark_join, with_marker};
+use super::joins::{join, mark_join, null_where_unmatched};
 use super::lift::{Lifted, Lifter};
 use super::split::{Key, Split, localize};
 use crate::repairs::expressions::{
@@ -116,16 +116,6 @@ impl Lifter<'_> {
         self.after(LogicalPlan::Union(union), splits.swap_remove(0))
     }
 
-    /// The output is computed after an outer join, which makes only the columns NULL.
-    fn null_where_unmatched(&self, side: Lifted) -> Result<Lifted> {
-        if side.output.iter().all(|value| matches!(value, Expr::Column(_))) {
-            return Ok(side);
-        }
-        let (plan, is_matched) = with_marker(side.plan, self.names)?;
-        let output = side.output.into_iter().map(|value| when(is_matched.clone(), value).end());
-        Ok(Lifted { plan, output: output.collect::<Result<_>>()?, ..side })
-    }
-
     pub(super) fn join(&self, node: &Join, references: &[Expr]) -> Result<Lifted> {
         let (mut left, mut right) = (self.rows(&node.left)?, self.rows(&node.right)?);
         let equal = match node.null_equality {
@@ -178,8 +168,10 @@ impl Lifter<'_> {
                 .map(|condition| localize(condition, &left_keys))
                 .collect::<Result<_>>()?;
         }
-        if node.join_type == JoinType::Left {
-            right = self.null_where_unmatched(right)?;
+        if node.join_type == JoinType::Left
+            && right.output.iter().any(|value| !matches!(value, Expr::Column(_)))
+        {
+            right.plan = null_where_unmatched(right.plan, &mut right.output, self.names)?;
         }
         let column = |key: &Key| Expr::Column(key.column.clone());
         on.extend(

@@ -12,10 +12,10 @@ use datafusion::logical_expr::{
     Aggregate, BinaryExpr, Expr, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr, lit, when,
 };
 
-use super::joins::{filter, join, mark_join, outer_references};
+use super::joins::{filter, join, mark_join, outer_references, with_columns};
 use super::lift::Lifter;
 use super::names::Names;
-use crate::repairs::expressions::{any_part, columns, project, subquery_of};
+use crate::repairs::expressions::{any_part, columns, subquery_of};
 use crate::repairs::functions::single_row::SINGLE_ROW;
 
 /// The rows that subqueries are evaluated for, and those rows with the subqueries' results so far.
@@ -62,10 +62,7 @@ impl<'a> Outer<'a> {
     }
 
     fn add_columns(&mut self, added: Vec<Expr>) -> Result<()> {
-        if !added.is_empty() {
-            let all = [columns(self.joined.schema()), added].concat();
-            self.joined = project(std::mem::take(&mut self.joined), all)?;
-        }
+        self.joined = with_columns(std::mem::take(&mut self.joined), added)?;
         Ok(())
     }
 

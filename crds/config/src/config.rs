@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Access, Caller, Catalog, DEFAULT_SCHEMA, Grants, Layer, Level, Limits, Locks, Oidc, Postgres, Problem,
-    Session, Source, Storage, Table, TableName, User, View, did_you_mean, parse_location, users,
+    ProfileLimits, Session, Source, Storage, Table, TableName, User, View, did_you_mean, parse_location,
+    users,
 };
 
 /// Everything that a coordinator serves.
@@ -53,6 +54,9 @@ pub struct Profile {
     /// What the profile's users may read and write. Absent: every table, and no raw path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub access: Option<Access>,
+    /// The profile's share of the cluster. Absent: only the cluster's limits hold.
+    #[serde(default, skip_serializing_if = "ProfileLimits::is_empty")]
+    pub limits: ProfileLimits,
 }
 
 impl ClusterConfig {
@@ -82,6 +86,10 @@ impl ClusterConfig {
         (*caller != Caller::Admin).then(|| access.unwrap_or_default().parse(&self.catalogs)).transpose()
     }
 
+    pub fn limits_of(&self, profile: Option<&str>) -> ProfileLimits {
+        profile.and_then(|name| self.profiles.get(name)).map(|profile| profile.limits).unwrap_or_default()
+    }
+
     pub fn catalog(&self, name: &str) -> Option<&Catalog> {
         self.catalogs.iter().find(|catalog| catalog.name == name)
     }
@@ -108,6 +116,10 @@ impl ClusterConfig {
                 .iter()
                 .try_for_each(|access| access.validate(&names, &self.storage, &self.catalogs));
             checked.map_err(|problem| problem.under(&format!("spec.profiles.{name}.access")))?;
+            profile
+                .limits
+                .validate()
+                .map_err(|problem| problem.under(&format!("spec.profiles.{name}.limits")))?;
         }
         users::validate(&self.users, self.profiles.keys())?;
         if let Some(oidc) = &self.oidc {

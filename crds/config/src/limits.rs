@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Duration, Problem};
+use crate::{Duration, Problem, Quantity};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -42,5 +42,35 @@ impl Limits {
             return Err(Problem::new("queryTimeout", "must be more than 0; leave it out for no limit"));
         }
         Ok(())
+    }
+}
+
+/// A profile's share of its cluster. The cluster's own limits hold too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProfileLimits {
+    /// How many queries of this profile each coordinator runs at once. The others wait.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub max_concurrent_queries: Option<u32>,
+    /// The memory that one query may hold in each process, such as 2Gi. Beyond it the query spills, or fails.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub query_memory: Option<Quantity>,
+    /// A request fails this long after it came, or after the cluster's queryTimeout if that is shorter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub query_timeout: Option<Duration>,
+}
+
+impl ProfileLimits {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn validate(&self) -> Result<(), Problem> {
+        if self.query_memory.is_some_and(|memory| memory.bytes() < 1 << 20) {
+            return Err(Problem::new("queryMemory", "must be at least 1Mi; write a unit, as in 2Gi"));
+        }
+        let Self { max_concurrent_queries, query_timeout, .. } = *self;
+        Limits { max_concurrent_queries, query_timeout, ..Limits::default() }.validate()
     }
 }

@@ -3,7 +3,7 @@
 use datafusion::common::Result;
 
 pub use crate::common::map_stream::MapStreamExec as Around;
-pub use crate::execution::WorkerLease as Crew;
+pub use crate::execution::{WorkerLease as Crew, prepare_task as pace_joins};
 pub use crate::session::{
     QueueKind as Lane, SessionRequest as Job, SqlSession as Conversation, StatementResult as Outcome,
 };

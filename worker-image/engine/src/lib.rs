@@ -13,6 +13,7 @@ mod execution;
 mod extensions;
 mod idioms;
 mod io;
+mod memory;
 mod names;
 mod optimizer;
 mod postgres;
@@ -29,14 +30,15 @@ pub use common::options::{Distribution, QcOptions};
 pub use common::plan::{file_scan, scan_bytes, with_children};
 pub use common::postgres_types::{PgScalar, PgType, array_elements, bytea};
 pub use common::session_spec::{Paths, SessionSpec};
-pub use compat::{Around, Conversation, Crew, Job, Lane, Outcome};
+pub use compat::{Around, Conversation, Crew, Job, Lane, Outcome, pace_joins};
 pub use execution::{
-    Candidate, Engine, Memory, Placement, Query, Resources, WorkerLease, Workers, pace_joins,
+    Candidate, Engine, Placement, Query, Resources, WorkerLease, Workers, prepare_plan, prepare_task,
 };
 pub use extensions::PluginTrial;
 pub use io::file_kind::is_data_file;
 pub use io::storage::{DELTA_LOG, Traffic, pin_files};
 pub use io::text::{TextSource, TextSpec};
+pub use memory::{Memory, QueryMemory};
 pub use postgres::{POSTGRES_VERSION, PostgresConnection};
 pub use repairs::{output_schema, stop_early_only_unordered, unsendable};
 pub use session::{

@@ -5,6 +5,7 @@
 // Proving that the futures are `Send` goes deeper than the default, which crashes incremental builds.
 #![recursion_limit = "512"]
 
+mod allocator;
 mod commands;
 #[cfg(feature = "network")]
 mod coordinator;

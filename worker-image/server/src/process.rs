@@ -5,16 +5,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
-use cap::Cap;
-use mimalloc::MiMalloc;
 use querycluster_engine::{Memory, Resources};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 use tracing_subscriber::EnvFilter;
 
-/// It only counts: an allocation that it refused would end the process.
-#[global_allocator]
-static ALLOCATOR: Cap<MiMalloc> = Cap::new(MiMalloc, usize::MAX);
+use crate::allocator::allocated_bytes;
 
 /// Planning recurses as deep as the SQL nests. Only the pages that are touched take memory.
 const COMPUTE_STACK_BYTES: usize = 256 << 20;
@@ -60,10 +56,6 @@ impl ResourceArgs {
         builder.worker_threads(self.threads()).thread_name("compute").thread_stack_size(COMPUTE_STACK_BYTES);
         builder.enable_all().build()
     }
-}
-
-pub fn allocated_bytes() -> usize {
-    ALLOCATOR.allocated()
 }
 
 /// The image is built for a CPU level. On an older CPU the first vector instruction would kill the process

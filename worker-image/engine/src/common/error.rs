@@ -12,7 +12,13 @@ use datafusion::sql::sqlparser::tokenizer;
 use querycluster_config::Problem;
 use serde::{Deserialize, Serialize};
 
-use super::library_text::{is_plugin_panic, is_store_failure_in_footer, without_bug_report_request};
+pub use super::cause::find_cause;
+use super::library_text::{
+    is_plugin_panic, is_spill_disk_full, is_store_failure_in_footer, without_bug_report_request,
+};
+
+const SPILL_DISK_FULL: &str = "the disk for spill files is full; its size is set by the pods' \
+    resources.limits.ephemeral-storage and their volume named spill, or by --spill-bytes and --spill-dir";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
@@ -70,6 +76,7 @@ impl ErrorKind {
             | DataFusionError::SchemaError(..) => Self::Invalid,
             DataFusionError::ResourcesExhausted(_) => Self::OutOfResources,
             DataFusionError::Internal(_) | DataFusionError::ExecutionJoin(_) => Self::Internal,
+            _ if is_spill_disk_full(error) => Self::OutOfResources,
             root if is_plugin_panic(root) => Self::Internal,
             _ if is_from_storage(error) => Self::Storage,
             // DataFusion, Arrow and the libraries of functions report a value that they cannot use in many ways.
@@ -174,14 +181,6 @@ pub fn is_callers_fault(error: &DataFusionError) -> bool {
     ErrorKind::of(error).is_callers_fault()
 }
 
-/// The outermost cause of this type.
-pub fn find_cause<Cause: Error + 'static>(error: &DataFusionError) -> Option<&Cause> {
-    let mut causes = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
-    causes.find_map(|cause| {
-        cause.downcast_ref().or_else(|| cause.downcast_ref::<Box<Cause>>().map(Box::as_ref))
-    })
-}
-
 /// Adds where in the SQL the error lies.
 pub(crate) fn located(error: DataFusionError, span: tokenizer::Span) -> DataFusionError {
     error.with_diagnostic(Diagnostic::new_error("", Span::try_from_sqlparser_span(span)))
@@ -205,6 +204,9 @@ pub(crate) fn position_of(error: &DataFusionError) -> Option<String> {
 /// The error as a user should read it, without DataFusion's prefixes and backtrace.
 pub fn message(error: &DataFusionError) -> String {
     match error {
+        _ if find_cause::<QueryError>(error).is_none() && is_spill_disk_full(error) => {
+            SPILL_DISK_FULL.to_owned()
+        }
         DataFusionError::Plan(text) => without_bug_report_request(text),
         DataFusionError::Configuration(text) => text.clone(),
         DataFusionError::Context(context, inner) => format!("{context}: {}", message(inner)),

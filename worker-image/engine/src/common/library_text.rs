@@ -1,8 +1,13 @@
 //! The only code that matches on a dependency's error or debug text. Each test fails when that text changes.
 
+use std::io;
+
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
+use datafusion::parquet::errors::ParquetError;
 use datafusion::physical_plan::windows::WindowExpr;
+
+use super::cause::find_cause;
 
 /// `full_name` has its catalog and its schema.
 pub fn is_table_not_found(error: &DataFusionError, full_name: &str) -> bool {
@@ -26,6 +31,26 @@ pub fn is_store_failure_in_footer(error: &DataFusionError) -> bool {
     text.contains("Failed to fetch metadata for file") && text.contains("Object Store error: ")
 }
 
+/// Whether the Parquet reader has met bytes that it cannot decode. It reports the errors of a store and of a query's own
+/// filter too, and Arrow keeps only the text of its errors.
+pub fn is_parquet_damage(error: &DataFusionError) -> bool {
+    let text = error.find_root().message();
+    let is_passed_on =
+        text.contains("Error evaluating filter predicate") || is_store_failure_in_footer(error.find_root());
+    let is_parquets = find_cause::<ParquetError>(error).is_some() || text.contains("Parquet argument error");
+    is_parquets && !is_passed_on && find_cause::<object_store::Error>(error).is_none()
+}
+
+/// Whether a spill file could not be written, for the limit on them all or for want of space.
+pub fn is_spill_disk_full(error: &DataFusionError) -> bool {
+    let is_full = find_cause::<io::Error>(error).is_some_and(|cause| {
+        matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+    });
+    let text = error.find_root().message();
+    text.contains("disk space during the spilling process has exceeded")
+        || (is_full && find_cause::<object_store::Error>(error).is_none())
+}
+
 /// What `SanityCheckPlan` objects to. Its message starts with the whole plan.
 pub fn unmet_requirement(message: &str) -> &str {
     &message[message.rfind("does not satisfy").unwrap_or(0)..]
@@ -40,6 +65,10 @@ pub fn is_bad_encoding(error: &ArrowError) -> bool {
 pub fn has_window_modifier(function: &dyn WindowExpr) -> bool {
     let text = format!("{function:?}");
     ["filter: Some(", "ignore_nulls: true", "is_reversed: true"].iter().any(|option| text.contains(option))
+}
+
+pub fn has_window_filter(function: &dyn WindowExpr) -> bool {
+    format!("{function:?}").contains("filter: Some(")
 }
 
 /// `object_store` has no kind for a listing that is refused.

@@ -2,6 +2,7 @@
 
 pub mod ast;
 pub mod cache;
+mod cause;
 pub mod committing;
 pub mod error;
 pub mod library_text;

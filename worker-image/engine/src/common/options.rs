@@ -22,6 +22,10 @@ extensions_options! {
         pub optimize_from_rows: usize, default = 100_000
         /// How often a statement may start over after losing a worker, if none of its rows has been sent.
         pub retries: usize, default = 3
+        /// Each partition of a join spills beyond this, even if there is more memory.
+        pub max_join_bytes: Option<ByteSize>, default = None
+        /// How long a query may compute its plan. Waiting for a store or a catalog does not count.
+        pub max_planning_seconds: u64, default = 60
         /// A write starts a new file once one has this size.
         pub target_file_bytes: ByteSize, default = ByteSize(128 << 20)
         /// Outside Kubernetes: the session's workers, as grpc://host:port,grpc://host:port.

@@ -18,6 +18,9 @@ pub struct SessionSpec {
     pub storage: Vec<Storage>,
     /// Absent: all of the storage.
     pub paths: Option<Paths>,
+    /// The bytes that a query may hold in each process.
+    #[serde(default)]
+    pub query_memory: Option<usize>,
 }
 
 /// The part of the declared storage that a user's session may touch.

@@ -1,30 +1,27 @@
 //! What one process shares between its sessions, and how it builds one.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use datafusion::common::Result;
 use datafusion::execution::cache::cache_manager::CacheManagerConfig;
-use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::ScalarUDF;
 use datafusion::physical_plan::ExecutionPlan;
 
-use super::memory::{Memory, SessionPool};
+use super::planning::check_before_each_rule;
 use crate::catalog::{DeclaredCatalog, RestClients, TableLocks};
 use crate::common::error::invalid;
 use crate::common::session_spec::SessionSpec;
 use crate::extensions::{Extensions, PluginFiles, PluginTrial, functions, settings};
 use crate::io::storage::{Connections, DeclaredStores, Traffic};
+use crate::memory::{Memory, Pools, QueryMemory};
 use crate::tables::lake::{partition_function, restore_scans};
 use crate::tables::opening::TableCaches;
 use crate::tables::writer::assign_function;
 use crate::{idioms, repairs};
 
-/// Not every allocation goes through the pool, so it gets only part of the memory limit.
-const POOL_SHARE: f64 = 0.6;
 /// Without a limit, the first sort to merge its spill files takes all the memory that the others need.
 const SPILL_FILES_PER_MERGE: usize = 16;
 /// For what is kept of Delta and Iceberg tables' metadata.
@@ -51,8 +48,7 @@ pub struct Engine {
     threads: usize,
     memory: Option<Memory>,
     runtime: RuntimeEnv,
-    /// Sessions that name the same `datafusion.runtime.memory_limit` share one pool.
-    sized_pools: Mutex<HashMap<usize, Arc<dyn MemoryPool>>>,
+    pools: Arc<Pools>,
     functions: Vec<Arc<ScalarUDF>>,
     pub(crate) plugins: PluginFiles,
     pub(crate) caches: TableCaches,
@@ -64,9 +60,6 @@ pub struct Engine {
 impl Engine {
     pub fn new(node_name: impl Into<String>, resources: Resources) -> Result<Self> {
         let mut runtime = RuntimeEnvBuilder::new().with_max_spill_merge_fan_in(SPILL_FILES_PER_MERGE);
-        if let Some(memory) = resources.memory {
-            runtime = runtime.with_memory_limit(memory.limit, POOL_SHARE);
-        }
         if let Some(dir) = resources.spill_dir {
             runtime = runtime.with_temp_file_path(dir);
         }
@@ -78,7 +71,7 @@ impl Engine {
             threads: resources.threads,
             memory: resources.memory,
             runtime: runtime.build()?,
-            sized_pools: Mutex::default(),
+            pools: Pools::new(resources.memory),
             functions: Vec::new(),
             plugins: PluginFiles::new(Vec::new(), |_| Ok(())),
             caches: TableCaches::new(
@@ -126,8 +119,7 @@ impl Engine {
 
     /// The bytes that queries hold in the memory pools.
     pub fn reserved_bytes(&self) -> usize {
-        let pools = self.sized_pools.lock().expect("no panic while locked");
-        pools.values().chain([&self.runtime.memory_pool]).map(|pool| pool.reserved()).sum()
+        self.pools.reserved()
     }
 
     /// The size of the spill files that exist now.
@@ -148,14 +140,18 @@ impl Engine {
         repairs::check_whole_numbers(restore_scans(plan, &self.caches.lakes)?)
     }
 
-    /// Completes `builder`, which must have the default features, to the session of `spec`.
+    /// Completes `builder`, which must have the default features, to the session of `spec`. Sessions that are given the
+    /// same id count as one query for its memory.
     pub fn session(&self, mut builder: SessionStateBuilder, spec: &SessionSpec) -> Result<SessionState> {
         let installed = self.extensions()?;
         installed.check_plugins(&spec.plugins)?;
         let extensions = installed.select(&spec.extensions)?;
-        let stores =
-            Arc::new(DeclaredStores::new(&spec.storage, &self.caches.connections, spec.paths.clone()));
+        let id = builder.session_id().clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let memory = self.pools.query(id, settings::memory_limit(&spec.settings)?, spec.query_memory);
+        let stores = DeclaredStores::new(&spec.storage, &self.caches.connections, spec.paths.clone());
+        let stores = Arc::new(DeclaredStores { memory: Some(Arc::clone(&memory)), ..stores });
         let config = builder.config().get_or_insert_default();
+        config.set_extension(Arc::clone(&memory));
         config.set_extension(Arc::clone(&stores));
         config.set_extension(Arc::clone(&stores.pins));
         config.set_extension(Arc::clone(&stores.paths));
@@ -170,7 +166,8 @@ impl Engine {
         }
         builder.scalar_functions().get_or_insert_default().extend(self.functions.iter().cloned());
         *builder.physical_optimizers() = Some(crate::optimizer::with_our_rules());
-        let mut state = builder.with_runtime_env(self.session_runtime(spec, stores)?).build();
+        check_before_each_rule(&mut builder);
+        let mut state = builder.with_runtime_env(self.session_runtime(memory, stores)?).build();
         repairs::add_functions(&mut state)?;
         idioms::add_functions(&mut state, &spec.extensions)?;
         crate::extensions::install(&mut state, &extensions, spec)?;
@@ -183,7 +180,11 @@ impl Engine {
     }
 
     /// The process's memory, disk and caches, with the session's own stores and file listings.
-    fn session_runtime(&self, spec: &SessionSpec, stores: Arc<DeclaredStores>) -> Result<Arc<RuntimeEnv>> {
+    fn session_runtime(
+        &self,
+        memory: Arc<QueryMemory>,
+        stores: Arc<DeclaredStores>,
+    ) -> Result<Arc<RuntimeEnv>> {
         let mut builder =
             RuntimeEnvBuilder::from_runtime_env(&self.runtime).with_object_store_registry(stores);
         builder.cache_manager = CacheManagerConfig {
@@ -191,14 +192,7 @@ impl Engine {
             list_files_cache_limit: usize::MAX,
             ..builder.cache_manager
         };
-        let pool = match settings::memory_limit(&spec.settings)? {
-            Some(bytes) => {
-                let mut pools = self.sized_pools.lock().expect("no panic while locked");
-                Arc::clone(pools.entry(bytes).or_insert_with(|| Arc::new(GreedyMemoryPool::new(bytes))))
-            }
-            None => Arc::clone(&self.runtime.memory_pool),
-        };
-        builder.with_memory_pool(Arc::new(SessionPool::new(pool, self.memory))).build_arc()
+        builder.with_memory_pool(memory).build_arc()
     }
 }
 

@@ -1,15 +1,14 @@
 //! A process's resources, and a query's physical planning and placement.
 
 mod engine;
-mod memory;
-mod pacing;
+mod operators;
 mod placement;
+mod planning;
 mod query;
 mod runner;
 
 pub use self::engine::{Engine, Resources};
-pub use self::memory::Memory;
-pub use self::pacing::pace_joins;
+pub use self::operators::{prepare_plan, prepare_task};
 pub(crate) use self::placement::PlacedQuery;
 pub use self::placement::{Candidate, Placement, WorkerLease, Workers};
 pub use self::query::Query;

@@ -9,6 +9,7 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::physical_plan::ExecutionPlan;
 
+use super::planning::within_budget;
 use crate::common::options::QcOptions;
 use crate::common::session_spec::{Paths, SessionSpec};
 use crate::extensions::{apply_rules, name_shadowed_functions};
@@ -42,8 +43,17 @@ pub(crate) enum Purpose {
 
 impl Query {
     pub(crate) async fn plan(
-        mut state: SessionState,
+        state: SessionState,
         spec: &SessionSpec,
+        logical: LogicalPlan,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        within_budget(&state.config().clone(), Self::optimize(state, spec.clone(), logical, purpose)).await
+    }
+
+    async fn optimize(
+        mut state: SessionState,
+        spec: SessionSpec,
         logical: LogicalPlan,
         purpose: Purpose,
     ) -> Result<Self> {
@@ -59,7 +69,7 @@ impl Query {
         let optimized = after_optimizer(optimized, &state)?;
         let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
         let local = stop_early_only_unordered(apply_rules(local, &state, purpose == Purpose::Result)?)?;
-        let (spec, may_count) = (with_paths(spec, &state), !hides_rows(&logical)?);
+        let (spec, may_count) = (with_paths(&spec, &state), !hides_rows(&logical)?);
         Ok(Self { state, spec, may_count, logical, optimized, local })
     }
 

@@ -13,9 +13,10 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, TryStreamExt, stream};
 use querycluster_config::Duration;
 
-use super::{PlacedQuery, Placement, Purpose, Query, Workers, pace_joins};
+use super::{PlacedQuery, Placement, Purpose, Query, Workers, prepare_plan};
 use crate::common::error::ErrorKind;
 use crate::io::storage::pin_files;
+use crate::memory::QueryMemory;
 
 /// A result is held back until it ends or has this size, so that a small one can always start over.
 const HELD_BYTES: usize = 4 << 20;
@@ -33,7 +34,7 @@ impl Runner {
             let mut placed = query.place(self.workers.as_deref()).await?;
             let Some(lease) = &placed.lease else {
                 pin_files(&placed.plan, query.state.config());
-                placed.plan = pace_joins(placed.plan)?;
+                placed.plan = prepare_plan(placed.plan, |_| false)?;
                 return Ok(placed);
             };
             if lease.gather(self.worker_wait_timeout).await? {
@@ -73,7 +74,8 @@ impl Runner {
         let rows = rows.take(batches_to_read(&query.logical)).inspect(move |_| {
             let _while_open = &note;
         });
-        Ok((Box::pin(RecordBatchStreamAdapter::new(schema, rows)), placement))
+        let rows = Box::pin(RecordBatchStreamAdapter::new(schema, rows));
+        Ok((QueryMemory::of(query.state.config()).stoppable(rows), placement))
     }
 
     async fn hold_back(

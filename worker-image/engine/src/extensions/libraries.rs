@@ -46,6 +46,7 @@ impl Extension for Spark {
         // Spark's has no sliding frames, so a macro gives ours its types.
         let avg = state.udaf("avg")?;
         datafusion_spark::register_all(state)?;
+        crate::memory::guard_functions(state)?;
         state.register_udaf(avg)?;
         state.register_udf(spark_to_char()).map(drop)
     }

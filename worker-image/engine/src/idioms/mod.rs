@@ -30,6 +30,7 @@ pub(crate) fn add_planners(builder: &mut SessionStateBuilder) {
 /// Goes before the functions of the session's `extensions`, which may shadow these.
 pub(crate) fn add_functions(state: &mut SessionState, extensions: &[String]) -> Result<()> {
     functions::install(state)?;
+    crate::memory::guard_functions(state)?;
     let meanings = Arc::new(Meanings::new(state, extensions));
     state.config_mut().set_extension(Arc::clone(&meanings));
     state.register_expr_planner(meanings)

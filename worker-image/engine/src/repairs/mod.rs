@@ -6,6 +6,7 @@ mod barrier;
 mod coalesce;
 mod coercion;
 mod common_expressions;
+mod copies;
 mod differences;
 mod early_stop;
 mod expressions;

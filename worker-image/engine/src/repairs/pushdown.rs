@@ -21,10 +21,13 @@ use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::{HashJoinExec, SortMergeJoinExec};
+use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 
 use super::barrier::{Barrier, NeedsBarrier, optimize_with_barriers};
+use super::copies::is_large_written_out;
 use super::top_k::CheckedTopK;
+use crate::memory::Growth;
 
 type Plan = Arc<dyn ExecutionPlan>;
 type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
@@ -33,7 +36,7 @@ type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
 pub(crate) fn guard_pushdown(rule: Rule) -> Rule {
     let needs_barrier: NeedsBarrier = match rule.name() {
         name if name.starts_with(FilterPushdown::new().name()) => misplaces_filters,
-        name if name == ProjectionPushdown::new().name() => |_, input| input.is::<SortMergeJoinExec>(),
+        name if name == ProjectionPushdown::new().name() => misplaces_projections,
         name if name == CheckedTopK.name() => return Arc::new(CheckedTopK),
         _ => return rule,
     };
@@ -60,6 +63,13 @@ impl PhysicalOptimizerRule for GuardedRule {
     }
 }
 
+/// Within a scan, a projection that makes much of each row could not get its rows in slices.
+fn misplaces_projections(node: &Plan, input: &Plan) -> bool {
+    input.is::<SortMergeJoinExec>()
+        || (node.is::<ProjectionExec>() && Growth::of(node).is_some())
+        || is_large_written_out(input)
+}
+
 fn misplaces_filters(node: &Plan, input: &Plan) -> bool {
     let joins_floats = node.downcast_ref::<HashJoinExec>().is_some_and(|join| {
         let mut kinds = join.on().iter().flat_map(|(key, _)| key.data_type(&join.left().schema()));
@@ -68,6 +78,7 @@ fn misplaces_filters(node: &Plan, input: &Plan) -> bool {
     let (schema, mut names) = (input.schema(), HashSet::new());
     joins_floats
         || has_nested_keys(node)
+        || is_large_written_out(input)
         || input.fetch().is_some()
         || !schema.fields().iter().all(|field| names.insert(field.name()))
 }

@@ -28,6 +28,7 @@ use object_store::{ObjectMeta, ObjectStore};
 use super::functions::comparable::COMPARABLE;
 use super::whole_numbers;
 use crate::common::plan::file_scan;
+use crate::io::damage::reading;
 
 /// DataFusion's Parquet format, with only those bounds that hold for every value.
 #[derive(Debug)]
@@ -77,7 +78,8 @@ impl FileFormat for CheckedParquet {
         schema: SchemaRef,
         file: &ObjectMeta,
     ) -> Result<FileMeta> {
-        let mut found = self.format.infer_stats_and_ordering(state, store, Arc::clone(&schema), file).await?;
+        let found = self.format.infer_stats_and_ordering(state, store, Arc::clone(&schema), file);
+        let mut found = reading(&file.location, found).await?;
         let cache = state.runtime_env().cache_manager.get_file_metadata_cache();
         let footer = DFParquetMetadata::new(store, file)
             .with_file_metadata_cache(Some(cache))

@@ -7,6 +7,8 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::push_down_filter::PushDownFilter;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
+use super::copies::repeats_too_much;
+
 /// Stands in for DataFusion's rule.
 #[derive(Debug)]
 pub(super) struct FiltersStayAboveTotals;
@@ -21,8 +23,9 @@ impl OptimizerRule for FiltersStayAboveTotals {
     }
 
     fn rewrite(&self, node: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let mut below = &node;
+        let (mut filters, mut below) = (Vec::new(), &node);
         while let LogicalPlan::Filter(filter) = below {
+            filters.push(filter);
             below = &filter.input;
         }
         match below {
@@ -32,6 +35,7 @@ impl OptimizerRule for FiltersStayAboveTotals {
             {
                 Ok(Transformed::no(node))
             }
+            _ if repeats_too_much(&filters, below)? => Ok(Transformed::no(node)),
             _ => PushDownFilter::new().rewrite(node, config),
         }
     }

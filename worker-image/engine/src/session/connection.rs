@@ -60,6 +60,7 @@ impl SqlSession {
         (self.prepared, self.text_uses) = (temporaries.prepared.clone(), temporaries.text_uses.clone());
         (self.services, self.postgres) = (services, Some(postgres));
         (self.has_written, self.has_defined) = (false, false);
+        self.memory().begin_query();
         Ok(())
     }
 

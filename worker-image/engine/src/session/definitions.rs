@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use datafusion::catalog::MemTable;
 use datafusion::common::{Result, TableReference, not_impl_err, plan_err};
 use datafusion::logical_expr::{CreateMemoryTable, DdlStatement};
 use datafusion::sql::parser::Statement;
-use futures::TryStreamExt;
 use querycluster_config::TableName;
 
 use super::SqlSession;
@@ -14,6 +12,7 @@ use super::statement::Mode;
 use crate::catalog::{Definition, table_name};
 use crate::execution::Purpose;
 use crate::tables::files::FileSpec;
+use crate::tables::temporary::TemporaryTable;
 
 impl SqlSession {
     pub(super) async fn define(
@@ -106,19 +105,9 @@ impl SqlSession {
         if let Mode::Describe { parameters: Some(_), .. } = mode {
             self.checked(plan.clone(), Purpose::Table).await?;
         }
-        let mut rows = self.query(plan, Purpose::Table, mode).await?.rows;
-        // Counted against the pool while it fills, so that too large a table fails alone.
-        let pool = &self.merged.state.runtime_env().memory_pool;
-        let reservation =
-            datafusion::execution::memory_pool::MemoryConsumer::new("CREATE TABLE").register(pool);
-        let mut batches = Vec::new();
-        while let Some(batch) = rows.try_next().await? {
-            reservation.try_grow(batch.get_array_memory_size())?;
-            batches.push(batch.with_schema(rows.schema())?);
-        }
-        let table = MemTable::try_new(rows.schema(), vec![batches])?;
-        Ok(Definition::Memory(Arc::new(
-            table.with_column_defaults(create.column_defaults.into_iter().collect()),
-        )))
+        let (rows, state) = (self.query(plan, Purpose::Table, mode).await?.rows, &self.merged.state);
+        let table = TemporaryTable::new(rows.schema(), create.column_defaults, state)?;
+        table.append(rows, &state.task_ctx()).await?;
+        Ok(Definition::Memory(Arc::new(table)))
     }
 }

@@ -60,7 +60,10 @@ impl MergedSession {
                 return Err(invalid(by.locate(Problem::new("settings", why))));
             }
         }
-        let spec = spec_of(&session, config, grants.clone(), &services.engine)?;
+        let query_memory =
+            config.limits_of(request.profile.as_deref()).query_memory.map(|limit| limit.bytes());
+        let spec =
+            SessionSpec { query_memory, ..spec_of(&session, config, grants.clone(), &services.engine)? };
 
         let mut settings = SessionConfig::new();
         if let Some(workers) = &services.workers {
@@ -124,7 +127,15 @@ fn spec_of(
         let withheld = if read.is_empty() && write.is_empty() { Vec::new() } else { withheld.collect() };
         Paths { read, write, tables: Vec::new(), withheld }
     });
-    Ok(SessionSpec { extensions, plugins, settings, headers, storage: config.storage.clone(), paths })
+    Ok(SessionSpec {
+        extensions,
+        plugins,
+        settings,
+        headers,
+        storage: config.storage.clone(),
+        paths,
+        query_memory: None,
+    })
 }
 
 /// A misspelt opt-out or lock would otherwise do nothing, silently.

@@ -38,6 +38,7 @@ use crate::catalog::{Catalog, CatalogTree, ListRequest, Loader, NamedTables, Sys
 use crate::common::committing::Committing;
 use crate::common::error::denied;
 use crate::execution::{Engine, Placement, Workers};
+use crate::memory::QueryMemory;
 use crate::postgres::PostgresConnection;
 use crate::sql;
 use crate::sql::Parameters;
@@ -149,6 +150,10 @@ impl SqlSession {
 
     pub fn session(&self) -> &Session {
         &self.merged.session
+    }
+
+    pub fn memory(&self) -> Arc<QueryMemory> {
+        QueryMemory::of(self.merged.state.config())
     }
 
     /// The request's layer with what `SET` and `RESET` have done so far.

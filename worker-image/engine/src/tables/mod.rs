@@ -6,4 +6,5 @@ pub mod files;
 pub mod lake;
 pub mod opening;
 pub mod row_filter;
+pub mod temporary;
 pub mod writer;

@@ -27,5 +27,8 @@ fn engine(
     credentials_dir: Option<PathBuf>,
     plugins: Vec<PathBuf>,
 ) -> anyhow::Result<Engine> {
+    if let Some(limit) = resources.memory_bytes {
+        crate::allocator::return_freed_memory_near(limit, resources.threads())?;
+    }
     Ok(Engine::new(name, resources.resources(credentials_dir))?.with_plugins(plugins, try_plugin::in_child))
 }

@@ -10,9 +10,11 @@ use datafusion::common::{Result, plan_err};
 use datafusion::error::DataFusionError;
 use datafusion::execution::TaskContext;
 use datafusion::prelude::SessionConfig;
-use datafusion_distributed::{DistributedConfig, DistributedExt, RouteTasksEvent};
+use datafusion_distributed::{DistributedConfig, DistributedExt, NetworkBoundaryExt, RouteTasksEvent};
 use futures::future::join_all;
-use querycluster_engine::{Candidate, ErrorKind, QcOptions, Query, Workers, message, scan_bytes};
+use querycluster_engine::{
+    Candidate, ErrorKind, QcOptions, Query, Workers, message, prepare_plan, scan_bytes,
+};
 use tokio::sync::watch;
 
 use super::codec::Codec;
@@ -179,7 +181,7 @@ impl Workers for Cluster {
         config.set_distributed_channel_resolver(dispatcher.clone());
         Ok(Ok(Candidate {
             crew: Box::new(lease),
-            plan: dispatcher.fail_on_task_loss(plan),
+            plan: dispatcher.fail_on_task_loss(prepare_plan(plan, |node| node.is_network_boundary())?),
             context: Arc::new(TaskContext::from(&query.state).with_session_config(config)),
             stages: planner.task_counts.len(),
             workers: planner.task_counts.into_iter().max().unwrap_or_default().min(workers),

@@ -10,8 +10,8 @@ use querycluster_engine::Engine;
 use serde::{Deserialize, Serialize};
 
 use super::{Channels, Member, Tasks};
+use crate::allocator::allocated_bytes;
 use crate::net::metrics::Scrape;
-use crate::process::allocated_bytes;
 
 pub(super) const PATH: &str = "/querycluster.Worker/Load";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);

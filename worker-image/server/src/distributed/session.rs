@@ -52,12 +52,22 @@ struct Wire {
     storage: Vec<Storage>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     paths: Option<Paths>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    query_memory: Option<usize>,
 }
 
 pub(super) fn send(config: &mut SessionConfig, spec: &SessionSpec, ids: &Ids) -> Result<()> {
-    let SessionSpec { extensions, plugins, settings, headers, storage, paths } = spec.clone();
+    let SessionSpec { extensions, plugins, settings, headers, storage, paths, query_memory } = spec.clone();
     let passthrough = header_map(&headers)?;
-    let wire = Wire { extensions, plugins, settings, headers: headers.into_keys().collect(), storage, paths };
+    let wire = Wire {
+        extensions,
+        plugins,
+        settings,
+        headers: headers.into_keys().collect(),
+        storage,
+        paths,
+        query_memory,
+    };
     let session = BASE64.encode(serde_json::to_vec(&wire).expect("a session is plain data"));
     let header_bytes =
         passthrough.iter().map(|(name, value)| name.as_str().len() + value.len() + HEADER_OVERHEAD);
@@ -86,7 +96,7 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
         return exec_err!("this worker is of another build ({BUILD}) than the coordinator ({build})");
     }
     let json = BASE64.decode(session).map_err(|error| broken(&error))?;
-    let Wire { extensions, plugins, settings, headers, storage, paths } =
+    let Wire { extensions, plugins, settings, headers, storage, paths, query_memory } =
         serde_json::from_slice(&json).map_err(|error| broken(&error))?;
     let header = |name: String| match incoming.get(&name).map(|value| str::from_utf8(value.as_bytes())) {
         Some(Ok(value)) => Ok((name, value.to_owned())),
@@ -94,7 +104,7 @@ pub(super) fn receive(config: &mut SessionConfig, incoming: &HeaderMap) -> Resul
     };
     let headers = headers.into_iter().map(header).collect::<Result<_>>()?;
     config.set_distributed_passthrough_headers(header_map(&headers)?)?;
-    Ok(SessionSpec { extensions, plugins, settings, headers, storage, paths })
+    Ok(SessionSpec { extensions, plugins, settings, headers, storage, paths, query_memory })
 }
 
 /// Of the query whose session has been received.
@@ -164,6 +174,7 @@ mod tests {
                 tables: (0..50).map(|index| store(index).url).collect(),
                 ..Paths::default()
             }),
+            query_memory: Some(2 << 30),
         };
         assert_eq!(receive(&mut SessionConfig::new(), &sent(&spec)).unwrap(), spec);
     }
@@ -191,6 +202,7 @@ mod tests {
                 headers,
                 storage: Vec::new(),
                 paths,
+                query_memory: None,
             },
         )
     }

@@ -14,7 +14,7 @@ use datafusion_distributed::{
 use futures::{StreamExt, TryStreamExt};
 use opentelemetry::trace::SpanKind;
 use querycluster_engine::{
-    Engine, ErrorKind, MapStreamExec, pace_joins, pin_files, stop_early_only_unordered,
+    Engine, ErrorKind, MapStreamExec, QueryMemory, pin_files, prepare_task, stop_early_only_unordered,
 };
 
 use super::codec::Codec;
@@ -44,11 +44,16 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
             let ids = session::ids(event.session_config);
             tracing::info!(query_id = ids.query_id, request_id = ids.request_id, "task started");
             rewrite_body(event.plan, |body| {
-                Ok(guard(pace_joins(stop_early_only_unordered(own.restore_scans(body)?)?)?, &tasks, ids))
+                let body = prepare_task(stop_early_only_unordered(own.restore_scans(body)?)?)?;
+                Ok(guard(body, &tasks, ids, QueryMemory::of(event.session_config)))
             })
             .map(WorkerPlanRewriteEventResponse::new)
         });
-        let state = session::receive(config, &headers).and_then(|spec| engine.session(builder, &spec));
+        let spec = session::receive(config, &headers);
+        // With one id, the tasks of a query share its memory.
+        let id = session::ids(config).query_id;
+        let builder = if id.is_empty() { builder } else { builder.with_session_id(id) };
+        let state = spec.and_then(|spec| engine.session(builder, &spec));
         tracing::debug!(micros = start.elapsed().as_micros() as u64, "rebuilt a session");
         std::future::ready(state)
     });
@@ -56,7 +61,7 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
 }
 
 /// datafusion-distributed mistakes a stream that panics for one that has ended.
-fn guard(body: Plan, tasks: &Tasks, ids: Ids) -> Plan {
+fn guard(body: Plan, tasks: &Tasks, ids: Ids, memory: Arc<QueryMemory>) -> Plan {
     let counted = Arc::downgrade(&tasks.0);
     let shows =
         Arc::clone(body.downcast_ref::<ScalarSubqueryExec>().map_or(&body, ScalarSubqueryExec::input));
@@ -71,7 +76,7 @@ fn guard(body: Plan, tasks: &Tasks, ids: Ids) -> Plan {
             work.fail();
             tracing::warn!(query_id, request_id, "task failed");
         };
-        StreamExt::catch_unwind(AssertUnwindSafe(rows))
+        StreamExt::catch_unwind(AssertUnwindSafe(memory.stoppable(rows)))
             .map(|item| item.unwrap_or_else(as_error))
             .inspect_err(log)
             .map_err(task_error::encode)

@@ -7,7 +7,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 use querycluster_engine::Engine;
 
-use crate::process::allocated_bytes;
+use crate::allocator::allocated_bytes;
 
 /// One answer of `/metrics`.
 pub struct Scrape(pub Registry);

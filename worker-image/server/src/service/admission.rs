@@ -7,7 +7,7 @@ use querycluster_config::Limits;
 use querycluster_engine::QueueKind;
 
 use super::Result;
-use super::queue::{Capacity, Permit, Queue};
+use super::queue::{Capacity, Permit, Queue, Share};
 
 const SYSTEM_CAPACITY: Capacity = Capacity { running: 1, waiting: 200 };
 
@@ -26,14 +26,25 @@ fn capacity(limits: &Limits) -> Capacity {
 }
 
 fn join_own(queues: &Mutex<HashMap<String, Queue>>, user: &str, capacity: Capacity) -> Result<Permit> {
-    queues.lock().expect("no panic while locked").entry(user.to_owned()).or_default().join(user, capacity)
+    queues
+        .lock()
+        .expect("no panic while locked")
+        .entry(user.to_owned())
+        .or_default()
+        .join(user, None, capacity)
 }
 
 impl Admission {
     /// `None` if the script waits for nothing.
-    pub(super) fn join(&self, kind: QueueKind, user: &str, limits: &Limits) -> Result<Option<Permit>> {
+    pub(super) fn join(
+        &self,
+        kind: QueueKind,
+        user: &str,
+        share: Option<Share>,
+        limits: &Limits,
+    ) -> Result<Option<Permit>> {
         match kind {
-            QueueKind::Queries => self.queries.join(user, capacity(limits)).map(Some),
+            QueueKind::Queries => self.queries.join(user, share, capacity(limits)).map(Some),
             QueueKind::SystemTables => join_own(&self.system, user, SYSTEM_CAPACITY).map(Some),
             QueueKind::Call => Ok(None),
         }
@@ -97,9 +108,9 @@ mod tests {
     async fn planning_needs_a_place_but_waits_for_no_running_query() {
         let (admission, limits) = (Admission::default(), limits(1, 1));
         let plan = async |kind| admission.plan(kind, "a", &limits, async { Ok(()) }).await;
-        let _running = admission.join(QueueKind::Queries, "a", &limits).unwrap();
+        let _running = admission.join(QueueKind::Queries, "a", None, &limits).unwrap();
         assert_eq!(plan(QueueKind::Queries).await, Ok(()));
-        let _waiting = admission.join(QueueKind::Queries, "a", &limits).unwrap();
+        let _waiting = admission.join(QueueKind::Queries, "a", None, &limits).unwrap();
         assert_eq!(plan(QueueKind::Queries).await.unwrap_err().kind, ErrorKind::OutOfResources);
         assert_eq!((plan(QueueKind::SystemTables).await, plan(QueueKind::Call).await), (Ok(()), Ok(())));
     }

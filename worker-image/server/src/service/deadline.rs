@@ -1,6 +1,6 @@
-//! `limits.queryTimeout`, and a client's own limit.
+//! The cluster's and the profile's `limits.queryTimeout`, and a client's own limit.
 
-use querycluster_config::{Duration, Limits};
+use querycluster_config::{ClusterConfig, Duration};
 use querycluster_engine::{ErrorKind, QueryError};
 use tokio::time::{Instant, sleep_until};
 
@@ -11,6 +11,7 @@ type Limit = (Instant, Duration, &'static str);
 
 pub(super) struct Deadline {
     cluster: Option<Limit>,
+    profile: Option<Limit>,
     own: Option<Limit>,
 }
 
@@ -20,8 +21,12 @@ fn from_now(limit: Option<Duration>, name: &'static str) -> Option<Limit> {
 
 impl Deadline {
     /// `own` is the client's limit.
-    pub fn from_now(limits: &Limits, own: Option<std::time::Duration>) -> Self {
-        let mut deadline = Self { cluster: from_now(limits.query_timeout, "limits.queryTimeout"), own: None };
+    pub fn from_now(config: &ClusterConfig, profile: Option<&str>, own: Option<std::time::Duration>) -> Self {
+        let mut deadline = Self {
+            cluster: from_now(config.limits.query_timeout, "limits.queryTimeout"),
+            profile: from_now(config.limits_of(profile).query_timeout, "its profile's limits.queryTimeout"),
+            own: None,
+        };
         deadline.restart_own(own);
         deadline
     }
@@ -32,7 +37,12 @@ impl Deadline {
 
     /// Waits for it, and gives the error.
     pub async fn passed(&self) -> QueryError {
-        let first = self.cluster.into_iter().chain(self.own).min_by_key(|(deadline, ..)| *deadline);
+        let first = self
+            .cluster
+            .into_iter()
+            .chain(self.profile)
+            .chain(self.own)
+            .min_by_key(|(deadline, ..)| *deadline);
         let Some((deadline, limit, name)) = first else { return std::future::pending().await };
         sleep_until(deadline).await;
         ErrorKind::TimedOut.error(format!("the query did not end within {name} ({limit})"))

@@ -1,5 +1,6 @@
 //! A script from its arrival to its last row: its slot, its time limit, its cancelling and its entry in the history.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
@@ -8,7 +9,7 @@ use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
 use futures::future::pending;
 use querycluster_engine::{
-    Committing, ErrorKind, Ingest, Parameters, QueryError, QueueKind, Script, SessionRequest,
+    Committing, ErrorKind, Ingest, Parameters, QueryError, QueryMemory, QueueKind, Script, SessionRequest,
 };
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -16,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::connection::{SpareSession, cancelled_by_client};
 use super::deadline::Deadline;
 use super::history::QueryHandle;
-use super::queue::Permit;
+use super::queue::{Permit, Share};
 use super::{RequestContext, Result};
 
 /// How long in all a query may keep its slot while its client does not read.
@@ -28,6 +29,7 @@ pub struct QueryStream {
     /// How many rows it wrote or changed, if it is a statement that does so.
     pub written: Option<u64>,
     rows: SendableRecordBatchStream,
+    memory: Arc<QueryMemory>,
     supervisor: Supervisor,
     permit: Option<Permit>,
     idle_allowance: Duration,
@@ -127,10 +129,10 @@ impl RequestContext {
         sql: &str,
         work: Work<'_>,
     ) -> Result<QueryStream> {
-        let limits = &self.config.limits;
+        let (limits, share) = (&self.config.limits, Share::of(&self.config, request.profile.as_deref()));
         let supervisor = Supervisor {
             query: self.start_query(id, request.profile.clone(), sql),
-            deadline: Deadline::from_now(limits, self.timeout),
+            deadline: Deadline::from_now(&self.config, request.profile.as_deref(), self.timeout),
             cancel: self.cancel.clone(),
             committing: Committing::default(),
         };
@@ -146,7 +148,7 @@ impl RequestContext {
             let script =
                 matches!(work, Work::Script(_) | Work::Job(..)).then(|| session.parse(sql)).transpose()?;
             let queue = script.as_ref().map_or(QueueKind::Queries, Script::queue);
-            let permit = self.service.admission.join(queue, self.identity.caller.name(), limits)?;
+            let permit = self.service.admission.join(queue, self.identity.caller.name(), share, limits)?;
             Permit::slot_if_any(permit.as_ref()).await?;
             query.started();
             let result = match work {
@@ -162,12 +164,21 @@ impl RequestContext {
             };
             // The script may have changed it.
             query.set_session(session.session());
-            Ok((result?, permit, self.attachment.is_some().then_some(opened)))
+            Ok((result?, permit, session.memory(), self.attachment.is_some().then_some(opened)))
         };
-        let (result, permit, session) = supervisor.watch(start).await?;
+        let (result, permit, memory, session) = supervisor.watch(start).await?;
         query.update(|row| row.placement = result.placement.map(|placement| placement.to_string()));
         let (schema, written, rows) = (result.rows.schema(), result.written, result.rows);
-        Ok(QueryStream { schema, written, rows, supervisor, permit, idle_allowance: IDLE_ALLOWANCE, session })
+        Ok(QueryStream {
+            schema,
+            written,
+            rows,
+            memory,
+            supervisor,
+            permit,
+            idle_allowance: IDLE_ALLOWANCE,
+            session,
+        })
     }
 }
 
@@ -219,6 +230,7 @@ impl QueryStream {
     /// A slow reader's query gives its slot to the next, and waits for one again before more rows.
     pub async fn wait_for_client<T>(&mut self, sent: impl Future<Output = T>) -> Result<T> {
         let (began, allowance, permit) = (Instant::now(), self.idle_allowance, self.permit.as_ref());
+        let memory = &self.memory;
         let paused = async {
             let Some(permit) = permit else { return pending().await };
             sleep(allowance).await;
@@ -229,6 +241,7 @@ impl QueryStream {
                 biased;
                 sent = sent => Ok(sent),
                 displaced = paused => Err(displaced),
+                stopped = memory.stopped() => Err(stopped.into()),
             }
         };
         let sent = self.supervisor.watch(waiting).await;

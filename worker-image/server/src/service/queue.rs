@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use querycluster_config::ClusterConfig;
 use querycluster_engine::{ErrorKind, QueryError};
 use tokio::sync::watch;
 
@@ -12,6 +13,19 @@ use super::Result;
 pub struct Capacity {
     pub running: usize,
     pub waiting: usize,
+}
+
+/// How many of the slots the queries of one profile may have.
+pub struct Share {
+    profile: String,
+    running: usize,
+}
+
+impl Share {
+    pub fn of(config: &ClusterConfig, profile: Option<&str>) -> Option<Self> {
+        let running = config.limits_of(profile).max_concurrent_queries? as usize;
+        Some(Self { profile: profile?.to_owned(), running })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,13 +45,15 @@ struct QueueState {
     clock: u64,
     /// By the time of arrival.
     entries: BTreeMap<u64, (String, State)>,
+    /// Of the entries that have one.
+    shares: HashMap<u64, Share>,
     last_start: HashMap<String, u64>,
 }
 
 impl QueueState {
     /// When the queue is full, evicts the newest idle entry of the user who has the most, if that is more
     /// than the newcomer would have.
-    fn join(&mut self, user: &str, capacity: Capacity, state: State) -> Option<u64> {
+    fn join(&mut self, user: &str, share: Option<Share>, capacity: Capacity, state: State) -> Option<u64> {
         self.capacity = capacity;
         if self.entries.len() >= capacity.running.saturating_add(capacity.waiting) {
             let held = self.count_by_user(|state| state != State::Running);
@@ -51,6 +67,7 @@ impl QueueState {
         self.clock += 1;
         let key = self.clock;
         self.entries.insert(key, (user.to_owned(), state));
+        self.shares.extend(share.map(|share| (key, share)));
         self.advance();
         Some(key)
     }
@@ -65,6 +82,7 @@ impl QueueState {
     }
 
     fn advance(&mut self) {
+        self.shares.retain(|key, _| self.entries.contains_key(key));
         while let Some(key) = self.next() {
             let (user, state) = self.entries.get_mut(&key).expect("it is in the queue");
             (*state, self.clock) = (State::Running, self.clock + 1);
@@ -75,7 +93,17 @@ impl QueueState {
     /// A free slot goes to the user who has the fewest, and among equals to the one served longest ago.
     fn next(&self) -> Option<u64> {
         let running = self.count_by_user(|state| state == State::Running);
-        let waiting = self.entries.iter().filter(|(_, (_, state))| *state == State::Waiting);
+        let mut taken = HashMap::<&str, usize>::new();
+        for (_, share) in self.shares.iter().filter(|(key, _)| self.state(**key) == Some(State::Running)) {
+            *taken.entry(&share.profile).or_default() += 1;
+        }
+        let has_room = |key| {
+            self.shares
+                .get(key)
+                .is_none_or(|share| taken.get(share.profile.as_str()).unwrap_or(&0) < &share.running)
+        };
+        let waiting =
+            self.entries.iter().filter(|(key, (_, state))| *state == State::Waiting && has_room(key));
         let first = waiting.max_by_key(|(key, (user, _))| {
             Reverse((running.get(user.as_str()), self.last_start.get(user), **key))
         });
@@ -105,18 +133,18 @@ pub struct Permit {
 }
 
 impl Queue {
-    pub fn join(&self, user: &str, capacity: Capacity) -> Result<Permit> {
-        self.join_as(user, capacity, State::Waiting)
+    pub fn join(&self, user: &str, share: Option<Share>, capacity: Capacity) -> Result<Permit> {
+        self.join_as(user, share, capacity, State::Waiting)
     }
 
     pub fn reserve(&self, user: &str, capacity: Capacity) -> Result<Permit> {
-        self.join_as(user, capacity, State::Reserved)
+        self.join_as(user, None, capacity, State::Reserved)
     }
 
-    fn join_as(&self, user: &str, capacity: Capacity, state: State) -> Result<Permit> {
+    fn join_as(&self, user: &str, share: Option<Share>, capacity: Capacity, state: State) -> Result<Permit> {
         let mut key = None;
         self.0.send_if_modified(|queue| {
-            key = queue.join(user, capacity, state);
+            key = queue.join(user, share, capacity, state);
             key.is_some()
         });
         key.map(|key| Permit { queue: self.0.clone(), key }).ok_or_else(|| full(capacity, ""))
@@ -190,7 +218,7 @@ mod tests {
         for user in arrivals.chars() {
             refused.extend(
                 queue
-                    .join(&user.to_string(), Capacity { running, waiting }, State::Waiting)
+                    .join(&user.to_string(), None, Capacity { running, waiting }, State::Waiting)
                     .is_none()
                     .then_some(user),
             );
@@ -229,10 +257,10 @@ mod tests {
     #[test]
     fn a_paused_query_frees_its_slot_and_keeps_its_place() {
         let (mut queue, capacity) = (QueueState::default(), Capacity { running: 1, waiting: 1 });
-        let [slow, next] = ["a", "b"].map(|user| queue.join(user, capacity, State::Waiting).unwrap());
+        let [slow, next] = ["a", "b"].map(|user| queue.join(user, None, capacity, State::Waiting).unwrap());
         queue.set(slow, Some(State::Paused));
         assert_eq!(
-            (queue.state(next), queue.join("c", capacity, State::Waiting)),
+            (queue.state(next), queue.join("c", None, capacity, State::Waiting)),
             (Some(State::Running), None)
         );
         queue.set(slow, Some(State::Waiting));

@@ -119,7 +119,7 @@ impl RequestContext {
 
     async fn plan<T>(&self, kind: QueueKind, work: impl Future<Output = Result<T>>) -> Result<T> {
         let (user, limits) = (self.identity.caller.name(), &self.config.limits);
-        let deadline = Deadline::from_now(limits, self.timeout);
+        let deadline = Deadline::from_now(&self.config, self.profile()?.as_deref(), self.timeout);
         tokio::select! {
             biased;
             cancelled = self.cancelled() => Err(cancelled),

@@ -84,7 +84,7 @@ pub(super) fn is_built_in(name: &str) -> bool {
 }
 
 pub(super) fn is_sparks(function: &Arc<ScalarUDF>) -> bool {
-    SPARKS.get(function.name()) == Some(function)
+    SPARKS.get(function.name()) == Some(crate::memory::unguarded(function))
 }
 
 pub(super) fn install(state: &mut SessionState) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Object stores. A session can access only the storage that its spec declares.
 
 mod connect;
+mod counted;
 mod credentials;
 mod lake_tables;
 mod lease;
@@ -51,6 +52,7 @@ pub use self::versions::pin_files;
 pub(crate) use self::versions::{PinnedVersions, immutable_file};
 use crate::common::error::denied;
 use crate::common::session_spec::Paths;
+use crate::memory::QueryMemory;
 
 #[derive(Debug)]
 pub(crate) struct DeclaredStores {
@@ -58,6 +60,8 @@ pub(crate) struct DeclaredStores {
     pub connections: Arc<Connections>,
     pub pins: Arc<PinnedVersions>,
     pub paths: Arc<SessionPaths>,
+    /// Of the query that holds what is read.
+    pub memory: Option<Arc<QueryMemory>>,
 }
 
 impl DeclaredStores {
@@ -67,6 +71,7 @@ impl DeclaredStores {
             connections: Arc::clone(connections),
             pins: Arc::default(),
             paths: SessionPaths::new(paths),
+            memory: None,
         }
     }
 
@@ -108,6 +113,7 @@ impl DeclaredStores {
             storage: storage.into(),
             routes: Arc::default(),
             pins: Arc::clone(&self.pins),
+            memory: self.memory.clone(),
             connections: Arc::clone(&self.connections),
         })
     }

@@ -19,6 +19,7 @@ use querycluster_config::Storage;
 use tokio::sync::OnceCell;
 use uuid::Uuid;
 
+use super::counted::counted;
 use super::listing::is_hidden;
 use super::path_policy::{Access, PathPolicy};
 use super::redacted::{RedactedUpload, Secrets};
@@ -26,6 +27,7 @@ use super::uploads::AbortOnDrop;
 use super::versions::{PinnedVersions, with_version};
 use super::{Connections, local_offset};
 use crate::common::error::{ErrorKind, QueryError};
+use crate::memory::QueryMemory;
 
 /// How many listed files are checked in one go.
 const LIST_BATCH_SIZE: usize = 1024;
@@ -60,6 +62,7 @@ pub(super) struct RoutedStore {
     pub policy: Arc<PathPolicy>,
     pub pins: Arc<PinnedVersions>,
     pub connections: Arc<Connections>,
+    pub memory: Option<Arc<QueryMemory>>,
 }
 
 impl RoutedStore {
@@ -225,13 +228,19 @@ impl ObjectStore for RoutedStore {
 
     async fn get_ranges(&self, path: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let route = self.route(path, Access::Read).await?;
-        if route.is_remote() {
-            return self.remote_ranges(route, path, ranges).await;
+        let fetch = async {
+            if route.is_remote() {
+                return self.remote_ranges(route, path, ranges).await;
+            }
+            self.connections.traffic.count_stored(ranges.iter().map(|range| range.end - range.start).sum());
+            let bytes = route.store.get_ranges(path, ranges).await;
+            self.pins.check(&self.head(path).await?)?;
+            bytes
+        };
+        match &self.memory {
+            Some(memory) => counted(memory, ranges, fetch).await,
+            None => fetch.await,
         }
-        self.connections.traffic.count_stored(ranges.iter().map(|range| range.end - range.start).sum());
-        let bytes = route.store.get_ranges(path, ranges).await;
-        self.pins.check(&self.head(path).await?)?;
-        bytes
     }
 
     fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {

@@ -1,6 +1,7 @@
 //! DataFusion's aggregates, with accumulators of ours around those that go wrong.
 
 mod coding;
+mod lists;
 mod sliding;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::lit;
 
 use self::coding::{Coded, Coding};
+use self::lists::Lists;
 use self::sliding::Recomputing;
 
 const REPAIRED: [&str; 11] =
@@ -90,10 +92,14 @@ impl AggregateUDFImpl for Repaired {
 
     fn groups_accumulator_supported(&self, args: AccumulatorArgs) -> bool {
         // The grouped `corr` works from sums of squares, which cancel out for large values.
-        self.name() != "corr" && self.0.groups_accumulator_supported(args)
+        Lists::of(self.name(), &args).is_some()
+            || (self.name() != "corr" && self.0.groups_accumulator_supported(args))
     }
 
     fn create_groups_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn GroupsAccumulator>> {
+        if let Some(lists) = Lists::of(self.name(), &args) {
+            return Ok(Box::new(lists));
+        }
         let Some(coding) = self.coding(args.expr_fields) else {
             return self.0.create_groups_accumulator(args);
         };

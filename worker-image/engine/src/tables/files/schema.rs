@@ -14,6 +14,7 @@ use object_store::ObjectMeta;
 use querycluster_config::Format;
 
 use crate::common::cache::{LruCache, hash_of};
+use crate::io::damage::reading;
 use crate::io::storage::Location;
 use crate::io::text;
 use crate::io::text::{Dates, FileSample, Options, TextFile};
@@ -63,7 +64,8 @@ impl SchemaCache {
                 let name = move |error: DataFusionError| {
                     error.context(format!("{}{}", location.url.object_store(), files[at].location))
                 };
-                reader.infer_schema(state, &location.store, &files[at..=at]).map_err(name)
+                reading(&files[at].location, reader.infer_schema(state, &location.store, &files[at..=at]))
+                    .map_err(name)
             };
             let schemas: Vec<_> =
                 stream::iter(0..files.len()).map(read).buffered(FILES_AT_ONCE).try_collect().await?;

@@ -1,5 +1,6 @@
 //! Statements, prepared or not.
 
+use std::io::{Read, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,11 +11,14 @@ use arrow_flight::sql::{
     ProstMessageExt, TicketStatementQuery,
 };
 use bytes::Bytes;
-use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::array::{ArrayRef, RecordBatch};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::arrow::ipc::reader::StreamReader;
 use datafusion::arrow::ipc::writer::StreamWriter;
 use datafusion::common::ScalarValue;
+use flate2::Compression;
+use flate2::read::ZlibDecoder;
+use flate2::write::ZlibEncoder;
 use futures::{Stream, TryStreamExt, stream};
 use prost::Message;
 use querycluster_engine::{Description, ErrorKind, Parameters, SessionRequest};
@@ -31,6 +35,8 @@ use crate::service::{Described, QueryStream};
 /// and the ticket holds the result.
 const MAX_RESULT_IN_TICKET: usize = 1 << 20;
 const MAX_PARAMETER_BYTES: usize = 1 << 20;
+/// With what Arrow adds for each of them.
+const MAX_ENCODED_PARAMETER_BYTES: usize = 8 << 20;
 /// Rows of NULLs take no bytes.
 const MAX_PARAMETER_ROWS: usize = 10_000;
 
@@ -40,6 +46,9 @@ pub(super) struct Statement {
     sql: Arc<str>,
     /// One row, as an Arrow stream.
     parameters: Option<Blob>,
+    /// Arrow takes a few hundred bytes for each column, and clients refuse a handle of 4 MiB.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_compressed: bool,
 }
 
 impl Signed for Statement {
@@ -69,7 +78,7 @@ impl Signed for Ticket {
 impl Statement {
     /// `None` if the command is not about a statement.
     pub fn of(command: &Command, call: &Call) -> Result<Option<Self>, Status> {
-        let plain = |sql: &String| Self { sql: sql.as_str().into(), parameters: None };
+        let plain = |sql: &String| Self { sql: sql.as_str().into(), parameters: None, is_compressed: false };
         Ok(Some(match command {
             Command::CommandStatementQuery(command) => plain(&command.query),
             Command::CommandStatementUpdate(command) => plain(&command.query),
@@ -85,7 +94,11 @@ impl Statement {
 
     fn parameters(&self) -> Result<Parameters, Status> {
         let Some(row) = &self.parameters else { return Ok(Parameters::default()) };
-        let (_, batches) = from_blob(row)?;
+        let (_, batches) = if self.is_compressed {
+            from_stream(ZlibDecoder::new(&row.0[..]))?
+        } else {
+            from_stream(&row.0[..])?
+        };
         let values = batches
             .iter()
             .flat_map(RecordBatch::columns)
@@ -104,7 +117,7 @@ impl Statement {
 }
 
 pub(super) async fn prepare(call: &Call, sql: String) -> Result<ActionCreatePreparedStatementResult, Status> {
-    let script = Statement { sql: sql.into(), parameters: None };
+    let script = Statement { sql: sql.into(), parameters: None, is_compressed: false };
     let Described { description, .. } = script.describe(call, false).await?;
     Ok(ActionCreatePreparedStatementResult {
         prepared_statement_handle: script.sign(&call.signer).into(),
@@ -186,10 +199,10 @@ async fn collect_small(mut result: QueryStream) -> Result<(SchemaRef, Vec<Record
 pub(super) async fn fetch(call: &Call, ticket: &[u8]) -> Result<Replies<FlightData>, Status> {
     Ok(match Ticket::verify(ticket, &call.signer)? {
         Ticket::ToRun { script, request, schema } => {
-            results::encode(from_blob(&schema)?.0, script.run(call, *request).await?)
+            results::encode(from_stream(&schema.0[..])?.0, script.run(call, *request).await?)
         }
         Ticket::Done { rows } => {
-            let (schema, batches) = from_blob(&rows)?;
+            let (schema, batches) = from_stream(&rows.0[..])?;
             results::encode_batch(
                 datafusion::arrow::compute::concat_batches(&schema, &batches).map_err(status)?,
             )
@@ -250,14 +263,16 @@ pub(super) async fn receive(
     let (mut received, mut bytes) = (Vec::new(), 0);
     while let Some(message) = messages.try_next().await? {
         bytes += message.data_header.len() + message.data_body.len() + 1;
-        if bytes > MAX_PARAMETER_BYTES {
-            return Err(Status::invalid_argument(format!(
-                "parameters may take at most {MAX_PARAMETER_BYTES} bytes"
-            )));
+        if bytes > MAX_ENCODED_PARAMETER_BYTES {
+            return Err(too_many_bytes());
         }
         received.push(message);
     }
     Ok(received)
+}
+
+fn too_many_bytes() -> Status {
+    Status::invalid_argument(format!("parameters may take at most {MAX_PARAMETER_BYTES} bytes"))
 }
 
 async fn bind_each_row(script: &Statement, messages: Vec<FlightData>) -> Result<Vec<Statement>, Status> {
@@ -274,9 +289,23 @@ async fn bind_each_row(script: &Statement, messages: Vec<FlightData>) -> Result<
             "parameters may have at most {MAX_PARAMETER_ROWS} rows"
         )));
     }
+    let size =
+        |column: &ArrayRef| column.to_data().get_slice_memory_size().unwrap_or(usize::MAX).max(column.len());
+    if batches.clone().flat_map(RecordBatch::columns).map(size).fold(0, usize::saturating_add)
+        > MAX_PARAMETER_BYTES
+    {
+        return Err(too_many_bytes());
+    }
     let rows = batches.flat_map(|batch| (0..batch.num_rows()).map(|row| batch.slice(row, 1)));
     rows.map(|row| {
-        Ok(Statement { sql: script.sql.clone(), parameters: Some(to_blob(&row.schema(), &[row])?) })
+        let Blob(mut stream) = to_blob(&row.schema(), &[row])?;
+        let is_compressed = stream.len() > MAX_PARAMETER_BYTES;
+        if is_compressed {
+            let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
+            encoder.write_all(&stream)?;
+            stream = encoder.finish()?;
+        }
+        Ok(Statement { sql: script.sql.clone(), parameters: Some(Blob(stream)), is_compressed })
     })
     .collect()
 }
@@ -287,7 +316,7 @@ fn to_blob(schema: &Schema, batches: &[RecordBatch]) -> Result<Blob, Status> {
     writer.into_inner().map(Blob).map_err(status)
 }
 
-fn from_blob(blob: &Blob) -> Result<(SchemaRef, Vec<RecordBatch>), Status> {
-    let reader = StreamReader::try_new(&blob.0[..], None).map_err(status)?;
+fn from_stream(stream: impl Read) -> Result<(SchemaRef, Vec<RecordBatch>), Status> {
+    let reader = StreamReader::try_new(stream, None).map_err(status)?;
     Ok((reader.schema(), reader.collect::<Result<_, _>>().map_err(status)?))
 }

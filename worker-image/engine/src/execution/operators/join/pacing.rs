@@ -1,49 +1,25 @@
 //! Makes joins cancellable. DataFusion joins a whole batch to all of the other side without yielding, which
 //! can take hours. So a join gets its input in slices that take about `TIME_SLICE` each.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::Result;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::execution::SendableRecordBatchStream;
-use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
-use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::common::map_stream::MapStreamExec;
-use crate::common::plan::with_children;
+use super::Rows;
 
 const MIN_SLICE_ROWS: usize = 1;
 const TIME_SLICE: Duration = Duration::from_millis(100);
 
-/// The plan cannot be rewritten afterwards.
-pub fn pace_joins(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
-    // A recursive query rewrites its step each time round.
-    let above_recursion = |node: Arc<dyn ExecutionPlan>| {
-        let next = if node.is::<RecursiveQueryExec>() {
-            TreeNodeRecursion::Jump
-        } else {
-            TreeNodeRecursion::Continue
-        };
-        Ok(Transformed::new(node, false, next))
-    };
-    let pace = |node: Arc<dyn ExecutionPlan>| {
-        if !(node.is::<HashJoinExec>() || node.is::<NestedLoopJoinExec>() || node.is::<CrossJoinExec>()) {
-            return Ok(Transformed::no(node));
-        }
-        let [collected, streamed] = [0, 1].map(|side| Arc::clone(node.children()[side]));
-        let change = |rows| stream::try_unfold(Pacer::new(rows), Pacer::next).boxed();
-        let paced = MapStreamExec { runs: Arc::clone(&streamed), shows: streamed, change: Box::new(change) };
-        with_children(node, vec![collected, Arc::new(paced)]).map(Transformed::yes)
-    };
-    plan.transform_down_up(above_recursion, pace).data()
+pub(super) fn paced(batches: Rows) -> Rows {
+    let pacer =
+        Pacer { batches, rest: None, slice_rows: MIN_SLICE_ROWS, last: None, yielded_at: Instant::now() };
+    stream::try_unfold(pacer, Pacer::next).boxed()
 }
 
 struct Pacer {
-    batches: SendableRecordBatchStream,
+    batches: Rows,
     rest: Option<RecordBatch>,
     slice_rows: usize,
     /// When the last slice was handed over, and its rows.
@@ -52,10 +28,6 @@ struct Pacer {
 }
 
 impl Pacer {
-    fn new(batches: SendableRecordBatchStream) -> Self {
-        Self { batches, rest: None, slice_rows: MIN_SLICE_ROWS, last: None, yielded_at: Instant::now() }
-    }
-
     async fn next(mut self) -> Result<Option<(RecordBatch, Self)>> {
         if let Some((handed_over_at, rows)) = self.last {
             self.slice_rows = next_slice_rows(rows, handed_over_at.elapsed());

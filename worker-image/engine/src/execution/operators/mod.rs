@@ -1,0 +1,87 @@
+//! Makes a plan ready to run within its memory, and to stop when it is told to. DataFusion's operators still compute
+//! the rows. Ours decide how much each is given at a time, and what waits on disk.
+
+mod checkpoint;
+mod join;
+mod projection;
+mod scan;
+mod stand_in;
+mod window;
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::Result;
+use datafusion::physical_plan::aggregates::AggregateExec;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::coop::CooperativeExec;
+use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
+use datafusion::physical_plan::unnest::UnnestExec;
+use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
+use datafusion::physical_plan::work_table::WorkTableExec;
+use datafusion::physical_plan::{ExecutionPlan, replace_children_if_necessary};
+use futures::stream::BoxStream;
+
+use self::checkpoint::Reader;
+
+type Plan = Arc<dyn ExecutionPlan>;
+type Rows = BoxStream<'static, Result<RecordBatch>>;
+
+/// For a plan whose rows go to their client. It leaves alone the nodes that run `elsewhere`, and all below them.
+pub fn prepare_plan(plan: Plan, elsewhere: fn(&Plan) -> bool) -> Result<Plan> {
+    prepare(plan, Reader::Streams, elsewhere)
+}
+
+/// For a worker's part of a plan.
+pub fn prepare_task(plan: Plan) -> Result<Plan> {
+    prepare(plan, Reader::Collects, |_| false)
+}
+
+#[recursive::recursive]
+fn prepare(node: Plan, reader: Reader, elsewhere: fn(&Plan) -> bool) -> Result<Plan> {
+    if elsewhere(&node) {
+        return Ok(node);
+    }
+    let as_reader = reader_of_inputs(&node, reader);
+    let inputs = node.children().into_iter().map(|input| prepare(Arc::clone(input), as_reader, elsewhere));
+    let inputs = inputs.collect::<Result<_>>()?;
+    let node = replace_children_if_necessary(node, inputs)?;
+    let has_nested_values = || node.schema().fields().iter().any(|field| field.data_type().is_nested());
+    if join::is_join(&node) {
+        join::spilling(node, reader)
+    } else if node.is::<WindowAggExec>() {
+        window::by_partition(node, reader)
+    } else if node.is::<BoundedWindowAggExec>() {
+        window::counted(node, reader)
+    } else if projection::is_sliced(&node) {
+        projection::in_slices(node, reader)
+    } else if node.is::<FilterExec>() {
+        projection::with_sliced_input(node, reader)
+    } else if node.is::<AggregateExec>() && has_nested_values() {
+        checkpoint::compacting(node, reader)
+    } else if node.is::<UnnestExec>() || node.is::<RecursiveQueryExec>() {
+        checkpoint::after(node, reader)
+    } else if node.children().is_empty() && !node.is::<WorkTableExec>() {
+        checkpoint::after(scan::naming_damaged_files(node), reader)
+    } else {
+        Ok(node)
+    }
+}
+
+fn reader_of_inputs(node: &Plan, own: Reader) -> Reader {
+    if node.is::<UnnestExec>() || node.is::<AggregateExec>() || projection::is_sliced(node) {
+        Reader::Streams
+    } else if node.is::<ProjectionExec>()
+        || node.is::<CoalescePartitionsExec>()
+        || node.is::<CooperativeExec>()
+        || node.is::<GlobalLimitExec>()
+        || node.is::<LocalLimitExec>()
+    {
+        own
+    } else {
+        Reader::Collects
+    }
+}

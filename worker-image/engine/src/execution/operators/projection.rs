@@ -1,0 +1,86 @@
+//! Expressions that make much of each row get their rows in slices.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::Result;
+use datafusion::physical_plan::metrics::{BaselineMetrics, RecordOutput};
+use datafusion::physical_plan::projection::ProjectionExec;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::checkpoint::checked;
+use super::stand_in::{Part, Rewired, stand_in};
+use super::{Plan, Reader, Rows};
+use crate::memory::{Growth, QueryMemory, SLICE_BYTES, in_smaller_slices};
+
+pub(super) fn is_sliced(node: &Plan) -> bool {
+    node.is::<ProjectionExec>() && Growth::of(node).is_some()
+}
+
+pub(super) fn in_slices(node: Plan, reader: Reader) -> Result<Plan> {
+    let (Some(projection), Some(growth)) = (node.downcast_ref::<ProjectionExec>(), Growth::of(&node)) else {
+        return Ok(node);
+    };
+    let (input, growth) = (Arc::clone(projection.input()), Arc::new(growth));
+    let projector =
+        projection.projection_expr().make_projector_with_schema_metadata(&input.schema(), &node.schema())?;
+    stand_in(node, (in_slices, reader), move |part| {
+        let (projector, metrics) = (projector.clone(), BaselineMetrics::new(&part.metrics, part.partition));
+        let project = move |batch: &RecordBatch| {
+            let _timer = metrics.elapsed_compute().timer();
+            let project = || projector.project_batch(batch).map(|batch| batch.record_output(&metrics));
+            if batch.num_rows() > 1 { in_smaller_slices(project) } else { project().map(Ok) }
+        };
+        Ok(checked(map_slices(part.execute(&input)?, &part, Arc::clone(&growth), project), &part, reader))
+    })
+}
+
+pub(super) fn with_sliced_input(node: Plan, reader: Reader) -> Result<Plan> {
+    let Some(growth) = Growth::of(&node).map(Arc::new) else { return Ok(node) };
+    let (input, rewired) = (Arc::clone(node.children()[0]), Rewired::new(&node)?);
+    stand_in(node, (with_sliced_input, reader), move |part| {
+        let slices =
+            map_slices(part.execute(&input)?, &part, Arc::clone(&growth), |batch| Ok(Ok(batch.clone())));
+        rewired.give(0, part.partition, checked(slices, &part, Reader::Streams));
+        rewired.execute(&part)
+    })
+}
+
+/// `map` may answer with the number of parts to cut its batch into.
+fn map_slices(
+    rows: Rows,
+    part: &Part,
+    growth: Arc<Growth>,
+    map: impl Fn(&RecordBatch) -> Result<Result<RecordBatch, usize>> + Send + Sync + 'static,
+) -> Rows {
+    let room =
+        QueryMemory::of(part.context.session_config()).buffer("the values that are computed from one row");
+    let (map, waiting) = (Arc::new(map), Vec::<RecordBatch>::new());
+    let slices = stream::try_unfold((rows, waiting, room), move |(mut rows, mut waiting, mut room)| {
+        let (growth, map) = (Arc::clone(&growth), Arc::clone(&map));
+        async move {
+            loop {
+                let batch = match waiting.pop() {
+                    Some(batch) => Some(batch),
+                    None => rows.try_next().await?,
+                };
+                let Some(batch) = batch else { return Ok(None) };
+                let (all, bytes) = (batch.num_rows(), growth.bytes(&batch));
+                let parts = if all > 1 && bytes > 2 * SLICE_BYTES {
+                    bytes.div_ceil(SLICE_BYTES)
+                } else {
+                    room.keep_room(if all > 1 { 0 } else { bytes.saturating_mul(2) }).await?;
+                    match map(&batch)? {
+                        Ok(mapped) => return Ok(Some((mapped, (rows, waiting, room)))),
+                        Err(parts) => parts,
+                    }
+                };
+                let step = all.div_ceil(parts);
+                waiting.extend(
+                    (0..all).step_by(step).rev().map(|first| batch.slice(first, step.min(all - first))),
+                );
+            }
+        }
+    });
+    slices.boxed()
+}

@@ -1,0 +1,23 @@
+//! The memory of a process: what each query holds of it, and which one gives way when it runs out.
+
+mod batches;
+mod functions;
+mod growth;
+mod policy;
+mod pools;
+mod query;
+mod spill;
+mod stoppable;
+
+pub(crate) use self::batches::{Coalescer, compact, compact_batch, used_bytes, used_bytes_of};
+pub(crate) use self::functions::{guard_functions, in_smaller_slices, unguarded};
+pub(crate) use self::growth::Growth;
+pub(crate) use self::policy::JOIN_CONSUMER;
+pub use self::pools::Memory;
+pub(crate) use self::pools::{Pools, TableMemory};
+pub use self::query::QueryMemory;
+pub(crate) use self::query::{Buffer, Running};
+pub(crate) use self::spill::{SpillWriter, Spilled, Spool};
+
+/// What one step of an operator aims to stay within.
+pub(crate) const SLICE_BYTES: usize = 8 << 20;

@@ -136,7 +136,7 @@ def test_the_rows_of_a_large_window_wait_on_disk(tight, oracle):
     assert has_spilled(tight, sql, "WindowAggExec")
 
 
-@pytest.mark.parametrize("key", ["skewed", "key", "text", "id / 100 > 2"])
+@pytest.mark.parametrize("key", ["skewed", "key", "text", "id > 200"])
 def test_a_windows_partitions_may_span_batches(placed, oracle, key):
     whole = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
     sql = f"""SELECT id, count(text) OVER w, sum(id) FILTER (WHERE key > 9) OVER w, ntile(3) OVER by_id,
@@ -201,11 +201,11 @@ def test_a_full_spill_disk_is_named(placed):
 
 def test_the_largest_query_gives_way_even_while_its_client_does_not_read(small):
     # Each function keeps its numbers in memory until all are read.
-    numbers = ", ".join(f"ntile({count}) OVER () AS n{count}" for count in range(2, 9))
+    numbers = ", ".join(f"ntile({count}) OVER () AS n{count}" for count in range(2, 12))
     error = "SELECT error FROM system.queries WHERE starts_with(sql, '/* stalled */')"
     with small.stream(f"/* stalled */ SELECT {numbers} FROM generate_series(1, 1000000) WHERE value > 0") as stalled:
         stalled.read_next_batch()
-        smaller = "SELECT max(n) FROM (SELECT ntile(4) OVER () n FROM generate_series(1, 2100000))"
+        smaller = "SELECT max(n) FROM (SELECT ntile(4) OVER () n FROM generate_series(1, 1500000))"
         assert small.value(smaller) == 4
         assert "because it was the largest" in until("the stalled query to end", lambda: small.value(error))
         with pytest.raises(Exception, match="because it was the largest"):

@@ -190,8 +190,7 @@ impl Guarded {
                 (rows, bytes) = (rows + 1, bytes + next);
             }
             // The slices are copied once more, into one array.
-            memory.resize(0);
-            let room = memory.try_resize(bytes.saturating_mul(PEAK_PER_BYTE).saturating_add(made));
+            let room = memory.try_keep_room(bytes.saturating_mul(PEAK_PER_BYTE).saturating_add(made));
             room.map_err(|error| error.context(format!("in {}", self.name())))?;
             let slice = |value: &ColumnarValue| match value {
                 ColumnarValue::Array(array) => ColumnarValue::Array(array.slice(first, rows)),

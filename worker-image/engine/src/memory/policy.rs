@@ -36,6 +36,8 @@ pub(super) enum Need {
     Merge,
     /// A refusal fails the query.
     Fixed,
+    /// The same, for an aggregate without groups. It copies all that it holds, as it grows and when it ends.
+    Copied(usize),
     /// The same, for what is outside the pool: the bytes that a scan has fetched, or a batch on its way.
     Buffer,
 }
@@ -46,6 +48,7 @@ impl Need {
             true if consumer.starts_with(JOIN_CONSUMER) => Self::Join(holds),
             true => Self::Spillable(holds),
             false if consumer.starts_with("ExternalSorterMerge") => Self::Merge,
+            false if consumer.starts_with("AggregateStream") => Self::Copied(holds),
             false => Self::Fixed,
         }
     }
@@ -86,7 +89,7 @@ impl Levels {
         };
         let (wanted, spills) = (bytes.saturating_add(spare), spare > 0);
         let query = self.query.filter(|query| match need {
-            Need::Fixed | Need::Buffer => query.passes(100, bytes),
+            Need::Fixed | Need::Copied(_) | Need::Buffer => query.passes(100, bytes),
             _ => query.passes(percent, wanted),
         });
         let pool = self.pool.filter(|pool| match need {
@@ -94,9 +97,10 @@ impl Levels {
             _ if self.is_small(bytes) => pool.passes(if spills { 90 } else { 100 }, bytes),
             _ => pool.passes(percent, wanted),
         });
-        let process = self.process.filter(|process| match spills {
-            true => process.passes(SPILL_AT, bytes.saturating_add(spare / 2)),
-            false => process.passes(REFUSE_AT, bytes),
+        let process = self.process.filter(|process| match need {
+            _ if spills => process.passes(SPILL_AT, bytes.saturating_add(spare / 2)),
+            Need::Copied(holds) => process.passes(REFUSE_AT, bytes.saturating_add(holds)),
+            _ => process.passes(REFUSE_AT, bytes),
         });
         query.map(Shortage::Query).or(process.map(Shortage::Process)).or(pool.map(Shortage::Pool))
     }
@@ -104,7 +108,7 @@ impl Levels {
     /// Whether a larger query is stopped for a request that cannot be met.
     pub fn outranks_larger(&self, need: Need, bytes: usize) -> bool {
         match need {
-            Need::Fixed | Need::Buffer => true,
+            Need::Fixed | Need::Copied(_) | Need::Buffer => true,
             Need::Merge => self.is_small(bytes),
             Need::Spillable(holds) | Need::Join(holds) => {
                 holds <= self.least_to_work_with() && self.is_small(bytes)

@@ -43,6 +43,8 @@ pub(crate) struct Pools {
     /// Sessions that name the same `datafusion.runtime.memory_limit` share one pool.
     by_size: Mutex<HashMap<Option<usize>, Arc<Pool>>>,
     queries: Mutex<HashMap<Key, Weak<QueryMemory>>>,
+    /// What queries are about to allocate, and have been told that they may.
+    pub(super) promised: AtomicUsize,
     /// Held while one is chosen, so that one shortage stops one query.
     pub(super) stopping: Mutex<()>,
 }
@@ -78,7 +80,10 @@ impl Pools {
     }
 
     pub(super) fn process_level(&self) -> Option<Level> {
-        self.process.map(|process| Level { used: (process.allocated)(), limit: process.limit })
+        self.process.map(|process| Level {
+            used: (process.allocated)() + self.promised.load(Relaxed),
+            limit: process.limit,
+        })
     }
 
     pub(super) fn queries(&self) -> Vec<Arc<QueryMemory>> {

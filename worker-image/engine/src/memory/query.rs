@@ -76,7 +76,7 @@ impl QueryMemory {
     }
 
     pub(crate) fn buffer(self: &Arc<Self>, name: &'static str) -> Buffer {
-        Buffer { query: Arc::clone(self), name, bytes: 0 }
+        Buffer { query: Arc::clone(self), name, bytes: 0, promised: 0 }
     }
 
     pub(crate) fn is_process_full(&self) -> bool {
@@ -244,6 +244,8 @@ pub(crate) struct Buffer {
     query: Arc<QueryMemory>,
     name: &'static str,
     bytes: usize,
+    /// The part of those that is not allocated yet.
+    promised: usize,
 }
 
 impl Buffer {
@@ -251,6 +253,14 @@ impl Buffer {
     pub fn resize(&mut self, bytes: usize) {
         self.query.buffered.fetch_add(bytes.wrapping_sub(self.bytes), Relaxed);
         self.bytes = bytes;
+        self.promise(0);
+    }
+
+    fn promise(&mut self, bytes: usize) {
+        if bytes != self.promised {
+            self.query.pools.promised.fetch_add(bytes.wrapping_sub(self.promised), Relaxed);
+            self.promised = bytes;
+        }
     }
 
     pub fn try_resize(&mut self, bytes: usize) -> Result<()> {
@@ -275,7 +285,17 @@ impl Buffer {
     /// For what will be allocated all at once, at a time that is not known.
     pub async fn keep_room(&mut self, bytes: usize) -> Result<()> {
         self.resize(0);
-        self.make_room(bytes).await
+        self.make_room(bytes).await?;
+        self.promise(bytes);
+        Ok(())
+    }
+
+    /// As `keep_room`, for a caller that cannot wait.
+    pub fn try_keep_room(&mut self, bytes: usize) -> Result<()> {
+        self.resize(0);
+        self.try_resize(bytes)?;
+        self.promise(bytes);
+        Ok(())
     }
 }
 

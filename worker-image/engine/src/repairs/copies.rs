@@ -1,10 +1,11 @@
 //! To move an expression below a projection, DataFusion writes out the projection's expression at each use of its
-//! column. A chain of projections that each use a column twice doubles it at every step.
+//! column. A chain of projections that each use a column twice doubles it at every step. So do calls within calls
+//! that it rewrites with an argument twice, such as `coalesce`.
 
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::common::{HashMap, Result};
+use datafusion::common::{HashMap, Result, plan_err};
 use datafusion::logical_expr::{Expr, Filter, LogicalPlan};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Column;
@@ -18,6 +19,7 @@ type Plan = Arc<dyn ExecutionPlan>;
 /// In nodes of an expression.
 const MAX_REPEATED: usize = 300;
 const MAX_WRITTEN_OUT: usize = 1000;
+const MAX_SIMPLIFIED: usize = 100_000;
 
 fn size(expr: &Expr) -> Result<usize> {
     let mut nodes = 0;
@@ -26,6 +28,48 @@ fn size(expr: &Expr) -> Result<usize> {
         Ok(TreeNodeRecursion::Continue)
     })?;
     Ok(nodes)
+}
+
+/// The simplifier cannot be stopped within an expression, so what it would make of each is counted beforehand.
+pub(super) fn check_nesting(plan: &LogicalPlan) -> Result<()> {
+    let check = |expr: &Expr| match simplified_size(expr)? {
+        nodes if nodes > MAX_SIMPLIFIED && nodes / 8 > size(expr)? => plan_err!(
+            "coalesce, BETWEEN, IN or CASE are nested too deeply to write out; compute the inner ones in a CTE"
+        ),
+        _ => Ok(TreeNodeRecursion::Continue),
+    };
+    plan.apply_with_subqueries(|node| node.apply_expressions(check)).map(drop)
+}
+
+#[recursive::recursive]
+fn simplified_size(expr: &Expr) -> Result<usize> {
+    let (mut nodes, mut position) = (1_usize, 0);
+    expr.apply_children(|operand| {
+        nodes = nodes.saturating_add(simplified_size(operand)?.saturating_mul(copies(expr, position)));
+        position += 1;
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(nodes)
+}
+
+/// How often the simplifier may write out this operand.
+fn copies(expr: &Expr, position: usize) -> usize {
+    match expr {
+        Expr::Between(_) if position == 0 => 2,
+        Expr::InList(list) if position == 0 && list.list.len() <= 3 => list.list.len(),
+        Expr::ScalarFunction(call)
+            if ["coalesce", "nvl"].contains(&call.name()) && position + 1 < call.args.len() =>
+        {
+            2
+        }
+        // If it is a condition itself, it becomes one of AND and OR.
+        Expr::Case(case)
+            if case.expr.is_none() && position % 2 == 0 && position / 2 < case.when_then_expr.len() =>
+        {
+            1 + (case.when_then_expr.len() - position / 2).min(2)
+        }
+        _ => 1,
+    }
 }
 
 /// Whether these filters would grow too much if they moved below `input`.

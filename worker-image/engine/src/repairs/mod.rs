@@ -132,6 +132,7 @@ impl AnalyzerRule for Analysis {
     }
 
     fn analyze(&self, plan: LogicalPlan, options: &ConfigOptions) -> Result<LogicalPlan> {
+        copies::check_nesting(&plan)?;
         let plan = ordered::keep_order(coercion::coerce_plan(plan, options)?)?;
         let plan = interval_keys::group_equal_intervals(set_operations::count_copies(plan)?)?;
         subqueries::unnest_subqueries(plan)

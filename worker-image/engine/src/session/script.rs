@@ -1,6 +1,7 @@
 //! A request's statements, each classified once.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use datafusion::common::Result;
 use datafusion::execution::SessionState;
@@ -8,7 +9,10 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast;
 
 use crate::catalog::SYSTEM_SCHEMA;
+use crate::memory::{Buffer, QueryMemory};
 use crate::sql;
+
+const LONG_SQL_BYTES: usize = 8 << 10;
 
 /// What a statement leaves behind for later ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,10 +46,18 @@ pub(super) struct Step {
     pub statement: Statement,
     /// The text of its query, if it is a `CREATE VIEW`.
     pub view_query: Option<String>,
+    /// Present if its script is long.
+    pub planning_memory: Option<Arc<Buffer>>,
 }
 
 impl Script {
     pub(super) fn parse(sql: &str, state: &SessionState) -> Result<Self> {
+        let mut planning_memory = None;
+        if sql.len() > LONG_SQL_BYTES {
+            let mut memory = QueryMemory::of(state.config()).buffer("planning so long a statement");
+            memory.try_resize(sql::planning_bytes(sql, state)?)?;
+            planning_memory = Some(Arc::new(memory));
+        }
         let statements = sql::parse(sql, state)?;
         let has_views = statements.iter().any(is_plain_view);
         let mut queries = if has_views { sql::view_queries(sql, state)? } else { Vec::new() }.into_iter();
@@ -53,6 +65,7 @@ impl Script {
             kind: StatementKind::of(&statement),
             view_query: if is_plain_view(&statement) { queries.next() } else { None },
             statement,
+            planning_memory: planning_memory.clone(),
         };
         Ok(Self(statements.into_iter().map(step).collect()))
     }

@@ -1,6 +1,7 @@
 //! Executes one statement.
 
 use std::sync::Arc;
+use std::task::Context;
 
 use chrono::SubsecRound;
 use datafusion::arrow::array::{AsArray, RecordBatch, UInt64Array};
@@ -19,6 +20,7 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast;
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryStreamExt, stream};
+use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::script::Step;
 use super::settings::Variable;
@@ -98,10 +100,22 @@ impl SqlSession {
         mode: &'a mut Mode<'_>,
     ) -> BoxFuture<'a, Result<StatementResult>> {
         self.committing.set(false);
-        match self.postgres {
+        let planning_memory = step.planning_memory.clone();
+        let mut work = match self.postgres {
             Some(_) => self.perform_for_postgres(step, mode).boxed(),
             None => self.perform_plain(step, mode).boxed(),
+        };
+        let is_threaded =
+            Handle::try_current().is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
+        if planning_memory.is_none() || !is_threaded {
+            return work;
         }
+        // DataFusion may take seconds to turn long SQL into a plan. Meanwhile another thread runs the other queries.
+        let poll = move |context: &mut Context<'_>| {
+            let _until_planned = &planning_memory;
+            tokio::task::block_in_place(|| work.poll_unpin(context))
+        };
+        std::future::poll_fn(poll).boxed()
     }
 
     pub(super) async fn perform_plain(

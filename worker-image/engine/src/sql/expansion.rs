@@ -8,10 +8,12 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::{CopyToSource, Statement};
-use datafusion::sql::sqlparser::ast::{Expr, ObjectName, Query, TableFactor, Visit, Visitor};
+use datafusion::sql::sqlparser::ast::{Expr, ObjectName, Query, Select, TableFactor, Visit, Visitor};
 
 const MAX_REFERENCES: usize = 2_000;
 const MAX_CUBE_COLUMNS: usize = 16;
+/// DataFusion plans a list of columns in one step, whose time grows with the square of their number.
+const MAX_SELECTED_COLUMNS: usize = 10_000;
 
 struct Counter {
     /// The references inside each view and CTE. Of two with one name, the larger stands for both.
@@ -81,6 +83,13 @@ impl Visitor for Counter {
             None => self.add(count)?,
         }
         ControlFlow::Continue(())
+    }
+
+    fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<String> {
+        match select.projection.len() > MAX_SELECTED_COLUMNS {
+            true => ControlFlow::Break(format!("a SELECT may list at most {MAX_SELECTED_COLUMNS} columns")),
+            false => ControlFlow::Continue(()),
+        }
     }
 
     fn pre_visit_table_factor(&mut self, _: &TableFactor) -> ControlFlow<String> {

@@ -1,4 +1,4 @@
-//! Bounds on the shape of SQL, which keep planning within its stack.
+//! Bounds on the shape of SQL, which keep planning within its stack and its memory.
 
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::keywords::Keyword;
@@ -10,6 +10,19 @@ const MAX_CHAIN_TOKENS: usize = 10_000;
 const MAX_JOINS_AND_SET_OPERATIONS: usize = 1_000;
 /// Holds whatever `datafusion.sql_parser.recursion_limit` is set to.
 const MAX_OPEN_BRACKETS: usize = 1_000;
+
+/// What planning takes for each expression, in all its copies. One has about two tokens.
+pub(crate) const EXPRESSION_BYTES: usize = 2 << 10;
+const PARSED_TOKEN_BYTES: usize = 200;
+
+/// Statements are parsed together, and planned one at a time.
+pub(super) fn planning_bytes(tokens: &[TokenWithSpan]) -> usize {
+    let length = |statement: &[TokenWithSpan]| {
+        statement.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count()
+    };
+    let lengths = tokens.split(|token| token.token == Token::SemiColon).map(length);
+    lengths.clone().sum::<usize>() * PARSED_TOKEN_BYTES + lengths.max().unwrap_or(0) * EXPRESSION_BYTES / 2
+}
 
 pub(super) fn check_depth(tokens: &[TokenWithSpan]) -> Result<()> {
     // The length of the current chain, and what it was outside each open bracket.

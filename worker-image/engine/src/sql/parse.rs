@@ -19,9 +19,7 @@ const MAX_STATEMENTS: usize = 5_000;
 
 /// The statements of a script, with each `?` numbered as `$n`.
 pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
-    if sql.len() > MAX_SQL_BYTES {
-        return plan_err!("the SQL is {} bytes long; the limit is {MAX_SQL_BYTES}", sql.len());
-    }
+    check_length(sql)?;
     let options = &state.config_options().sql_parser;
     let (dialect, mut tokens) = tokenize(without_mark(sql), state)?;
     check_depth(&tokens)?;
@@ -48,6 +46,18 @@ pub(crate) fn parse(sql: &str, state: &SessionState) -> Result<Vec<Statement>> {
 /// The query of each statement that begins `CREATE [OR REPLACE] VIEW`, as it was written.
 pub(crate) fn view_queries(sql: &str, state: &SessionState) -> Result<Vec<String>> {
     Ok(super::changes::view_queries(without_mark(sql), &tokenize(without_mark(sql), state)?.1))
+}
+
+pub(crate) fn planning_bytes(sql: &str, state: &SessionState) -> Result<usize> {
+    check_length(sql)?;
+    Ok(super::limits::planning_bytes(&tokenize(without_mark(sql), state)?.1))
+}
+
+fn check_length(sql: &str) -> Result<()> {
+    if sql.len() > MAX_SQL_BYTES {
+        return plan_err!("the SQL is {} bytes long; the limit is {MAX_SQL_BYTES}", sql.len());
+    }
+    Ok(())
 }
 
 fn without_mark(sql: &str) -> &str {

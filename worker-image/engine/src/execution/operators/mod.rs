@@ -6,6 +6,7 @@ mod join;
 mod projection;
 mod scan;
 mod stand_in;
+mod top_k;
 mod window;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::work_table::WorkTableExec;
@@ -60,6 +62,8 @@ fn prepare(node: Plan, reader: Reader, elsewhere: fn(&Plan) -> bool) -> Result<P
         projection::in_slices(node, reader)
     } else if node.is::<FilterExec>() {
         projection::with_sliced_input(node, reader)
+    } else if node.is::<SortExec>() {
+        top_k::spilling_if_large(node, reader)
     } else if node.is::<AggregateExec>() && has_nested_values() {
         checkpoint::compacting(node, reader)
     } else if node.is::<UnnestExec>() || node.is::<RecursiveQueryExec>() {

@@ -11,7 +11,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::checkpoint::checked;
 use super::stand_in::{Part, Rewired, stand_in};
 use super::{Plan, Reader, Rows};
-use crate::memory::{Growth, QueryMemory, SLICE_BYTES, in_smaller_slices};
+use crate::memory::{Growth, QueryMemory, SLICE_BYTES, in_smaller_slices, used_bytes_of};
+
+/// The next operator may convert, hash and store a row before it reports any memory.
+const COPIES_OF_A_ROW: usize = 4;
 
 pub(super) fn is_sliced(node: &Plan) -> bool {
     node.is::<ProjectionExec>() && Growth::of(node).is_some()
@@ -71,7 +74,11 @@ fn map_slices(
                 } else {
                     room.keep_room(if all > 1 { 0 } else { bytes.saturating_mul(2) }).await?;
                     match map(&batch)? {
-                        Ok(mapped) => return Ok(Some((mapped, (rows, waiting, room)))),
+                        Ok(mapped) => {
+                            let made = if all > 1 { 0 } else { used_bytes_of(&mapped) };
+                            room.keep_room(made.saturating_mul(COPIES_OF_A_ROW)).await?;
+                            return Ok(Some((mapped, (rows, waiting, room))));
+                        }
                         Err(parts) => parts,
                     }
                 };

@@ -14,16 +14,20 @@ use super::definition::Macro;
 use super::name_of;
 use crate::common::ast::{binary, each_expression, is_random, size, take};
 use crate::idioms::overloads::{Meanings, Origin, fitted, if_kind, original};
+use crate::memory::{Buffer, QueryMemory};
 use crate::sql;
 
 /// An argument is copied for each use, so calls within calls could multiply.
 const MAX_COPIED_EXPRESSIONS: usize = 200_000;
 
 /// How many expressions have been copied for a statement.
-#[derive(Default)]
-pub(in crate::idioms) struct Budget(usize);
+pub(in crate::idioms) struct Budget(usize, Buffer);
 
 impl Budget {
+    pub fn new(state: &SessionState) -> Self {
+        Self(0, QueryMemory::of(state.config()).buffer("the statement's plan"))
+    }
+
     pub fn spend(&mut self, node: &impl Visit, copies: usize) -> Result<()> {
         let spent = if copies == 0 { self.0 } else { self.0 + size(node) * copies };
         if spent > MAX_COPIED_EXPRESSIONS {
@@ -31,6 +35,7 @@ impl Budget {
                 "the calls are nested too deeply to write out; compute the inner ones in a CTE"
             );
         }
+        self.1.try_resize(spent * sql::EXPRESSION_BYTES)?;
         self.0 = spent;
         Ok(())
     }

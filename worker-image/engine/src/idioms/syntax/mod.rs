@@ -24,11 +24,11 @@ use crate::common::ast::{any_expression, quoted, take};
 use crate::common::visit::{into_flow, into_result, visit_statement};
 
 pub(crate) fn rewrite_statement(statement: &mut Statement, state: &SessionState) -> Result<()> {
-    into_result(visit_statement(statement, &mut Rewriter { state, budget: Budget::default() }))
+    into_result(visit_statement(statement, &mut Rewriter { state, budget: Budget::new(state) }))
 }
 
 pub(crate) fn rewrite_expression(expr: &mut Expr, state: &SessionState) -> Result<()> {
-    into_result(expr.visit(&mut Rewriter { state, budget: Budget::default() }))
+    into_result(expr.visit(&mut Rewriter { state, budget: Budget::new(state) }))
 }
 
 struct Rewriter<'a> {

@@ -5,6 +5,7 @@ mod bare_from;
 mod expressions;
 mod far_timestamps;
 mod ignored;
+mod long_chains;
 mod queries;
 mod windows;
 
@@ -93,6 +94,7 @@ impl VisitorMut for Repairs<'_> {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
+        long_chains::balance(expr);
         into_flow(expressions::compare_rows_by_column(expr))?;
         into_flow(ignored::in_expression(expr, self.state, &self.names))
     }

@@ -10,13 +10,14 @@ from pathlib import Path
 from harness import tpch
 from harness.sql import Client
 
-from . import engines, faults, lakes, load, on_kubernetes, plugins, postgres, remote, rules, subqueries, wire, writes
+from . import engines, faults, lakes, load, on_kubernetes, planning, plugins, postgres, remote, rules, subqueries, wire, writes
 
 PARTS: dict[str, Callable[[], None]] = {
     "tpch-1": lambda: engines.measure(1, rounds=5),
     "tpch-10": lambda: engines.measure(10, rounds=3),
     "memory": lambda: engines.within_memory(10),
     "rules": rules.measure,
+    "planning": planning.measure,
     "subqueries": subqueries.measure,
     "lakes": lakes.measure,
     **writes.PARTS,

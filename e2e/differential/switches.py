@@ -53,7 +53,10 @@ OPTIONAL = [
 
 
 def drawn(random: Random) -> dict[str, str]:
-    return {f"datafusion.{key}": random.choice(values) for key, values in SETTINGS.items()}
+    settings = {f"datafusion.{key}": random.choice(values) for key, values in SETTINGS.items()}
+    # In a third of the cases, a join of more than a few rows spills.
+    spills = settings["datafusion.execution.target_partitions"] == "3"
+    return settings | ({"qc.max_join_bytes": "1500"} if spills else {})
 
 
 def without(client: Client, *rules: str) -> Client:

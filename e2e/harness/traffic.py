@@ -30,7 +30,7 @@ class Traffic:
 
 
 @contextmanager
-def traffic(client: Client) -> Iterator[Traffic]:
+def traffic(client: Client, must_hold: bool = True) -> Iterator[Traffic]:
     """One client keeps its connection, and one makes a new one for each query."""
     seen, stop, expected = Traffic(), Event(), client.rows(SHORT)
 
@@ -48,7 +48,7 @@ def traffic(client: Client) -> Iterator[Traffic]:
             yield seen
         finally:
             stop.set()
-    assert not seen.failures and all(seen.answers), seen.failures[:3]
+    assert not must_hold or (not seen.failures and all(seen.answers)), seen.failures[:3]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import pytest
 from adbc_driver_manager import Error
 from pyarrow import flight
 
-from harness import local
+from harness import greedy, local
 from harness.gate import ENDLESS
 from harness.local import resource, secret, user
 from harness.sql import message, statement
@@ -17,9 +17,10 @@ UNENDED = "state IN ('queued', 'running')"
 
 
 @contextmanager
-def limited(**limits):
-    """The admin, two users, and threads to wait for their queries in."""
-    cluster = resource("QueryCluster", "limited", limits=limits, users=[user("a"), user("b")])
+def limited(share=None, **limits):
+    """The admin, two users, and threads to wait for their queries in. The first user's profile has the `share`."""
+    users, profiles = [user("a", "team"), user("b")], {"team": {"limits": share or {}}}
+    cluster = resource("QueryCluster", "limited", limits=limits, users=users, profiles=profiles)
     with ThreadPoolExecutor(8) as pool, local.serve(cluster, secret("tokens", {"a": "a", "b": "b"})) as admin:
         try:
             yield admin, admin.with_token("a"), admin.with_token("b"), pool
@@ -56,6 +57,23 @@ def test_the_queue_is_bounded_and_fair():
         assert last.result() == 1
         until("a1 to run", lambda: entry(admin, "a1") == "running")
         assert [entry(admin, marker) for marker in ["a0", "a2", "a3"]] == ["cancelled", "queued", "failed"]
+
+
+def test_a_profile_waits_for_its_own_share_of_the_slots():
+    with limited({"maxConcurrentQueries": 1}, maxConcurrentQueries=3) as (admin, a, b, pool):
+        first = submit(pool, a, "a0", ENDLESS, "running")
+        second = submit(pool, a, "a1", "SELECT 1", "queued")
+        assert b.value("SELECT 1") == 1 and entry(admin, "a1") == "queued"
+        cancel(a, entry(a, "a0", "query_id"))
+        assert first.exception() and second.result() == 1
+
+
+def test_the_shorter_of_a_profiles_and_the_clusters_time_limit_holds():
+    with limited({"queryTimeout": "1s"}, queryTimeout="3s") as (_, a, b, _):
+        assert "within its profile's limits.queryTimeout (1s)" in a.refusal(ENDLESS)
+        assert "within limits.queryTimeout (3s)" in b.refusal(ENDLESS)
+    with limited({"queryTimeout": "1h"}, queryTimeout="1s") as (_, a, _, _):
+        assert "within limits.queryTimeout (1s)" in a.refusal(ENDLESS)
 
 
 def test_planning_and_metadata_calls_need_a_place_in_the_queue():
@@ -126,6 +144,15 @@ TOO_MUCH = {
     "brackets": (f"SET datafusion.sql_parser.recursion_limit = 1000000; SELECT {'[' * 5000}", "more than 1000 deep"),
     "subqueries": ("SELECT * FROM (" * 900 + "SELECT 1" + ")" * 900, "[Rr]ecursion"),
     **{word: (f"SELECT {word * 45}1", "too many tries") for word in ["CAST(", "POSITION(", "ARRAY["]},
+    "columns": (f"SELECT {', '.join(['1'] * 10_001)}", "at most 10000 columns"),
+    **{
+        f"nested {name}": (f"SELECT {start * 20}id{end * 20} FROM t", "nested too deeply to write out")
+        for name, start, end in [
+            ("coalesce", "coalesce(", " + 1, 2)"),
+            ("BETWEEN", "(", "::INT BETWEEN 0 AND 1)"),
+            ("IN", "(", "::INT IN (1, 2, 3))"),
+        ]
+    },
     "cube": (f"SELECT 1 FROM t GROUP BY CUBE ({', '.join(['id'] * 17)})", "at most 16 columns"),
     "tables": ("SELECT 1 FROM " + ",".join(f"(SELECT 1) t{n}" for n in range(2001)), "more than 2000 tables"),
     "doubling views": (
@@ -161,6 +188,32 @@ def test_sql_past_a_limit_is_refused(client, shape):
 
 def test_deep_nesting_without_a_slip_works(client):
     assert client.value("SELECT " + "CAST(" * 40 + "1" + " AS INT)" * 40) == 1
+
+
+@pytest.mark.parametrize("step", [greedy.CASE, "a + a - a", "coalesce(nullif(a, 1), a, 0)"])
+def test_a_chain_of_ctes_is_not_written_out(client, step):
+    chain = greedy.chained(30, step)
+    assert client.column(f"{chain} SELECT a FROM last WHERE a > 3 ORDER BY a LIMIT 3") == [4, 5, 6]
+    assert client.value(f"{chain} SELECT count(*) FROM last JOIN region ON a = r_regionkey + 10") == 5
+
+
+def test_planning_has_a_time_limit(client):
+    assert "(qc.max_planning_seconds)" in client.refusal("SET qc.max_planning_seconds = 0; SELECT count(*) FROM t")
+
+
+def test_a_long_chain_of_or_keeps_its_meaning_and_its_name(anywhere):
+    terms = " OR ".join(f"(id = {n} AND s = 'b')" for n in range(100))
+    assert anywhere.column(f"SELECT {terms} FROM t ORDER BY id") == [False, True, None]
+    [short, long] = [anywhere.table(f"SELECT {' OR '.join(['id = 1'] * n)} FROM t").column_names[0] for n in [1, 99]]
+    assert long == " OR ".join([short] * 99)
+
+
+@pytest.mark.parametrize(("column", "value"), [("o_orderkey", int), ("o_clerk", "Clerk#{:09}".format)])
+def test_a_list_takes_ten_thousand_parameters(anywhere, column, value):
+    values = tuple(value(n * 3) for n in range(10_000))
+    count = f"SELECT count(*) FROM orders WHERE {column} IN"
+    [(found,)] = anywhere.rows(f"{count} ({', '.join('?' * len(values))})", values)
+    assert found == sum(map({*values}.__contains__, anywhere.column(f"SELECT {column} FROM orders"))) > 0
 
 
 def test_headers_and_parameters_past_their_limits_are_refused(client):

@@ -124,9 +124,18 @@ def test_a_join_that_spills_keeps_the_order_that_its_plan_counts_on(small, oracl
 def test_a_join_larger_than_its_memory_spills(tight, oracle):
     wide = "(SELECT l_orderkey o, l_linenumber n, repeat(l_comment, 12) c FROM lineitem)"
     sql = f"SELECT count(*), max(a.c), min(b.c) FROM {wide} a JOIN {wide} b ON a.o = b.o AND a.n = b.n"
-    tight = with_settings(tight, {"datafusion.optimizer.hash_join_single_partition_threshold": 0})
+    tight = with_settings(tight, {f"datafusion.optimizer.hash_join_single_partition_threshold{end}": 0 for end in ["", "_rows"]})
     assert tight.rows(sql) == oracle(sql)
     assert has_spilled(tight, sql, "HashJoinExec")
+
+
+def test_a_side_that_is_too_large_to_broadcast_is_joined_without(small, oracle):
+    wide = "(SELECT l_orderkey o, l_linenumber n, repeat(l_comment, 12) c FROM lineitem)"
+    sql = f"SELECT count(*), max(a.c), min(b.c) FROM {wide} a JOIN {wide} b ON a.o = b.o AND a.n = b.n"
+    tight = with_settings(small.distributed(), {"datafusion.execution.batch_size": 1024})
+    tight = tight.with_headers({"x-qc-profile": "tight"})
+    assert "BroadcastExec" in "\n".join(tight.column(f"EXPLAIN {sql}"))
+    assert tight.rows(sql) == oracle(sql)
 
 
 def test_the_rows_of_a_large_window_wait_on_disk(tight, oracle):
@@ -153,6 +162,12 @@ def test_ordered_aggregates_spill(tight, oracle):
         SELECT array_agg(repeat(l_comment, 12) ORDER BY l_linenumber DESC) a FROM lineitem GROUP BY l_orderkey)"""
     assert tight.rows(large) == oracle(large)
     assert has_spilled(tight, large, "AggregateExec")
+
+
+def test_a_sort_with_a_large_limit_spills(tight, oracle):
+    sql = """SELECT count(*), sum(l_orderkey), max(c) FROM (
+        SELECT l_orderkey, repeat(l_comment, 12) c FROM lineitem ORDER BY c, l_orderkey LIMIT 100000)"""
+    assert tight.rows(sql) == oracle(sql)
 
 
 def test_a_function_that_makes_much_of_a_batch_gets_fewer_rows(placed):
@@ -192,11 +207,11 @@ def test_a_profiles_limit_is_named(tight):
 
 
 def test_a_full_spill_disk_is_named(placed):
-    refusal = placed.refusal(
+    refusal = with_settings(placed, {"datafusion.execution.batch_size": 256}).refusal(
         """SELECT max(total), max(c) FROM (SELECT count(*) OVER () total, c
         FROM (SELECT repeat(l_comment, 200) c FROM lineitem))"""
     )
-    assert all(part in refusal for part in ["ResourceExhausted", "limits.ephemeral-storage", "--spill-bytes"])
+    assert all(part in refusal for part in ["ResourceExhausted", "limits.ephemeral-storage", "--spill-bytes"]), refusal
 
 
 def test_the_largest_query_gives_way_even_while_its_client_does_not_read(small):

@@ -1,6 +1,7 @@
 """Parquet as different tools write it into one table."""
 
 import json
+import random
 
 import pandas
 import polars
@@ -95,3 +96,41 @@ def test_a_row_group_without_a_minimum_or_maximum_is_read(anywhere, folder):
     assert anywhere.rows(f"{create} SELECT min(s), max(s) FROM x") == [(min(texts), max(texts))]
     assert anywhere.column(f"{create} SELECT s FROM x WHERE s > 'x'") == [max(texts)]
     assert anywhere.column(f"{create} SELECT s FROM x ORDER BY s LIMIT 1") == [min(texts)]
+
+
+def written(path, **options):
+    rows = range(3000)
+    columns = {
+        "n": [None if n % 7 == 0 else n * 7919 % 1000 for n in rows],
+        "s": [f"text number {n % 300}" for n in rows],
+        "l": [[n] * (n % 3) for n in rows],
+    }
+    parquet.write_table(pa.table(columns), path, row_group_size=1000, data_page_size=1000, **options)
+    return bytearray(path.read_bytes())
+
+
+def test_a_page_that_fails_its_checksum_is_an_error(anywhere, folder):
+    path = folder / "rotten.parquet"
+    data = written(path, compression="none", write_page_checksum=True)
+    data[data.index(b"text number 123") + 12] = ord("9")
+    path.write_bytes(data)
+    refusal = anywhere.refusal(f"{over(folder)} SELECT count(DISTINCT s) FROM x")
+    assert "rotten.parquet is damaged" in refusal and "checksum" in refusal
+
+
+@pytest.mark.parametrize("part", ["pages", "footer"])
+def test_any_damage_that_is_noticed_names_its_file(anywhere, folder, part):
+    rng, refusals = random.Random(part), []
+    for case in range(60):
+        path = folder / f"case-{case}.parquet"
+        data = written(path, compression=rng.choice(["none", "snappy"]), data_page_version=rng.choice(["1.0", "2.0"]))
+        footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+        for _ in range(rng.choice([1, 5, 40])):
+            data[rng.randrange(*{"pages": (4, footer), "footer": (footer, len(data))}[part])] = rng.randrange(256)
+        path.write_bytes(data)
+        try:
+            anywhere.table(f"SELECT * FROM read_parquet('{path.as_uri()}')")
+        except Error as error:
+            refusals.append((path.name, str(error)))
+    assert len(refusals) > 20
+    assert [text for name, text in refusals if name not in text or "INTERNAL" in text or "panic" in text] == []

@@ -111,8 +111,8 @@ def test_a_query_larger_than_the_pool_spills_or_fails_alone(client, pair):
     assert job.value(f"SELECT sum(r) FROM ({ranked})") == client.value(
         f"SELECT sum(r) FROM ({ranked.replace(wide, '1')})"
     )
-    for text, limit in [("LargeUtf8", "memory pool of 114.4 MB"), ("Utf8View", "its limit is 190.7 MB")]:
-        with pytest.raises(Error, match=rf"(?s)on worker 127.0.0.1:\d+: .*{limit}"):
+    for text in ["LargeUtf8", "Utf8View"]:
+        with pytest.raises(Error, match=r"(?s)on worker 127.0.0.1:\d+: .*ResourceExhausted"):
             job.rows(f"SELECT cardinality(array_agg(arrow_cast({wide} || {wide}, '{text}'))) FROM lineitem")
     assert job.rows(SHUFFLE) == client.rows(SHUFFLE)
     until("the workers to let go", lambda: all(worker.is_idle() for worker in pair))

@@ -20,7 +20,7 @@ pub struct ResourceArgs {
     /// Threads that compute. Default: the cores that the process may use
     #[arg(long, env = "QC_THREADS")]
     pub threads: Option<NonZeroUsize>,
-    /// The memory that the process may use; queries spill or fail at 60% of it. Default: no limit
+    /// The memory that the process may use; queries spill or fail to keep within it. Default: no limit
     #[arg(long, env = "QC_MEMORY_BYTES", value_name = "BYTES")]
     pub memory_bytes: Option<usize>,
     /// Where queries spill. Default: the temporary directory

@@ -26,7 +26,8 @@ pub trait Workers: Send + Sync {
     /// The workers of `qc.worker_urls`, in place of these. Calls no worker.
     fn at_urls(&self, list: &str) -> Result<Arc<dyn Workers>>;
 
-    /// Succeeds if the error is the loss of a worker, and the statement may run again. Later plans avoid that worker.
+    /// Succeeds if the error is the loss of a worker or too large a broadcast, and the statement may run again. Later
+    /// plans avoid that worker, or broadcasts.
     fn allow_retry(&self, error: DataFusionError, retries: usize) -> Result<()>;
 
     /// The next statement of a script has its own retries.

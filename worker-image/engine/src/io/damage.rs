@@ -3,11 +3,12 @@
 use std::panic::AssertUnwindSafe;
 
 use datafusion::common::Result;
+use datafusion::parquet::errors::ParquetError;
 use futures::FutureExt;
 use object_store::path::Path;
 use querycluster_plugin_sdk::reason_of;
 
-use crate::common::error::{ErrorKind, QueryError, find_cause, message};
+use crate::common::error::{ErrorKind, QueryError, find_cause};
 use crate::common::library_text::is_parquet_damage;
 
 pub(crate) async fn reading<T>(file: &Path, read: impl Future<Output = Result<T>>) -> Result<T> {
@@ -15,17 +16,15 @@ pub(crate) async fn reading<T>(file: &Path, read: impl Future<Output = Result<T>
 }
 
 pub(crate) fn in_file<T>(file: &Path, outcome: std::thread::Result<Result<T>>) -> Result<T> {
-    let why = match outcome {
+    let cause = match outcome {
         Ok(Ok(read)) => return Ok(read),
-        Ok(Err(error)) if is_parquet_damage(&error) => message(error.find_root()),
+        Ok(Err(error)) if is_parquet_damage(&error) => error,
         Ok(Err(error)) => {
             let shortage =
                 find_cause::<QueryError>(&error).filter(|own| own.kind == ErrorKind::OutOfResources);
             return Err(shortage.cloned().map_or(error, Into::into));
         }
-        Err(panic) => reason_of(&*panic).to_string(),
+        Err(panic) => ParquetError::General(reason_of(&*panic).to_string()).into(),
     };
-    Err(ErrorKind::Storage
-        .error(format!("the Parquet file {file} is damaged, or cannot be decoded: {why}"))
-        .into())
+    Err(cause.context(format!("the Parquet file {file} is damaged, or cannot be decoded")))
 }

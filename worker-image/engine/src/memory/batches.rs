@@ -72,7 +72,8 @@ fn with_own_text(data: ArrayData) -> Result<ArrayData> {
     })
 }
 
-pub(crate) fn compact_batch(batch: &RecordBatch) -> Result<RecordBatch> {
+/// A copy of the columns that keep far more alive than they use.
+pub fn compact_batch(batch: &RecordBatch) -> Result<RecordBatch> {
     let columns = batch.columns().iter().map(compact).collect::<Result<_>>()?;
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     Ok(RecordBatch::try_new_with_options(batch.schema(), columns, &options)?)

@@ -9,13 +9,14 @@ mod query;
 mod spill;
 mod stoppable;
 
-pub(crate) use self::batches::{Coalescer, compact, compact_batch, used_bytes, used_bytes_of};
+pub use self::batches::compact_batch;
+pub(crate) use self::batches::{Coalescer, compact, used_bytes, used_bytes_of};
 pub(crate) use self::functions::{guard_functions, in_smaller_slices, unguarded};
 pub(crate) use self::growth::Growth;
 pub(crate) use self::policy::JOIN_CONSUMER;
 pub use self::pools::Memory;
 pub(crate) use self::pools::{Pools, TableMemory};
-pub use self::query::QueryMemory;
+pub use self::query::{BROADCAST_TOO_LARGE, QueryMemory};
 pub(crate) use self::query::{Buffer, Running};
 pub(crate) use self::spill::{SpillWriter, Spilled, Spool};
 

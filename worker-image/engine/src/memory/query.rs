@@ -21,12 +21,17 @@ const POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// A buffer up to this size is counted without asking.
 const SMALL_BUFFER_BYTES: usize = 1 << 20;
 
+/// How the error starts when datafusion-distributed, which keeps all that it broadcasts, has kept too much.
+pub const BROADCAST_TOO_LARGE: &str = "a join's side is too large to broadcast";
+
 #[derive(Debug)]
 pub struct QueryMemory {
     pools: Arc<Pools>,
     pool: Arc<Pool>,
     limit: Option<usize>,
     reserved: AtomicUsize,
+    /// The part of that which is being broadcast.
+    broadcast: AtomicUsize,
     buffered: AtomicUsize,
     processed: AtomicUsize,
     running: Arc<()>,
@@ -45,9 +50,9 @@ enum Relief {
 
 impl QueryMemory {
     pub(super) fn new(pools: Arc<Pools>, pool: Arc<Pool>, limit: Option<usize>) -> Self {
-        let [reserved, buffered, processed] = [0; 3].map(AtomicUsize::new);
+        let [reserved, broadcast, buffered, processed] = [0; 4].map(AtomicUsize::new);
         let (running, stopped_at) = Default::default();
-        Self { pools, pool, limit, reserved, buffered, processed, running, stopped_at }
+        Self { pools, pool, limit, reserved, broadcast, buffered, processed, running, stopped_at }
     }
 
     /// A session that the engine has not built has no limits.
@@ -86,6 +91,14 @@ impl QueryMemory {
     /// For each batch that an operator passes on. It catches what was allocated without asking.
     pub(crate) async fn check(&self, batch_bytes: usize) -> Result<()> {
         self.processed.fetch_add(batch_bytes, Relaxed);
+        if let MemoryLimit::Finite(limit) = self.memory_limit()
+            && self.broadcast.load(Relaxed) > limit / 3
+        {
+            return Err(resources_datafusion_err!(
+                "{BROADCAST_TOO_LARGE}: it takes over {}",
+                size_of(limit / 3)
+            ));
+        }
         loop {
             self.check_not_stopped()?;
             let levels = self.levels();
@@ -174,6 +187,10 @@ impl QueryMemory {
     }
 }
 
+fn is_broadcast(reservation: &MemoryReservation) -> bool {
+    reservation.consumer().name().starts_with("BroadcastExec")
+}
+
 pub(super) fn stopped() -> DataFusionError {
     resources_datafusion_err!(
         "the process ran out of memory, and this query was stopped because it was the largest"
@@ -206,12 +223,18 @@ impl MemoryPool for QueryMemory {
         "querycluster"
     }
 
-    fn grow(&self, _: &MemoryReservation, bytes: usize) {
+    fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
+        if is_broadcast(reservation) {
+            self.broadcast.fetch_add(bytes, Relaxed);
+        }
         self.reserved.fetch_add(bytes, Relaxed);
         self.pool.reserved.fetch_add(bytes, Relaxed);
     }
 
-    fn shrink(&self, _: &MemoryReservation, bytes: usize) {
+    fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
+        if is_broadcast(reservation) {
+            self.broadcast.fetch_sub(bytes, Relaxed);
+        }
         self.reserved.fetch_sub(bytes, Relaxed);
         self.pool.reserved.fetch_sub(bytes, Relaxed);
     }

@@ -1,6 +1,7 @@
 //! The coordinator's view of its workers.
 
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
@@ -13,7 +14,7 @@ use datafusion::prelude::SessionConfig;
 use datafusion_distributed::{DistributedConfig, DistributedExt, NetworkBoundaryExt, RouteTasksEvent};
 use futures::future::join_all;
 use querycluster_engine::{
-    Candidate, ErrorKind, QcOptions, Query, Workers, message, prepare_plan, scan_bytes,
+    BROADCAST_TOO_LARGE, Candidate, ErrorKind, QcOptions, Query, Workers, message, prepare_plan, scan_bytes,
 };
 use tokio::sync::watch;
 
@@ -36,7 +37,8 @@ pub struct Cluster {
     pub demand: Demand,
     channels: Channels,
     in_kubernetes: bool,
-    /// These three are one request's.
+    /// These four are one request's.
+    avoids_broadcasts: Arc<AtomicBool>,
     losses: Arc<Mutex<Losses>>,
     pub(super) has_awaited_growth: Arc<AtomicBool>,
     trace: Trace,
@@ -49,6 +51,7 @@ impl Cluster {
             demand: Demand::default(),
             channels,
             in_kubernetes,
+            avoids_broadcasts: Arc::default(),
             losses: Arc::default(),
             has_awaited_growth: Arc::default(),
             trace: Trace::default(),
@@ -56,7 +59,8 @@ impl Cluster {
     }
 
     pub fn for_query(&self, trace: Trace) -> Self {
-        Self { trace, losses: Arc::default(), has_awaited_growth: Arc::default(), ..self.clone() }
+        let (avoids_broadcasts, losses, has_awaited_growth) = Default::default();
+        Self { trace, avoids_broadcasts, losses, has_awaited_growth, ..self.clone() }
     }
 
     pub fn members(&self) -> Vec<Member> {
@@ -116,6 +120,15 @@ impl Workers for Cluster {
     }
 
     fn allow_retry(&self, error: DataFusionError, retries: usize) -> Result<()> {
+        let is_too_large = ErrorKind::of(&error) == ErrorKind::OutOfResources
+            && message(&error).contains(BROADCAST_TOO_LARGE);
+        if is_too_large && !self.avoids_broadcasts.swap(true, Relaxed) {
+            tracing::info!(
+                query_id = self.trace.ids.query_id,
+                "starting a statement over without broadcasts"
+            );
+            return Ok(());
+        }
         let Some((worker, loss)) = lost_member(&error) else { return Err(error) };
         let added = self.losses().add(worker.clone(), loss, retries, Instant::now());
         let membership = self.membership.borrow();
@@ -139,6 +152,7 @@ impl Workers for Cluster {
     }
 
     fn begin_statement(&self) {
+        self.avoids_broadcasts.store(false, Relaxed);
         self.losses().begin_statement();
     }
 
@@ -154,6 +168,9 @@ impl Workers for Cluster {
     async fn propose(&self, query: &Query) -> Result<Result<Candidate, String>> {
         let mut config = query.state.config().clone();
         session::send(&mut config, &query.spec, &self.trace.ids)?;
+        if self.avoids_broadcasts.load(Relaxed) {
+            DistributedConfig::from_config_options_mut(config.options_mut())?.broadcast_joins = false;
+        }
         config.set_distributed_user_codec(Codec);
         let (options, workers) = (query.state.config_options(), self.expected());
         let work =

@@ -7,14 +7,17 @@ use std::time::Instant;
 
 use datafusion::common::Result;
 use datafusion::error::DataFusionError;
+use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 use datafusion_distributed::{
-    DistributedExt, Worker, WorkerPlanRewriteEvent, WorkerPlanRewriteEventResponse, WorkerQueryContext,
+    BroadcastExec, DistributedExt, Worker, WorkerPlanRewriteEvent, WorkerPlanRewriteEventResponse,
+    WorkerQueryContext,
 };
 use futures::{StreamExt, TryStreamExt};
 use opentelemetry::trace::SpanKind;
 use querycluster_engine::{
-    Engine, ErrorKind, MapStreamExec, QueryMemory, pin_files, prepare_task, stop_early_only_unordered,
+    Engine, ErrorKind, MapStreamExec, QueryMemory, compact_batch, pin_files, prepare_task,
+    stop_early_only_unordered,
 };
 
 use super::codec::Codec;
@@ -43,8 +46,10 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
             pin_files(&event.plan, event.session_config);
             let ids = session::ids(event.session_config);
             tracing::info!(query_id = ids.query_id, request_id = ids.request_id, "task started");
+            let is_broadcast = event.plan.is::<BroadcastExec>();
             rewrite_body(event.plan, |body| {
                 let body = prepare_task(stop_early_only_unordered(own.restore_scans(body)?)?)?;
+                let body = if is_broadcast { compacted(body) } else { body };
                 Ok(guard(body, &tasks, ids, QueryMemory::of(event.session_config)))
             })
             .map(WorkerPlanRewriteEventResponse::new)
@@ -60,11 +65,20 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
     worker.with_version(session::BUILD)
 }
 
+/// A broadcast keeps every batch, and counts all the buffers that each is a slice of.
+fn compacted(body: Plan) -> Plan {
+    let change = |rows: SendableRecordBatchStream| rows.map(|batch| compact_batch(&batch?)).boxed();
+    Arc::new(MapStreamExec { shows: shown(&body), runs: body, change: Box::new(change) })
+}
+
+fn shown(body: &Plan) -> Plan {
+    Arc::clone(body.downcast_ref::<ScalarSubqueryExec>().map_or(body, ScalarSubqueryExec::input))
+}
+
 /// datafusion-distributed mistakes a stream that panics for one that has ended.
 fn guard(body: Plan, tasks: &Tasks, ids: Ids, memory: Arc<QueryMemory>) -> Plan {
     let counted = Arc::downgrade(&tasks.0);
-    let shows =
-        Arc::clone(body.downcast_ref::<ScalarSubqueryExec>().map_or(&body, ScalarSubqueryExec::input));
+    let shows = shown(&body);
     let span = Arc::new(Span::start("task", SpanKind::Server, &ids.span));
     span.set("querycluster.query_id", || ids.query_id.clone());
     span.set("querycluster.operators", || operators(&body).join(", "));

@@ -16,6 +16,7 @@ LAYERS = {
         "distributed",
         "net",
         "manifests process",
+        "allocator",
     ],
     "worker-image/server/src/protocols": ["console flight postgres", "client_types http_headers"],
     "worker-image/engine/src": [
@@ -29,6 +30,7 @@ LAYERS = {
         "sql",
         "repairs",
         "io names",
+        "memory",
         "common",
     ],
     "operator/src": ["controllers", "resources runtime", "model"],

@@ -10,7 +10,21 @@ from pathlib import Path
 from harness import tpch
 from harness.sql import Client
 
-from . import engines, faults, lakes, load, on_kubernetes, planning, plugins, postgres, remote, rules, subqueries, wire, writes
+from . import (
+    engines,
+    faults,
+    lakes,
+    load,
+    on_kubernetes,
+    planning,
+    plugins,
+    postgres,
+    remote,
+    rules,
+    subqueries,
+    wire,
+    writes,
+)
 
 PARTS: dict[str, Callable[[], None]] = {
     "tpch-1": lambda: engines.measure(1, rounds=5),

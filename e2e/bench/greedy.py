@@ -92,7 +92,9 @@ def beside_small_queries(k: Kubernetes, data: Path) -> None:
                 time.sleep(40)
             list(clients)
     print(f"greedy queries: {dict(outcomes)}")
-    print(f"small queries: {len(seen.answers)} answered, {seen.answers.count(False)} wrong, {len(seen.failures)} failed")
+    print(
+        f"small queries: {len(seen.answers)} answered, {seen.answers.count(False)} wrong, {len(seen.failures)} failed"
+    )
     print(*seen.failures[:10], sep="\n", flush=True)
     end(k)
 

@@ -416,6 +416,34 @@ spec:
                             type: string
                           type: array
                       type: object
+                    limits:
+                      description: "The profile's share of the cluster. Absent: only the cluster's limits hold."
+                      properties:
+                        maxConcurrentQueries:
+                          description: How many queries of this profile each coordinator runs at once. The others wait.
+                          format: uint32
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        queryMemory:
+                          description: >-
+                            The memory that one query may hold in each process, such as 2Gi. Beyond it the
+                            query spills, or fails.
+                          minimum: 0.0
+                          nullable: true
+                          pattern: ^[0-9]{1,6}(\.[0-9]{1,6})?(k|[KMGT]i?)$|^[0-9]{1,18}$
+                          x-kubernetes-int-or-string: true
+                        queryTimeout:
+                          description: >-
+                            A request fails this long after it came, or after the cluster's queryTimeout if
+                            that is shorter.
+                          maxLength: 32
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 500ms, 30s, 1h30m or 7d
+                            rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d) ?)+$')
+                      type: object
                     session:
                       description: The profile's layer, merged after the cluster's. Its headers are always locked.
                       properties:

@@ -129,7 +129,7 @@ def test_the_pods_are_as_the_spec_asks(k):
     with pytest.raises(Error, match="qc.worker_urls cannot be set in Kubernetes"):
         client.rows("SET qc.worker_urls = ''; SELECT 1")
     assert client.value("SELECT setting('datafusion.execution.target_partitions')") == "3"
-    with pytest.raises(Error, match="its limit is 256.0 MB"):
+    with pytest.raises(Error, match="(its limit is 256.0|memory pool of 153.6) MB"):
         client.distributed().rows(
             "SELECT cardinality(array_agg(repeat('x', 10000) || value)) FROM generate_series(1, 20000)"
         )

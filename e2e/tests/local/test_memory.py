@@ -124,7 +124,9 @@ def test_a_join_that_spills_keeps_the_order_that_its_plan_counts_on(small, oracl
 def test_a_join_larger_than_its_memory_spills(tight, oracle):
     wide = "(SELECT l_orderkey o, l_linenumber n, repeat(l_comment, 12) c FROM lineitem)"
     sql = f"SELECT count(*), max(a.c), min(b.c) FROM {wide} a JOIN {wide} b ON a.o = b.o AND a.n = b.n"
-    tight = with_settings(tight, {f"datafusion.optimizer.hash_join_single_partition_threshold{end}": 0 for end in ["", "_rows"]})
+    tight = with_settings(
+        tight, {f"datafusion.optimizer.hash_join_single_partition_threshold{end}": 0 for end in ["", "_rows"]}
+    )
     assert tight.rows(sql) == oracle(sql)
     assert has_spilled(tight, sql, "HashJoinExec")
 

@@ -1,5 +1,7 @@
 //! The process's allocator: how much it has given out, and how much more it keeps.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
@@ -13,6 +15,14 @@ static ALLOCATOR: Cap<MiMalloc> = Cap::new(MiMalloc, usize::MAX);
 /// How fast one thread can fill new memory.
 const BYTES_A_MILLISECOND: usize = 2 << 20;
 
+/// What the allocator could not give back the last time that it was asked, beyond what the limits allow for.
+static UNRETURNED: AtomicUsize = AtomicUsize::new(0);
+
+/// What counts against the limit.
+pub fn held_bytes() -> usize {
+    allocated_bytes() + UNRETURNED.load(Relaxed)
+}
+
 pub fn allocated_bytes() -> usize {
     ALLOCATOR.allocated()
 }
@@ -22,9 +32,15 @@ pub fn allocated_bytes() -> usize {
 pub fn return_freed_memory_near(limit: usize, threads: usize) -> std::io::Result<()> {
     let watch = move || {
         while let Some(resident) = resident_bytes() {
-            if resident > limit / 10 * 7 && resident > allocated_bytes() + limit / 16 {
+            let excess = |resident: usize| resident.saturating_sub(allocated_bytes() + limit / 16);
+            let mut unreturned = 0;
+            if resident > limit / 10 * 7 && excess(resident) > 0 {
+                let before = excess(resident);
                 return_freed_memory();
+                // A page that has one block in use stays. What has been freed meanwhile does not.
+                unreturned = resident_bytes().map_or(0, excess).min(before);
             }
+            UNRETURNED.store(unreturned, Relaxed);
             let to_fill = limit.saturating_sub(resident) / 4 / (threads * BYTES_A_MILLISECOND);
             thread::sleep(Duration::from_millis(to_fill.clamp(5, 500) as u64));
         }

@@ -10,7 +10,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 use tracing_subscriber::EnvFilter;
 
-use crate::allocator::allocated_bytes;
+use crate::allocator::held_bytes;
 
 /// Planning recurses as deep as the SQL nests. Only the pages that are touched take memory.
 const COMPUTE_STACK_BYTES: usize = 256 << 20;
@@ -38,7 +38,7 @@ impl ResourceArgs {
     pub fn resources(&self, credentials_dir: Option<PathBuf>) -> Resources {
         Resources {
             threads: self.threads(),
-            memory: self.memory_bytes.map(|limit| Memory { limit, allocated: allocated_bytes }),
+            memory: self.memory_bytes.map(|limit| Memory { limit, allocated: held_bytes }),
             spill_dir: self.spill_dir.clone(),
             spill_bytes: self.spill_bytes.map(|bytes| bytes / 10 * 9),
             cache_bytes: self.cache_bytes.or(self.memory_bytes.map(|limit| limit / 8)).unwrap_or(512 << 20),

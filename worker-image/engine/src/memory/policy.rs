@@ -125,10 +125,19 @@ pub(super) struct Footprint {
     pub processed: usize,
 }
 
+/// A query that holds less than this part of the limit is not what has filled the process.
+pub(super) const TINY: usize = 64;
+
+/// Stopping such a query would free nothing. The memory is most likely that of queries which have just ended.
+pub(super) fn may_overdraw(query: Footprint, process: Level) -> bool {
+    query.counted < process.limit / TINY
+        && (query.processed < process.limit / 8 || !process.passes(OVERDRAFT, 0))
+}
+
 /// If no query accounts for much, an operator holds more than it reports. It is most likely in the query that has
 /// processed the most.
 pub(super) fn largest(queries: &[Footprint], limit: usize) -> Option<usize> {
-    let is_explained = queries.iter().any(|query| query.counted >= limit / 32);
+    let is_explained = queries.iter().any(|query| query.counted >= limit / TINY);
     let size = |query: &Footprint| if is_explained { query.counted } else { query.processed };
     (0..queries.len()).max_by_key(|index| size(&queries[*index]))
 }
@@ -167,6 +176,6 @@ mod tests {
     #[test]
     fn memory_that_nobody_reports_is_put_down_to_the_busiest_query() {
         let queries = [(20, 1), (10, 500)].map(|(counted, processed)| Footprint { counted, processed });
-        assert_eq!((largest(&queries, 100), largest(&queries, 1000)), (Some(0), Some(1)));
+        assert_eq!((largest(&queries, 100), largest(&queries, 2000)), (Some(0), Some(1)));
     }
 }

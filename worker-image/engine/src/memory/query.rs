@@ -105,14 +105,37 @@ impl QueryMemory {
             if let Some(query) = levels.query.filter(|query| query.used > query.limit) {
                 return Err(refusal("the query", batch_bytes, Shortage::Query(query)));
             }
-            let Some(process) = levels.process.filter(|process| process.passes(STOP_AT, 0)) else {
+            if !self.stop_largest_if_full() {
                 return Ok(());
-            };
-            match self.relieve(Shortage::Process(process), 0) {
-                Relief::Coming => tokio::time::sleep(POLL_INTERVAL).await,
-                Relief::None => drop(self.stopped_at.send_replace(Some(Instant::now()))),
             }
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
+    }
+
+    /// As `check`, for a caller that cannot wait.
+    pub(super) fn note(&self, batch_bytes: usize) {
+        self.processed.fetch_add(batch_bytes, Relaxed);
+        self.stop_largest_if_full();
+    }
+
+    /// True if some query has been stopped, which may be this one.
+    fn stop_largest_if_full(&self) -> bool {
+        let Some(process) = self.pools.process_level().filter(|process| process.passes(STOP_AT, 0)) else {
+            return false;
+        };
+        if self.stopped_at.borrow().is_none()
+            && let Relief::None = self.relieve(Shortage::Process(process), 0)
+        {
+            if policy::may_overdraw(self.footprint(0), process) {
+                return false;
+            }
+            self.stopped_at.send_replace(Some(Instant::now()));
+        }
+        true
+    }
+
+    fn footprint(&self, more: usize) -> Footprint {
+        Footprint { counted: self.counted().saturating_add(more), processed: self.processed.load(Relaxed) }
     }
 
     fn check_not_stopped(&self) -> Result<()> {
@@ -141,14 +164,21 @@ impl QueryMemory {
             Some(Relief::Coming) => {
                 Ok(levels.process.is_none_or(|process| !process.passes(OVERDRAFT, bytes)))
             }
+            Some(Relief::None) if matches!(shortage, Shortage::Process(process) if policy::may_overdraw(self.footprint(bytes), process)) => {
+                Ok(true)
+            }
             _ => Err(refusal(name, bytes, shortage)),
         }
     }
 
     /// For a caller that cannot wait.
     fn demand(&self, name: &str, need: Need, bytes: usize) -> Result<()> {
-        match self.pools.process_level().zip(Some(self.ask(name, need, bytes)?)) {
-            Some((process, false)) => Err(refusal(name, bytes, Shortage::Process(process))),
+        let is_granted = self.ask(name, need, bytes)?;
+        let is_tiny = |process: &Level| self.counted().saturating_add(bytes) < process.limit / policy::TINY;
+        match self.pools.process_level() {
+            Some(process) if !is_granted && !is_tiny(&process) => {
+                Err(refusal(name, bytes, Shortage::Process(process)))
+            }
             _ => Ok(()),
         }
     }
@@ -171,12 +201,8 @@ impl QueryMemory {
             return Relief::Coming;
         }
         others.retain(|other| stopped_at(other).is_none());
-        let footprint = |query: &Self, more: usize| Footprint {
-            counted: query.counted().saturating_add(more),
-            processed: query.processed.load(Relaxed),
-        };
         let sizes: Vec<_> =
-            others.iter().map(|other| footprint(other, 0)).chain([footprint(self, bytes)]).collect();
+            others.iter().map(|other| other.footprint(0)).chain([self.footprint(bytes)]).collect();
         match policy::largest(&sizes, limit).and_then(|largest| others.get(largest)) {
             Some(largest) => {
                 largest.stopped_at.send_replace(Some(Instant::now()));
@@ -212,7 +238,11 @@ fn refusal(name: &str, bytes: usize, shortage: Shortage) -> DataFusionError {
             size_of(limit)
         ),
         Shortage::Process(Level { used, limit }) => {
-            format!("the process holds {}, and its limit is {}", size_of(used), size_of(limit))
+            format!(
+                "the process holds {}, its limit is {}, and it keeps room to copy what it holds",
+                size_of(used),
+                size_of(limit)
+            )
         }
     };
     resources_datafusion_err!("{name} cannot have {} more: {why}", size_of(bytes))
@@ -223,7 +253,9 @@ impl MemoryPool for QueryMemory {
         "querycluster"
     }
 
+    /// Rows from other pods come this way, whether or not anyone reads them.
     fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
+        self.stop_largest_if_full();
         if is_broadcast(reservation) {
             self.broadcast.fetch_add(bytes, Relaxed);
         }
@@ -242,7 +274,8 @@ impl MemoryPool for QueryMemory {
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
         let (consumer, holds) = (reservation.consumer(), reservation.size().saturating_add(bytes));
         self.demand(consumer.name(), Need::of(consumer.name(), consumer.can_spill(), holds), bytes)?;
-        self.grow(reservation, bytes);
+        self.reserved.fetch_add(bytes, Relaxed);
+        self.pool.reserved.fetch_add(bytes, Relaxed);
         Ok(())
     }
 

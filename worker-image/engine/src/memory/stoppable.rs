@@ -13,7 +13,7 @@ use super::query::stopped;
 use super::{QueryMemory, used_bytes_of};
 
 /// A batch is copied as it is encoded, and a few wait to be sent.
-const BATCHES_IN_FLIGHT: usize = 4;
+const BATCHES_IN_FLIGHT: usize = 6;
 
 impl QueryMemory {
     /// For rows that leave the process. They are dropped as soon as the query is stopped, and end with that error.
@@ -28,7 +28,7 @@ impl QueryMemory {
                 waker.wake();
             }
         });
-        let mut has_ended = false;
+        let (query, mut has_ended) = (Arc::clone(self), false);
         let rows = stream::poll_fn(move |context| {
             let _while_open = &dropper;
             waker.register(context.waker());
@@ -39,7 +39,11 @@ impl QueryMemory {
             };
             let next = std::task::ready!(rows.poll_next_unpin(context));
             match &next {
-                Some(Ok(batch)) => in_flight.resize(used_bytes_of(batch) * BATCHES_IN_FLIGHT),
+                Some(Ok(batch)) => {
+                    let bytes = used_bytes_of(batch);
+                    in_flight.resize(bytes * BATCHES_IN_FLIGHT);
+                    query.note(bytes);
+                }
                 Some(Err(_)) => {}
                 None => (*open, has_ended) = (None, true),
             }

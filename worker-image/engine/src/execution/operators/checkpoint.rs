@@ -16,6 +16,9 @@ const TIME_SLICE: Duration = Duration::from_millis(10);
 /// A full batch of narrower rows takes less than `SLICE_BYTES`.
 const WIDE_ROW_BYTES: usize = SLICE_BYTES / 8192;
 
+/// Collected rows are copied to be joined, grouped, split between partitions, encoded and sent.
+const COPIES: usize = 5;
+
 /// What the next operator does with small batches.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reader {
@@ -98,6 +101,7 @@ impl Collected {
         {
             (self.rows, self.bytes) = (self.rows - rows, self.bytes - bytes);
         }
-        self.room.keep_room(self.bytes).await
+        // A full batch is passed on as it is.
+        self.room.keep_room(if rows * 2 > self.batch_size { self.bytes } else { self.bytes * COPIES }).await
     }
 }

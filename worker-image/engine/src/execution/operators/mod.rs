@@ -76,7 +76,8 @@ fn prepare(node: Plan, reader: Reader, elsewhere: fn(&Plan) -> bool) -> Result<P
 }
 
 fn reader_of_inputs(node: &Plan, own: Reader) -> Reader {
-    if node.is::<UnnestExec>() || node.is::<AggregateExec>() || projection::is_sliced(node) {
+    let is_total = node.downcast_ref::<AggregateExec>().is_some_and(|exec| exec.group_expr().is_empty());
+    if node.is::<UnnestExec>() || is_total || projection::is_sliced(node) {
         Reader::Streams
     } else if node.is::<ProjectionExec>()
         || node.is::<CoalescePartitionsExec>()

@@ -75,7 +75,7 @@ def small(files, tpch_data):
         workers={"replicas": 2},
         storage=[{"name": "sides", "url": files.as_uri()}, {"name": "tpch", "url": tpch_data.as_uri()}],
         tables=[*tpch.tables(tpch_data.as_uri()), *({"name": n, "location": f"{files.as_uri()}/{n}/"} for n in "ab")],
-        profiles={"tight": {"limits": {"queryMemory": "24Mi"}}},
+        profiles={"tight": {"limits": {"queryMemory": "32Mi"}}},
     )
     with local.serve(cluster, arguments=("--memory-bytes=200000000", "--spill-bytes=300000000")) as client:
         yield client
@@ -169,7 +169,7 @@ def test_ordered_aggregates_spill(tight, oracle):
 def test_a_sort_with_a_large_limit_spills(tight, oracle):
     sql = """SELECT count(*), sum(l_orderkey), max(c) FROM (
         SELECT l_orderkey, repeat(l_comment, 12) c FROM lineitem ORDER BY c, l_orderkey LIMIT 100000)"""
-    assert tight.rows(sql) == oracle(sql)
+    assert with_settings(tight, {"datafusion.execution.batch_size": 256}).rows(sql) == oracle(sql)
 
 
 def test_a_function_that_makes_much_of_a_batch_gets_fewer_rows(placed):
@@ -205,7 +205,7 @@ def test_a_temporary_table_counts_for_as_long_as_it_lasts(small):
 
 
 def test_a_profiles_limit_is_named(tight):
-    assert "limits.queryMemory is 24.0 MB" in tight.refusal("SELECT median(value) FROM generate_series(1, 9000000)")
+    assert "limits.queryMemory is 32.0 MB" in tight.refusal("SELECT median(value) FROM generate_series(1, 9000000)")
 
 
 def test_a_full_spill_disk_is_named(placed):

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::common::Result;
 use datafusion::execution::cache::cache_manager::CacheManagerConfig;
+use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::ScalarUDF;
@@ -159,6 +160,12 @@ impl Engine {
         settings::install(options, &extensions);
         settings::apply(options, &spec.settings, installed)?;
         repairs::fix_settings(options);
+        // Each partition of a sort sets this aside before it begins.
+        if let MemoryLimit::Finite(limit) = memory.memory_limit() {
+            let execution = &mut options.execution;
+            let share = limit / 8 / execution.target_partitions.max(1);
+            execution.sort_spill_reservation_bytes = execution.sort_spill_reservation_bytes.min(share);
+        }
         repairs::add_rules(&mut builder);
         idioms::add_planners(&mut builder);
         for extension in &extensions {

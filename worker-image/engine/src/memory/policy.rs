@@ -90,6 +90,8 @@ impl Levels {
         let (wanted, spills) = (bytes.saturating_add(spare), spare > 0);
         let query = self.query.filter(|query| match need {
             Need::Fixed | Need::Copied(_) | Need::Buffer => query.passes(100, bytes),
+            // Its scans and its merges must fit beside it.
+            _ if spills => query.passes(percent - 20, wanted),
             _ => query.passes(percent, wanted),
         });
         let pool = self.pool.filter(|pool| match need {
@@ -98,7 +100,9 @@ impl Levels {
             _ => pool.passes(percent, wanted),
         });
         let process = self.process.filter(|process| match need {
-            _ if spills => process.passes(SPILL_AT, bytes.saturating_add(spare / 2)),
+            Need::Spillable(holds) | Need::Join(holds) if holds > process.limit / 16 => {
+                process.passes(SPILL_AT, bytes.saturating_add(spare / 2))
+            }
             Need::Copied(holds) => process.passes(REFUSE_AT, bytes.saturating_add(holds)),
             _ => process.passes(REFUSE_AT, bytes),
         });

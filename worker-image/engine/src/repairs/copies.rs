@@ -64,7 +64,9 @@ fn copies(expr: &Expr, position: usize) -> usize {
         }
         // If it is a condition itself, it becomes one of AND and OR.
         Expr::Case(case)
-            if case.expr.is_none() && position % 2 == 0 && position / 2 < case.when_then_expr.len() =>
+            if case.expr.is_none()
+                && position.is_multiple_of(2)
+                && position / 2 < case.when_then_expr.len() =>
         {
             1 + (case.when_then_expr.len() - position / 2).min(2)
         }

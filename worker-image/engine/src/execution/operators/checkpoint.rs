@@ -13,8 +13,6 @@ use super::{Plan, Rows};
 use crate::memory::{Buffer, QueryMemory, Running, SLICE_BYTES, compact_batch, used_bytes_of};
 
 const TIME_SLICE: Duration = Duration::from_millis(10);
-/// A full batch of narrower rows takes less than `SLICE_BYTES`.
-const WIDE_ROW_BYTES: usize = SLICE_BYTES / 8192;
 
 /// Collected rows are copied to be joined, grouped, split between partitions, encoded and sent.
 const COPIES: usize = 5;
@@ -70,7 +68,7 @@ impl Checkpoint {
         let bytes = batch.get_array_memory_size();
         self.memory.check(bytes).await?;
         if let Some(collected) = &mut self.collected
-            && (collected.rows > 0 || bytes > batch.num_rows() * WIDE_ROW_BYTES)
+            && (collected.rows > 0 || collected.is_wide(batch.num_rows(), bytes))
         {
             collected.add(&batch).await?;
         }
@@ -89,9 +87,13 @@ struct Collected {
 }
 
 impl Collected {
+    fn is_wide(&self, rows: usize, bytes: usize) -> bool {
+        bytes > rows * (SLICE_BYTES / self.batch_size)
+    }
+
     async fn add(&mut self, batch: &RecordBatch) -> Result<()> {
         let (rows, bytes) = (batch.num_rows(), used_bytes_of(batch));
-        if self.rows == 0 && bytes <= rows * WIDE_ROW_BYTES {
+        if self.rows == 0 && !self.is_wide(rows, bytes) {
             return Ok(());
         }
         self.recent.push_back((rows, bytes));

@@ -216,14 +216,21 @@ def test_a_full_spill_disk_is_named(placed):
     assert all(part in refusal for part in ["ResourceExhausted", "limits.ephemeral-storage", "--spill-bytes"]), refusal
 
 
-def test_the_largest_query_gives_way_even_while_its_client_does_not_read(small):
+@pytest.fixture
+def pooled():
+    settings = {"datafusion.runtime.memory_limit": "120M"}
+    with local.serve(resource("QueryCluster", "pooled", session={"settings": settings})) as client:
+        yield client
+
+
+def test_the_largest_query_gives_way_even_while_its_client_does_not_read(pooled):
     # Each function keeps its numbers in memory until all are read.
     numbers = ", ".join(f"ntile({count}) OVER () AS n{count}" for count in range(2, 12))
     error = "SELECT error FROM system.queries WHERE starts_with(sql, '/* stalled */')"
-    with small.stream(f"/* stalled */ SELECT {numbers} FROM generate_series(1, 1000000) WHERE value > 0") as stalled:
+    with pooled.stream(f"/* stalled */ SELECT {numbers} FROM generate_series(1, 1000000) WHERE value > 0") as stalled:
         stalled.read_next_batch()
         smaller = "SELECT max(n) FROM (SELECT ntile(4) OVER () n FROM generate_series(1, 1500000))"
-        assert small.value(smaller) == 4
-        assert "because it was the largest" in until("the stalled query to end", lambda: small.value(error))
+        assert pooled.value(smaller) == 4
+        assert "because it was the largest" in until("the stalled query to end", lambda: pooled.value(error))
         with pytest.raises(Exception, match="because it was the largest"):
             stalled.read_all()

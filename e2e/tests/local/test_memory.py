@@ -225,11 +225,11 @@ def pooled():
 
 def test_the_largest_query_gives_way_even_while_its_client_does_not_read(pooled):
     # Each function keeps its numbers in memory until all are read.
-    numbers = ", ".join(f"ntile({count}) OVER () AS n{count}" for count in range(2, 12))
+    numbers = ", ".join(f"ntile({count}) OVER () AS n{count}" for count in range(2, 11))
     error = "SELECT error FROM system.queries WHERE starts_with(sql, '/* stalled */')"
     with pooled.stream(f"/* stalled */ SELECT {numbers} FROM generate_series(1, 1000000) WHERE value > 0") as stalled:
         stalled.read_next_batch()
-        smaller = "SELECT max(n) FROM (SELECT ntile(4) OVER () n FROM generate_series(1, 1500000))"
+        smaller = "SELECT max(n) FROM (SELECT ntile(4) OVER () n FROM generate_series(1, 1700000))"
         assert pooled.value(smaller) == 4
         assert "because it was the largest" in until("the stalled query to end", lambda: pooled.value(error))
         with pytest.raises(Exception, match="because it was the largest"):

@@ -11,10 +11,12 @@ from harness import tpch
 from harness.sql import Client
 
 from . import (
+    dashboards,
     engines,
     faults,
     lakes,
     load,
+    many_workers,
     on_kubernetes,
     planning,
     plugins,
@@ -22,13 +24,20 @@ from . import (
     remote,
     rules,
     subqueries,
+    suites,
+    tenant,
     wire,
     writes,
 )
 
 PARTS: dict[str, Callable[[], None]] = {
-    "tpch-1": lambda: engines.measure(1, rounds=5),
-    "tpch-10": lambda: engines.measure(10, rounds=3),
+    "tpch-1": lambda: engines.measure(suites.of_tpch(1), rounds=5),
+    "tpch-10": lambda: engines.measure(suites.of_tpch(10), rounds=3),
+    "web-log": lambda: engines.measure(suites.of_script("web-log"), rounds=3),
+    "star": lambda: engines.measure(suites.of_script("star"), rounds=3),
+    "tenant": tenant.measure,
+    "dashboards": dashboards.measure,
+    "many-workers": many_workers.measure,
     "memory": lambda: engines.within_memory(10),
     "rules": rules.measure,
     "planning": planning.measure,
@@ -55,7 +64,8 @@ def main() -> None:
     if arguments.url:
         if not arguments.data or "QC_TOKEN" not in os.environ:
             parser.error("--url needs --data, and the token in QC_TOKEN")
-        return engines.compare(Client(arguments.url, os.environ["QC_TOKEN"]), arguments.data, rounds=3)
+        client = Client(arguments.url, os.environ["QC_TOKEN"])
+        return engines.measure_running(client, suites.Suite(arguments.data, tpch.QUERIES), rounds=3)
     if unknown := set(arguments.parts) - set(known):
         parser.error(f"unknown parts {sorted(unknown)}; there are {known}")
     for name in filter(PARTS.__contains__, arguments.parts):

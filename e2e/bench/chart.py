@@ -13,7 +13,7 @@ def draw(path: Path, engines: list[str], seconds_by_query: list[list[float]]) ->
     for at, (engine, times) in enumerate(zip(engines, zip(*seconds_by_query, strict=True), strict=True)):
         places = [number - 0.4 + (at + 0.5) * width for number in numbers]
         axes.bar(places, times, width, color=COLOURS[at], label=f"{engine}: {sum(times):.1f} s")
-    axes.set(xticks=numbers, xlabel="TPC-H query", ylabel="seconds")
+    axes.set(xticks=numbers, xlabel="query", ylabel="seconds")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="upper left", ncols=len(engines))
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):

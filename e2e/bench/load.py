@@ -14,11 +14,9 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import flight, parquet
 
-from harness import local
-from harness.local import resource, secret, user
 from harness.sql import Client, rows_of, statement
-from harness.system import children
 
+from .clusters import TENANT, watched, with_tenants
 from .timing import heading, row
 
 CLIENTS, USERS, SLOW_READERS = 200, 10, 20
@@ -41,23 +39,15 @@ def cluster(tables: int, files: int, queue: int) -> Iterator[tuple[list[Client],
         root, ids = Path(name), range(ROWS_A_FILE)
         for table in range(tables):
             (root / str(table)).mkdir()
-            rows = pa.table({"tenant": [str(n % USERS) for n in ids], "amount": [n + table for n in ids]})
+            rows = pa.table({"tenant": [f"u{n % USERS}" for n in ids], "amount": [n + table for n in ids]})
             parquet.write_table(rows, root / "rows")
             for file in range(files):
                 (root / f"{table}/{file}.parquet").write_bytes((root / "rows").read_bytes())
-        own = "tenant = request_header('x-tenant')"
-        spec = {
-            "workers": {"replicas": 2},
-            "storage": [{"name": "lake", "url": root.as_uri()}],
-            "tables": [{"name": f"t{n}", "location": f"{root.as_uri()}/{n}/", "rowFilter": own} for n in range(tables)],
-            "profiles": {f"u{n}": {"session": {"headers": {"x-tenant": str(n)}}} for n in range(USERS)},
-            "users": [user(f"u{n}", f"u{n}") for n in range(USERS)],
-            "limits": {"maxQueuedQueries": queue},
-        }
-        tokens = secret("tokens", {f"u{n}": f"u{n}" for n in range(USERS)})
-        manifests = local.write(root / "manifests", resource("QueryCluster", "load", **spec), tokens)
-        with local.process("local", "--port=0", manifests) as (process, url):
-            yield [Client(url, f"u{n}").distributed() for n in range(USERS)], [process.pid, *children(process)]
+        own, names = f"tenant = {TENANT}", [f"u{n}" for n in range(USERS)]
+        declared = [{"name": f"t{n}", "location": f"{root.as_uri()}/{n}/", "rowFilter": own} for n in range(tables)]
+        manifests = with_tenants(root, names, tables=declared, limits={"maxQueuedQueries": queue})
+        with watched(*manifests) as (admin, processes):
+            yield [admin.with_token(name).distributed() for name in names], processes
 
 
 def fetch(connection: flight.FlightClient, client: Client, sql: str) -> flight.FlightStreamReader:

@@ -24,6 +24,10 @@ def report(what: str, samples: list[float], unit: str) -> None:
     print(f"{what}: median {median(samples):.2f} {unit}, worst {max(samples):.2f}, of {len(samples)}", flush=True)
 
 
+def milliseconds(took: float) -> str:
+    return f"{took * 1000:,.0f} ms"
+
+
 def row(*cells: object) -> str:
     """Of a Markdown table."""
     return "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |"

@@ -11,6 +11,7 @@ from harness import tpch
 from harness.sql import Client
 
 from . import (
+    cancels,
     dashboards,
     engines,
     faults,
@@ -41,6 +42,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "memory": lambda: engines.within_memory(10),
     "rules": rules.measure,
     "planning": planning.measure,
+    "cancels": cancels.measure,
     "subqueries": subqueries.measure,
     "lakes": lakes.measure,
     **writes.PARTS,

@@ -1,22 +1,14 @@
 """The CPU time that a query costs on few worker processes and on many."""
 
-import os
-from pathlib import Path
 from statistics import median
 
 from harness import tpch
 
 from .clusters import connected, over_files, watched
 from .suites import Suite, check
-from .timing import heading, row
+from .timing import cpu_seconds, heading, row
 
 NUMBERS = [5, 10]
-
-
-def cpu_seconds(processes: list[int]) -> float:
-    """User and system time. A worker that has died has no such file, and its time would be missing."""
-    stats = [Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split() for process in processes]
-    return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
 
 
 def costs(suite: Suite, workers: int, rounds: int) -> list[float]:

@@ -1,5 +1,7 @@
+import os
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from statistics import median
 
 ROUNDS = 5
@@ -9,6 +11,12 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - start
+
+
+def cpu_seconds(processes: list[int]) -> float:
+    """User and system time. A process that has died has no such file, and its time would be missing."""
+    stats = [Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split() for process in processes]
+    return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
 
 
 def taking_turns(runners: Iterable[Callable[[str], object]], sql: str, rounds: int = ROUNDS) -> list[float]:

@@ -63,7 +63,7 @@ def judge(client: Client, urls: list[str], tables: list[tuple[Manifest, int]], n
     spread = alone.with_headers(
         {"x-qc-set-qc.distribution": "auto", "x-qc-set-qc.worker_urls": quote(",".join(urls[:workers]))}
     )
-    plain = without(alone, *RULES).with_headers({f"x-qc-set-{RUNTIME_FILTERS}": "false"})
+    plain = without(alone, *RULES, "cache_columns").with_headers({f"x-qc-set-{RUNTIME_FILTERS}": "false"})
     expected, got = answer(plain, sql, ordered), answer(spread, sql, ordered)
     if expected != got:
         case = f"placement {number}: {workers} workers, {settings}\n{sql}"

@@ -19,6 +19,7 @@ SETTINGS = {
 AS_IF_LARGE = {"distributed.file_scan_config_bytes_per_partition": 1, "qc.optimize_from_rows": 0}
 OPTIONAL = [
     *(f"qc.{rule}" for rule in RULES),
+    "qc.cache_columns",
     "datafusion.execution.collect_statistics",
     *(
         f"datafusion.execution.parquet.{name}"
@@ -56,6 +57,9 @@ def drawn(random: Random) -> dict[str, str]:
     settings = {f"datafusion.{key}": random.choice(values) for key, values in SETTINGS.items()}
     # In a third of the cases, a join of more than a few rows spills.
     spills = settings["datafusion.execution.target_partitions"] == "3"
+    # In another third, every scan counts as wide.
+    is_wide = settings["datafusion.execution.target_partitions"] == "4"
+    settings |= {"qc.filter_in_scan_from_columns": "0"} if is_wide else {}
     return settings | ({"qc.max_join_bytes": "1500"} if spills else {})
 
 

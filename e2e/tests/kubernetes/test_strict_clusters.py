@@ -120,7 +120,7 @@ def test_spilling_stops_short_of_a_limit_ranges_limit_and_holds_no_node(k):
     assert [variable(k, one, "QC_SPILL_BYTES") for one in ["worker", "coordinator"]] == [f"{20 << 20}", f"{10 << 20}"]
     sort = """SELECT max(r) FROM (SELECT rank() OVER (PARTITION BY value % 7 ORDER BY wide) AS r
         FROM (SELECT value, repeat(md5(value::TEXT), 30) AS wide FROM range(400000)))"""
-    assert "disk space" in client.refusal(sort)
+    assert "the disk for spill files is full" in client.refusal(sort)
     [worker] = k.get("pods", "-l", "app.kubernetes.io/component=worker")["items"]
     assert worker["metadata"]["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"] == "spill"
     assert [volume["name"] for volume in worker["spec"]["volumes"] if "emptyDir" in volume] == ["spill"]
@@ -175,3 +175,12 @@ def test_ten_thousand_tables_are_served_and_a_config_too_large_is_refused_by_nam
     )
     message = k.condition("qc/c", "ConfigValid", "False")["message"]
     assert message.startswith("spec.views: the config takes") and "the limit is 500 KiB" in message
+
+
+def test_a_profiles_share_reaches_its_pods(k):
+    limits = {"queryMemory": "32Mi", "queryTimeout": "1m", "maxConcurrentQueries": 1}
+    k.apply(resource("QueryCluster", "c", workers={"replicas": 1}, profiles={"tight": {"limits": limits}}))
+    client, sql = k.ready("c").distributed(), "SELECT octet_length(repeat(node_name(), 1000000))"
+    assert client.value(sql) > 10_000_000
+    refusal = client.with_headers({"x-qc-profile": "tight"}).refusal(sql)
+    assert "on worker " in refusal and "limits.queryMemory is 32.0 MB" in refusal

@@ -30,6 +30,7 @@ OTHER_JOINS = [
     "SELECT count(*), sum(a.id), max(a.text) FROM a, b",
     "SELECT count(*) FROM (SELECT a.id FROM a JOIN b ON a.key = b.key LIMIT 50)",
 ]
+LIST = "(SELECT array_agg(value) a FROM range(20000))"
 
 
 def ordered(rows):
@@ -68,7 +69,7 @@ def oracle(files, tpch_data):
 
 @pytest.fixture(scope="module")
 def small(files, tpch_data):
-    """Processes of 200 MB, and a profile with less."""
+    """A profile has far less than the processes, which also count freed memory that they cannot give back yet."""
     cluster = resource(
         "QueryCluster",
         "small",
@@ -77,7 +78,7 @@ def small(files, tpch_data):
         tables=[*tpch.tables(tpch_data.as_uri()), *({"name": n, "location": f"{files.as_uri()}/{n}/"} for n in "ab")],
         profiles={"tight": {"limits": {"queryMemory": "32Mi"}}},
     )
-    with local.serve(cluster, arguments=("--memory-bytes=200000000", "--spill-bytes=300000000")) as client:
+    with local.serve(cluster, arguments=("--memory-bytes=400000000", "--spill-bytes=300000000")) as client:
         yield client
 
 
@@ -183,24 +184,94 @@ def test_a_function_that_makes_much_of_a_batch_gets_fewer_rows(placed):
     [
         "SELECT length(repeat('abc', 500000000))",
         "SELECT lpad(n_name, 2000000000) FROM nation",
+        "SELECT format_string('%2000000000s', n_name) FROM nation",
+        "SELECT printf('%1$s and %1$-2000000000s', n_name) FROM nation",
         "SELECT cardinality(range(n_nationkey * 1000000000)) FROM nation",
         "SELECT array_repeat(n_name, 1000000000) FROM nation",
+        "SELECT array_replace_all(array_repeat('a', 40000), 'a', repeat('b', 40000))",
+        "SELECT array_to_string(array_repeat(NULL::TEXT, 40000), ',', repeat('b', 40000))",
+        "SELECT damerau_levenshtein(repeat('a', 40000), repeat('b', 40000))",
+        """SELECT max(f[value + 1]) FROM (SELECT value, first_value(a) OVER (ORDER BY value) f
+        FROM (SELECT value, CASE WHEN value = 0 THEN range(value + 20000) END a FROM range(4000)))""",
+        f"SELECT sum(x / cardinality(a)) FROM (SELECT a, unnest(a) x FROM {LIST})",
+        f"SELECT cardinality(array_filter(a, x -> x > a[1])) FROM {LIST}",
         "SELECT generate_series(timestamp '2000-01-01', timestamp '2100-01-01', interval '1 second')",
         "SELECT replace(repeat('a', 100000), 'a', repeat(n_name, 10000)) FROM nation",
         f"{greedy.chained(40, 'a || a', 'SELECT n_name a FROM nation')} SELECT a FROM last",
         "WITH RECURSIVE r AS (SELECT 'a' s UNION ALL SELECT s || s FROM r) SELECT count(s) FROM r",
     ],
-    ids=range(8),
+    ids=lambda sql: sql[:40],
 )
 def test_a_value_that_cannot_fit_is_refused(small, sql):
     assert "ResourceExhausted" in small.refusal(sql)
 
 
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        (f"SELECT count(*) FROM range(4000) WHERE array_position({LIST}, value) = value + 1", 4000),
+        ("SELECT sum(array_element(range(20000), value + 1)) FROM range(4000)", sum(range(4000))),
+        ("SELECT value FROM range(1, 4000) ORDER BY value::TEXT || repeat('x', 200000) LIMIT 1", 1000),
+        ("SELECT length(reduce(range(12000), '', (text, _) -> text || 'abcdefgh'))", 96000),
+        (
+            """SELECT max(a[n.value + 1]) FROM range(4000) n
+            JOIN (SELECT value % 2 g, array_agg(7) a FROM range(40000) GROUP BY 1) w ON n.value % 2 = w.g""",
+            7,
+        ),
+        ("SELECT DISTINCT value % 1 k FROM range(9) ORDER BY k LIMIT 999999999999999", 0),
+    ],
+    ids=["subquery", "aggregate", "sort", "reduce", "join", "limit"],
+)
+def test_what_would_be_repeated_for_a_whole_batch_is_not(small, sql, expected):
+    assert small.value(sql) == expected
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        ("SELECT approx_percentile_cont(value, 0.5, 1000000000000000) FROM range(9)", "centroids"),
+        (f"SELECT arrow_cast(NULL, '{'List(' * 50_000}Int8{')' * 50_000}')", "nested 100 deep"),
+        ("SELECT arrow_cast(NULL, 'FixedSizeList(20000 x FixedSizeList(20000 x Int64))')", "of fixed size"),
+        ("SELECT NULL::BIGINT[2000000000]", "of fixed size"),
+    ],
+    ids=range(4),
+)
+def test_a_constant_that_sizes_an_allocation_is_bounded(small, sql, cause):
+    assert cause in small.refusal(sql)
+
+
+@pytest.mark.parametrize(("name", "line"), [("wide.csv", "{},{}\n"), ("wide.json", '{{"id": {}, "text": "{}"}}\n')])
+def test_a_text_files_batch_ends_early_if_its_rows_are_wide(small, files, name, line):
+    header = "id,text\n" if name.endswith("csv") else ""
+    (files / name).write_text(header + "".join(line.format(n, "a" * 50_000) for n in range(400)))
+    client = with_settings(small, {"datafusion.execution.target_partitions": 1})
+    with client.stream(f"SELECT id FROM '{files.as_uri()}/{name}'") as rows:
+        batches = [batch["id"].to_pylist() for batch in rows]
+    assert len(batches) > 1 and sum(batches, []) == [*range(400)]
+
+
+def test_a_row_that_never_ends_is_refused_before_it_fills_the_process(small, files):
+    with pa.output_stream(files / "open.csv.zst", compression="zstd") as file:
+        for text in [b'id,text\n1,"', *[b"a" * 10_000_000] * 60]:
+            file.write(text)
+    refusal = small.refusal(f"SELECT count(*) FROM '{files.as_uri()}/open.csv.zst'")
+    assert "ResourceExhausted" in refusal and "open.csv.zst" in refusal
+
+
+def test_a_file_of_very_wide_rows_needs_smaller_batches(placed, files):
+    path, rows = files / "wide.parquet", pa.table({"text": pa.repeat("a" * 100_000, 100)})
+    options = {"compression": "zstd", "use_dictionary": False, "write_batch_size": 10}
+    parquet.write_table(pa.concat_tables([rows] * 40), path, **options)
+    sql = f"SELECT sum(octet_length(text)) FROM read_parquet('{path.as_uri()}')"
+    assert "lower datafusion.execution.batch_size" in placed.refusal(sql)
+    assert with_settings(placed, {"datafusion.execution.batch_size": 20}).value(sql) == 400_000_000
+
+
 def test_a_temporary_table_counts_for_as_long_as_it_lasts(small):
-    fill = "INSERT INTO m SELECT * FROM generate_series(1, 3000000);"
-    assert small.value(f"CREATE TABLE m (a BIGINT); {fill * 2} SELECT count(*) FROM m") == 6_000_000
+    fill = "INSERT INTO m SELECT * FROM generate_series(1, 6000000);"
+    assert small.value(f"CREATE TABLE m (a BIGINT); {fill * 2} SELECT count(*) FROM m") == 12_000_000
     assert "half of the memory pool" in small.refusal(f"CREATE TABLE m (a BIGINT); {fill * 3} SELECT 1")
-    assert small.value(f"CREATE TABLE m (a BIGINT); {fill * 2} DELETE FROM m; {fill} SELECT count(*) FROM m") == 3e6
+    assert small.value(f"CREATE TABLE m (a BIGINT); {fill * 2} DELETE FROM m; {fill} SELECT count(*) FROM m") == 6e6
     assert small.value("CREATE TABLE m AS SELECT * FROM lineitem; SELECT count(*) FROM m") > 100_000
 
 

@@ -61,14 +61,16 @@ pub fn is_bad_encoding(error: &ArrowError) -> bool {
     matches!(error, ArrowError::JsonError(text) if text.contains("UTF-8") || text.contains("invalid unicode"))
 }
 
+const WINDOW_FILTER: &str = "filter: Some(";
+
 /// Whether it has `FILTER`, `IGNORE NULLS` or a reversed order. Only its debug text shows these.
 pub fn has_window_modifier(function: &dyn WindowExpr) -> bool {
     let text = format!("{function:?}");
-    ["filter: Some(", "ignore_nulls: true", "is_reversed: true"].iter().any(|option| text.contains(option))
+    [WINDOW_FILTER, "ignore_nulls: true", "is_reversed: true"].iter().any(|option| text.contains(option))
 }
 
 pub fn has_window_filter(function: &dyn WindowExpr) -> bool {
-    format!("{function:?}").contains("filter: Some(")
+    format!("{function:?}").contains(WINDOW_FILTER)
 }
 
 /// `object_store` has no kind for a listing that is refused.

@@ -18,7 +18,11 @@ extensions_options! {
         pub order_joins: bool, default = true
         /// Before a join's input is grouped or shuffled, drop the rows whose keys the other input lacks.
         pub narrow_by_keys: bool, default = true
-        /// order_joins and narrow_by_keys leave alone a part of a plan that reads fewer rows.
+        /// A Parquet scan that reads so many columns beside those of its condition decodes them only for matching rows.
+        pub filter_in_scan_from_columns: usize, default = 10
+        /// Keep decoded Parquet columns in spare memory for later queries, and read those that are kept.
+        pub cache_columns: bool, default = true
+        /// Our optimizer rules leave alone a part of a plan that reads fewer rows, and no smaller file is cached.
         pub optimize_from_rows: usize, default = 100_000
         /// How often a statement may start over after losing a worker, if none of its rows has been sent.
         pub retries: usize, default = 3

@@ -16,7 +16,7 @@ use crate::catalog::{DeclaredCatalog, RestClients, TableLocks};
 use crate::common::error::invalid;
 use crate::common::session_spec::SessionSpec;
 use crate::extensions::{Extensions, PluginFiles, PluginTrial, functions, settings};
-use crate::io::storage::{Connections, DeclaredStores, Traffic};
+use crate::io::storage::{Connections, DeclaredStores, ScanMemory, Traffic};
 use crate::memory::{Memory, Pools, QueryMemory};
 use crate::tables::lake::{partition_function, restore_scans};
 use crate::tables::opening::TableCaches;
@@ -25,6 +25,8 @@ use crate::{idioms, repairs};
 
 /// Without a limit, the first sort to merge its spill files takes all the memory that the others need.
 const SPILL_FILES_PER_MERGE: usize = 16;
+/// What a partition's operators allocate before they report any memory.
+const PARTITION_BYTES: usize = 2 << 20;
 /// For what is kept of Delta and Iceberg tables' metadata.
 const MAX_METADATA_BYTES: usize = 1 << 30;
 
@@ -123,6 +125,10 @@ impl Engine {
         self.pools.reserved()
     }
 
+    pub fn cached_column_bytes(&self) -> usize {
+        self.pools.columns.bytes()
+    }
+
     /// The size of the spill files that exist now.
     pub fn spilled_bytes(&self) -> u64 {
         self.runtime.disk_manager.used_disk_space()
@@ -149,23 +155,30 @@ impl Engine {
         let extensions = installed.select(&spec.extensions)?;
         let id = builder.session_id().clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let memory = self.pools.query(id, settings::memory_limit(&spec.settings)?, spec.query_memory);
-        let stores = DeclaredStores::new(&spec.storage, &self.caches.connections, spec.paths.clone());
-        let stores = Arc::new(DeclaredStores { memory: Some(Arc::clone(&memory)), ..stores });
         let config = builder.config().get_or_insert_default();
         config.set_extension(Arc::clone(&memory));
-        config.set_extension(Arc::clone(&stores));
-        config.set_extension(Arc::clone(&stores.pins));
-        config.set_extension(Arc::clone(&stores.paths));
         let options = config.options_mut();
         settings::install(options, &extensions);
         settings::apply(options, &spec.settings, installed)?;
         repairs::fix_settings(options);
-        // Each partition of a sort sets this aside before it begins.
         if let MemoryLimit::Finite(limit) = memory.memory_limit() {
             let execution = &mut options.execution;
+            execution.target_partitions =
+                execution.target_partitions.min((limit / PARTITION_BYTES).max(self.threads).max(2));
+            // Each partition of a sort sets this aside before it begins.
             let share = limit / 8 / execution.target_partitions.max(1);
             execution.sort_spill_reservation_bytes = execution.sort_spill_reservation_bytes.min(share);
         }
+        let scans = ScanMemory {
+            query: Arc::clone(&memory),
+            footers: self.runtime.cache_manager.get_file_metadata_cache(),
+            batch_size: config.batch_size(),
+        };
+        let stores = DeclaredStores::new(&spec.storage, &self.caches.connections, spec.paths.clone());
+        let stores = Arc::new(DeclaredStores { memory: Some(scans), ..stores });
+        config.set_extension(Arc::clone(&stores));
+        config.set_extension(Arc::clone(&stores.pins));
+        config.set_extension(Arc::clone(&stores.paths));
         repairs::add_rules(&mut builder);
         idioms::add_planners(&mut builder);
         for extension in &extensions {

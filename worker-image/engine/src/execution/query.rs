@@ -15,7 +15,7 @@ use crate::common::session_spec::{Paths, SessionSpec};
 use crate::extensions::{apply_rules, name_shadowed_functions};
 use crate::io::storage::SessionPaths;
 use crate::postgres::{PgCatalog, read_literals};
-use crate::repairs::{after_optimizer, stop_early_only_unordered, without_internal_zone};
+use crate::repairs::{after_optimizer, check_centroids, stop_early_only_unordered, without_internal_zone};
 use crate::tables::row_filter::hides_rows;
 
 /// A query with its plan for one process.
@@ -67,6 +67,7 @@ impl Query {
         let optimized = state.optimizer().optimize(analyzed, &state, |_, _| {})?;
         let optimized = name_shadowed_functions(optimized, &state)?;
         let optimized = after_optimizer(optimized, &state)?;
+        check_centroids(&optimized)?;
         let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
         let local = stop_early_only_unordered(apply_rules(local, &state, purpose == Purpose::Result)?)?;
         let (spec, may_count) = (with_paths(&spec, &state), !hides_rows(&logical)?);

@@ -8,6 +8,8 @@ use datafusion::arrow::array::{
 use datafusion::arrow::compute::concat_batches;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt, TryStreamExt};
 
 use super::SLICE_BYTES;
 
@@ -48,6 +50,22 @@ pub(crate) fn used_bytes_of(batch: &RecordBatch) -> usize {
     batch.columns().iter().map(|column| used_bytes(column)).sum()
 }
 
+pub(crate) fn row_bytes(array: &dyn Array) -> Vec<usize> {
+    (0..array.len()).map(|row| used_bytes(&array.slice(row, 1))).collect()
+}
+
+/// Whether one value is often large, and is copied when its row is repeated. A view is not, and an aggregate's text is
+/// of the large type.
+pub(crate) fn is_bulky(kind: &DataType) -> bool {
+    kind.is_nested() || matches!(kind, DataType::LargeUtf8 | DataType::LargeBinary)
+}
+
+/// At most what the bulky values of any one row take.
+pub(crate) fn widest_row(batch: &RecordBatch) -> usize {
+    let bulky = batch.columns().iter().filter(|column| is_bulky(column.data_type()));
+    bulky.filter_map(|column| row_bytes(column).into_iter().max()).sum()
+}
+
 /// A copy, if the array keeps far more alive than it uses.
 pub(crate) fn compact(array: &ArrayRef) -> Result<ArrayRef> {
     if array.get_buffer_memory_size() <= used_bytes(array) / 2 * 3 + 1024 {
@@ -79,22 +97,42 @@ pub fn compact_batch(batch: &RecordBatch) -> Result<RecordBatch> {
     Ok(RecordBatch::try_new_with_options(batch.schema(), columns, &options)?)
 }
 
-/// Joins small batches. DataFusion's goes by rows alone, however wide they are.
+/// Each has `rows` rows, but for the last.
+pub(crate) fn slices_of(batch: RecordBatch, rows: usize) -> impl DoubleEndedIterator<Item = RecordBatch> {
+    let all = batch.num_rows();
+    (0..all).step_by(rows).map(move |first| batch.slice(first, rows.min(all - first)))
+}
+
+/// Joins small batches. DataFusion's coalescer goes by rows alone, however wide they are.
+pub(crate) fn coalesced(
+    batches: impl Stream<Item = Result<RecordBatch>> + Send + 'static,
+    batch_size: usize,
+) -> BoxStream<'static, Result<RecordBatch>> {
+    let mut pending = Coalescer::default();
+    let join = move |batch: Option<RecordBatch>| {
+        std::future::ready(match batch {
+            Some(batch) => pending.push(batch, batch_size),
+            None => pending.finish(),
+        })
+    };
+    batches.map_ok(Some).chain(stream::iter([Ok(None)])).try_filter_map(join).boxed()
+}
+
 #[derive(Default)]
-pub(crate) struct Coalescer {
+struct Coalescer {
     batches: Vec<RecordBatch>,
     rows: usize,
     bytes: usize,
 }
 
 impl Coalescer {
-    pub fn push(&mut self, batch: RecordBatch, batch_size: usize) -> Result<Option<RecordBatch>> {
+    fn push(&mut self, batch: RecordBatch, batch_size: usize) -> Result<Option<RecordBatch>> {
         (self.rows, self.bytes) = (self.rows + batch.num_rows(), self.bytes + used_bytes_of(&batch));
         self.batches.push(batch);
         if self.rows * 2 > batch_size || self.bytes > SLICE_BYTES / 8 { self.finish() } else { Ok(None) }
     }
 
-    pub fn finish(&mut self) -> Result<Option<RecordBatch>> {
+    fn finish(&mut self) -> Result<Option<RecordBatch>> {
         let Self { batches, .. } = std::mem::take(self);
         Ok(match &batches[..] {
             [] => None,

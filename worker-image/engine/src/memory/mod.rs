@@ -1,8 +1,11 @@
 //! The memory of a process: what each query holds of it, and which one gives way when it runs out.
 
 mod batches;
+mod column_cache;
+mod estimates;
 mod functions;
 mod growth;
+mod packed;
 mod policy;
 mod pools;
 mod query;
@@ -10,9 +13,13 @@ mod spill;
 mod stoppable;
 
 pub use self::batches::compact_batch;
-pub(crate) use self::batches::{Coalescer, compact, used_bytes, used_bytes_of};
+pub(crate) use self::batches::{
+    coalesced, compact, is_bulky, slices_of, used_bytes, used_bytes_of, widest_row,
+};
+pub(crate) use self::column_cache::ColumnCache;
 pub(crate) use self::functions::{guard_functions, in_smaller_slices, unguarded};
 pub(crate) use self::growth::Growth;
+pub(crate) use self::packed::PackedColumn;
 pub(crate) use self::policy::JOIN_CONSUMER;
 pub use self::pools::Memory;
 pub(crate) use self::pools::{Pools, TableMemory};

@@ -63,7 +63,7 @@ pub(super) enum Shortage {
 }
 
 /// Shares of the process's limit, in percent. Up to the first, operators keep what they could spill.
-const SPILL_AT: usize = 65;
+pub(super) const SPILL_AT: usize = 65;
 const REFUSE_AT: usize = 75;
 pub(super) const STOP_AT: usize = 80;
 /// While a stopped query is still freeing its memory, others may go this far.
@@ -130,18 +130,23 @@ pub(super) struct Footprint {
 }
 
 /// A query that holds less than this part of the limit is not what has filled the process.
-pub(super) const TINY: usize = 64;
+const TINY: usize = 64;
+
+impl Footprint {
+    pub fn is_tiny(self, limit: usize) -> bool {
+        self.counted < limit / TINY
+    }
+}
 
 /// Stopping such a query would free nothing. The memory is most likely that of queries which have just ended.
 pub(super) fn may_overdraw(query: Footprint, process: Level) -> bool {
-    query.counted < process.limit / TINY
-        && (query.processed < process.limit / 8 || !process.passes(OVERDRAFT, 0))
+    query.is_tiny(process.limit) && (query.processed < process.limit / 8 || !process.passes(OVERDRAFT, 0))
 }
 
 /// If no query accounts for much, an operator holds more than it reports. It is most likely in the query that has
 /// processed the most.
 pub(super) fn largest(queries: &[Footprint], limit: usize) -> Option<usize> {
-    let is_explained = queries.iter().any(|query| query.counted >= limit / TINY);
+    let is_explained = queries.iter().any(|query| !query.is_tiny(limit));
     let size = |query: &Footprint| if is_explained { query.counted } else { query.processed };
     (0..queries.len()).max_by_key(|index| size(&queries[*index]))
 }

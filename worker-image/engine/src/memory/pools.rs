@@ -7,11 +7,14 @@ use std::sync::{Arc, Mutex, Weak};
 
 use datafusion::common::{Result, human_readable_size, resources_err};
 
-use super::QueryMemory;
 use super::policy::Level;
+use super::{ColumnCache, QueryMemory};
 
 /// Not every allocation goes through the pool, so it gets only part of the memory limit.
 const POOL_PERCENT: usize = 60;
+const COLUMN_CACHE_PERCENT: usize = 30;
+/// For a process without a limit.
+const COLUMN_CACHE_BYTES: usize = 2 << 30;
 
 /// The memory of the whole process.
 #[derive(Clone, Copy, Debug)]
@@ -37,9 +40,10 @@ impl Pool {
 /// A query's id, the size of its pool, and its own limit.
 type Key = (String, Option<usize>, Option<usize>);
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Pools {
     process: Option<Memory>,
+    pub columns: Arc<ColumnCache>,
     /// Sessions that name the same `datafusion.runtime.memory_limit` share one pool.
     by_size: Mutex<HashMap<Option<usize>, Arc<Pool>>>,
     queries: Mutex<HashMap<Key, Weak<QueryMemory>>>,
@@ -51,7 +55,11 @@ pub(crate) struct Pools {
 
 impl Pools {
     pub fn new(process: Option<Memory>) -> Arc<Self> {
-        Arc::new(Self { process, ..Self::default() })
+        let cache_bytes =
+            process.map_or(COLUMN_CACHE_BYTES, |process| process.limit / 100 * COLUMN_CACHE_PERCENT);
+        let (by_size, queries, promised, stopping) = Default::default();
+        let columns = Arc::new(ColumnCache::new(cache_bytes));
+        Arc::new(Self { process, columns, by_size, queries, promised, stopping })
     }
 
     /// The sessions of one id, such as those of a query's tasks, count as one query.
@@ -106,7 +114,7 @@ impl TableMemory {
 
     pub fn check_room(&self, more: usize) -> Result<()> {
         const ADVICE: &str = "create the table in a writable catalog instead";
-        if let Some(limit) = self.limit.filter(|limit| self.bytes.load(Relaxed) + more > *limit) {
+        if let Some(limit) = self.limit.filter(|limit| self.bytes() + more > *limit) {
             let limit = human_readable_size(limit);
             return resources_err!("a temporary table may take {limit} (limits.queryMemory); {ADVICE}");
         }
@@ -118,6 +126,10 @@ impl TableMemory {
             ),
             None => Ok(()),
         }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes.load(Relaxed)
     }
 
     pub fn resize(&self, bytes: usize) {

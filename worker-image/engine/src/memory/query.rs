@@ -12,7 +12,8 @@ use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservat
 use datafusion::prelude::SessionConfig;
 use tokio::sync::watch;
 
-use super::policy::{self, Footprint, Level, Levels, Need, OVERDRAFT, STOP_AT, Shortage};
+use super::ColumnCache;
+use super::policy::{self, Footprint, Level, Levels, Need, OVERDRAFT, SPILL_AT, STOP_AT, Shortage};
 use super::pools::{Pool, Pools, TableMemory};
 
 /// How long a stopped query may take to free its memory before another is stopped too.
@@ -84,8 +85,23 @@ impl QueryMemory {
         Buffer { query: Arc::clone(self), name, bytes: 0, promised: 0 }
     }
 
+    pub(crate) fn column_cache(&self) -> Arc<ColumnCache> {
+        Arc::clone(&self.pools.columns)
+    }
+
     pub(crate) fn is_process_full(&self) -> bool {
-        self.pools.process_level().is_some_and(|process| process.passes(STOP_AT, 0))
+        self.full_process().is_some()
+    }
+
+    pub(crate) fn allocated_in_process(&self) -> usize {
+        self.pools.process_level().map_or(0, |process| process.used)
+    }
+
+    fn full_process(&self) -> Option<Level> {
+        let passing = |percent| self.pools.process_level().filter(|process| process.passes(percent, 0));
+        passing(SPILL_AT)?;
+        self.pools.columns.give_way();
+        passing(STOP_AT)
     }
 
     /// For each batch that an operator passes on. It catches what was allocated without asking.
@@ -120,7 +136,7 @@ impl QueryMemory {
 
     /// True if some query has been stopped, which may be this one.
     fn stop_largest_if_full(&self) -> bool {
-        let Some(process) = self.pools.process_level().filter(|process| process.passes(STOP_AT, 0)) else {
+        let Some(process) = self.full_process() else {
             return false;
         };
         if self.stopped_at.borrow().is_none()
@@ -158,7 +174,11 @@ impl QueryMemory {
     /// False if the memory will be there only once a stopped query has freed its own.
     fn ask(&self, name: &str, need: Need, bytes: usize) -> Result<bool> {
         self.check_not_stopped()?;
-        let levels = self.levels();
+        let mut levels = self.levels();
+        if let Some(Shortage::Process(_)) = levels.shortage(need, bytes) {
+            self.pools.columns.give_way();
+            levels = self.levels();
+        }
         let Some(shortage) = levels.shortage(need, bytes) else { return Ok(true) };
         match levels.outranks_larger(need, bytes).then(|| self.relieve(shortage, bytes)) {
             Some(Relief::Coming) => {
@@ -174,9 +194,8 @@ impl QueryMemory {
     /// For a caller that cannot wait.
     fn demand(&self, name: &str, need: Need, bytes: usize) -> Result<()> {
         let is_granted = self.ask(name, need, bytes)?;
-        let is_tiny = |process: &Level| self.counted().saturating_add(bytes) < process.limit / policy::TINY;
         match self.pools.process_level() {
-            Some(process) if !is_granted && !is_tiny(&process) => {
+            Some(process) if !is_granted && !self.footprint(bytes).is_tiny(process.limit) => {
                 Err(refusal(name, bytes, Shortage::Process(process)))
             }
             _ => Ok(()),

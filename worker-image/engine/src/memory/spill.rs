@@ -14,7 +14,7 @@ use datafusion::physical_plan::spill::get_record_batch_memory_size;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
-use super::{Coalescer, compact_batch, used_bytes_of};
+use super::{coalesced, compact_batch, used_bytes_of};
 
 type Rows = BoxStream<'static, Result<RecordBatch>>;
 /// Appends a batch or, given none, finishes the file. DataFusion's type for such a file cannot be named.
@@ -75,15 +75,7 @@ impl Spilled {
 
     pub fn read(&self, batch_size: usize) -> Rows {
         let open = |(manager, file): (SpillManager, _)| manager.read_spill_as_stream_unbuffered(file, None);
-        let batches = stream::iter(self.files.clone()).map(open).try_flatten();
-        let mut pending = Coalescer::default();
-        let join = move |batch: Option<RecordBatch>| {
-            std::future::ready(match batch {
-                Some(batch) => pending.push(batch, batch_size),
-                None => pending.finish(),
-            })
-        };
-        batches.map_ok(Some).chain(stream::iter([Ok(None)])).try_filter_map(join).boxed()
+        coalesced(stream::iter(self.files.clone()).map(open).try_flatten(), batch_size)
     }
 }
 

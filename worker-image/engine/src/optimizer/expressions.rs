@@ -38,7 +38,7 @@ pub(super) fn with_columns(expr: &Expr, replace: impl Fn(usize) -> Expr) -> Resu
 }
 
 /// Only such an expression may meet rows that the query as written would have dropped before it.
-pub(super) fn cannot_fail(expr: &Expr, schema: &Schema) -> bool {
+pub(crate) fn cannot_fail(expr: &Expr, schema: &Schema) -> bool {
     use Operator::*;
     let is_safe = if let Some(binary) = expr.downcast_ref::<BinaryExpr>() {
         matches!(

@@ -23,6 +23,7 @@ use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 use datafusion::physical_plan::ExecutionPlan;
 
 use self::cost::Costs;
+pub(crate) use self::expressions::cannot_fail;
 use crate::common::options::QcOptions;
 use crate::repairs::{
     HidePaddedConstants, KeepResultOrder, PruneByFloats, RestoreSorts, WaitForNullPeers, guard_pushdown,

@@ -26,7 +26,7 @@ use datafusion::physical_plan::sorts::sort::SortExec;
 
 use super::barrier::{Barrier, NeedsBarrier, optimize_with_barriers};
 use super::copies::is_large_written_out;
-use super::top_k::CheckedTopK;
+use super::top_k::{CheckedTopK, SmallTopKAggregation};
 use crate::memory::Growth;
 
 type Plan = Arc<dyn ExecutionPlan>;
@@ -38,6 +38,7 @@ pub(crate) fn guard_pushdown(rule: Rule) -> Rule {
         name if name.starts_with(FilterPushdown::new().name()) => misplaces_filters,
         name if name == ProjectionPushdown::new().name() => misplaces_projections,
         name if name == CheckedTopK.name() => return Arc::new(CheckedTopK),
+        name if name == SmallTopKAggregation.name() => return Arc::new(SmallTopKAggregation),
         _ => return rule,
     };
     Arc::new(GuardedRule { rule, needs_barrier })

@@ -13,6 +13,7 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::physical_expr::AcrossPartitions;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::ensure_requirements::EnsureRequirements;
+use datafusion::physical_optimizer::topk_aggregation::TopKAggregation;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::projection::ProjectionExec;
@@ -25,6 +26,8 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use super::barrier::{Barrier, optimize_with_barriers};
 
 type Plan = Arc<dyn ExecutionPlan>;
+
+const MAX_AGGREGATE_LIMIT: usize = 10_000;
 
 /// Stands in for DataFusion's rule.
 #[derive(Debug)]
@@ -44,6 +47,26 @@ impl PhysicalOptimizerRule for CheckedTopK {
 
     fn name(&self) -> &str {
         "EnsureRequirements"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+/// Stands in for the rule that gives an aggregate the limit above it. Such an aggregate allocates for ten times the limit
+/// at once, whatever its rows.
+#[derive(Debug)]
+pub(super) struct SmallTopKAggregation;
+
+impl PhysicalOptimizerRule for SmallTopKAggregation {
+    fn optimize(&self, plan: Plan, options: &ConfigOptions) -> Result<Plan> {
+        let is_large = |node: &Plan| Ok(node.is::<SortExec>() && node.fetch() > Some(MAX_AGGREGATE_LIMIT));
+        if plan.exists(is_large)? { Ok(plan) } else { TopKAggregation::new().optimize(plan, options) }
+    }
+
+    fn name(&self) -> &str {
+        "LimitAggregation"
     }
 
     fn schema_check(&self) -> bool {

@@ -62,8 +62,7 @@ impl MergedSession {
         }
         let query_memory =
             config.limits_of(request.profile.as_deref()).query_memory.map(|limit| limit.bytes());
-        let spec =
-            SessionSpec { query_memory, ..spec_of(&session, config, grants.clone(), &services.engine)? };
+        let spec = spec_of(&session, config, grants.clone(), query_memory, &services.engine)?;
 
         let mut settings = SessionConfig::new();
         if let Some(workers) = &services.workers {
@@ -107,6 +106,7 @@ fn spec_of(
     session: &Session,
     config: &ClusterConfig,
     grants: Option<Grants>,
+    query_memory: Option<usize>,
     engine: &Engine,
 ) -> Result<SessionSpec> {
     let Layer { extensions, mut settings, headers, .. } = session.to_layer();
@@ -134,7 +134,7 @@ fn spec_of(
         headers,
         storage: config.storage.clone(),
         paths,
-        query_memory: None,
+        query_memory,
     })
 }
 

@@ -17,7 +17,7 @@ use datafusion::physical_plan::spill::get_record_batch_memory_size;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan};
 use futures::TryStreamExt;
 
-use crate::memory::{Coalescer, QueryMemory, TableMemory, compact_batch};
+use crate::memory::{QueryMemory, TableMemory, coalesced, compact_batch};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -37,33 +37,22 @@ impl TemporaryTable {
     }
 
     /// Adds all of the rows or none.
-    pub async fn append(&self, mut rows: SendableRecordBatchStream, context: &TaskContext) -> Result<u64> {
+    pub async fn append(&self, rows: SendableRecordBatchStream, context: &TaskContext) -> Result<u64> {
         let filling = MemoryConsumer::new("a temporary table").register(context.memory_pool());
-        let (mut batches, mut pending, mut is_over) = (Vec::new(), Coalescer::default(), false);
-        while !is_over {
-            let batch = rows.try_next().await?;
-            is_over = batch.is_none();
-            let full = match batch {
-                Some(batch) => pending.push(batch, context.session_config().batch_size())?,
-                None => pending.finish()?,
-            };
-            if let Some(batch) = full {
-                let batch = compact_batch(&batch)?;
-                let bytes = get_record_batch_memory_size(&batch);
-                self.memory.check_room(filling.size() + bytes)?;
-                filling.try_grow(bytes)?;
-                // An insert's columns may differ from the table's in whether they can be NULL.
-                batches.push(batch.clone().with_schema(Arc::clone(&self.schema)).unwrap_or(batch));
-            }
+        let (mut rows, mut batches) = (coalesced(rows, context.session_config().batch_size()), Vec::new());
+        while let Some(batch) = rows.try_next().await? {
+            let batch = compact_batch(&batch)?;
+            let bytes = get_record_batch_memory_size(&batch);
+            self.memory.check_room(filling.size() + bytes)?;
+            filling.try_grow(bytes)?;
+            // An insert's columns may differ from the table's in whether they can be NULL.
+            batches.push(batch.clone().with_schema(Arc::clone(&self.schema)).unwrap_or(batch));
         }
         let count = batches.iter().map(RecordBatch::num_rows).sum::<usize>();
-        self.rows.batches[0].write().await.extend(batches);
-        self.count_again().await;
+        let mut all = self.rows.batches[0].write().await;
+        all.extend(batches);
+        self.memory.resize(self.memory.bytes() + filling.size());
         Ok(count as u64)
-    }
-
-    async fn count_again(&self) {
-        self.memory.resize(self.rows.batches[0].read().await.iter().map(get_record_batch_memory_size).sum());
     }
 }
 
@@ -101,7 +90,7 @@ impl TableProvider for TemporaryTable {
 
     async fn delete_from(&self, state: &dyn Session, filters: Vec<Expr>) -> Result<Plan> {
         let count = self.rows.delete_from(state, filters).await;
-        self.count_again().await;
+        self.memory.resize(self.rows.batches[0].read().await.iter().map(get_record_batch_memory_size).sum());
         count
     }
 

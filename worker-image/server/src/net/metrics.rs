@@ -21,6 +21,11 @@ impl Scrape {
             "What queries hold of the memory pool",
             engine.reserved_bytes(),
         );
+        scrape.gauge(
+            "column_cache_bytes",
+            "What the cache of decoded columns holds",
+            engine.cached_column_bytes(),
+        );
         scrape.gauge("spill_bytes", "The size of the spill files", engine.spilled_bytes() as usize);
         scrape.counter("scanned_bytes", "Read from stores", traffic.stored_bytes());
         scrape.counter("cache_hit_bytes", "Read from the cache instead", traffic.cached_bytes());

@@ -38,15 +38,19 @@ enum State {
     Reserved,
 }
 
+struct Entry {
+    user: String,
+    share: Option<Share>,
+    state: State,
+}
+
 #[derive(Default)]
 struct QueueState {
     capacity: Capacity,
     /// Counts arrivals and starts.
     clock: u64,
     /// By the time of arrival.
-    entries: BTreeMap<u64, (String, State)>,
-    /// Of the entries that have one.
-    shares: HashMap<u64, Share>,
+    entries: BTreeMap<u64, Entry>,
     last_start: HashMap<String, u64>,
 }
 
@@ -57,8 +61,8 @@ impl QueueState {
         self.capacity = capacity;
         if self.entries.len() >= capacity.running.saturating_add(capacity.waiting) {
             let held = self.count_by_user(|state| state != State::Running);
-            let idle = self.entries.iter().filter(|(_, (_, state))| *state != State::Running);
-            let (most, key) = idle.map(|(key, (user, _))| (held[user.as_str()], *key)).max()?;
+            let idle = self.entries.iter().filter(|(_, entry)| entry.state != State::Running);
+            let (most, key) = idle.map(|(key, entry)| (held[entry.user.as_str()], *key)).max()?;
             if most <= held.get(user).unwrap_or(&0) + 1 {
                 return None;
             }
@@ -66,8 +70,7 @@ impl QueueState {
         }
         self.clock += 1;
         let key = self.clock;
-        self.entries.insert(key, (user.to_owned(), state));
-        self.shares.extend(share.map(|share| (key, share)));
+        self.entries.insert(key, Entry { user: user.to_owned(), share, state });
         self.advance();
         Some(key)
     }
@@ -75,16 +78,15 @@ impl QueueState {
     /// `None` leaves the queue.
     fn set(&mut self, key: u64, state: Option<State>) {
         match state {
-            Some(state) => self.entries.get_mut(&key).into_iter().for_each(|entry| entry.1 = state),
+            Some(state) => self.entries.get_mut(&key).into_iter().for_each(|entry| entry.state = state),
             None => drop(self.entries.remove(&key)),
         }
         self.advance();
     }
 
     fn advance(&mut self) {
-        self.shares.retain(|key, _| self.entries.contains_key(key));
         while let Some(key) = self.next() {
-            let (user, state) = self.entries.get_mut(&key).expect("it is in the queue");
+            let Entry { user, state, .. } = self.entries.get_mut(&key).expect("it is in the queue");
             (*state, self.clock) = (State::Running, self.clock + 1);
             self.last_start.insert(user.clone(), self.clock);
         }
@@ -94,17 +96,14 @@ impl QueueState {
     fn next(&self) -> Option<u64> {
         let running = self.count_by_user(|state| state == State::Running);
         let mut taken = HashMap::<&str, usize>::new();
-        for (_, share) in self.shares.iter().filter(|(key, _)| self.state(**key) == Some(State::Running)) {
-            *taken.entry(&share.profile).or_default() += 1;
+        for entry in self.entries.values().filter(|entry| entry.state == State::Running) {
+            entry.share.iter().for_each(|share| *taken.entry(&share.profile).or_default() += 1);
         }
-        let has_room = |key| {
-            self.shares
-                .get(key)
-                .is_none_or(|share| taken.get(share.profile.as_str()).unwrap_or(&0) < &share.running)
-        };
-        let waiting =
-            self.entries.iter().filter(|(key, (_, state))| *state == State::Waiting && has_room(key));
-        let first = waiting.max_by_key(|(key, (user, _))| {
+        let has_room = |share: &Share| taken.get(share.profile.as_str()).unwrap_or(&0) < &share.running;
+        let may_start =
+            |entry: &Entry| entry.state == State::Waiting && entry.share.as_ref().is_none_or(has_room);
+        let waiting = self.entries.iter().filter(|(_, entry)| may_start(entry));
+        let first = waiting.max_by_key(|(key, Entry { user, .. })| {
             Reverse((running.get(user.as_str()), self.last_start.get(user), **key))
         });
         first.map(|(key, _)| *key).filter(|_| running.values().sum::<usize>() < self.capacity.running)
@@ -112,14 +111,14 @@ impl QueueState {
 
     fn count_by_user(&self, counts: impl Fn(State) -> bool) -> HashMap<&str, usize> {
         let mut by_user = HashMap::new();
-        for (user, _) in self.entries.values().filter(|(_, state)| counts(*state)) {
+        for Entry { user, .. } in self.entries.values().filter(|entry| counts(entry.state)) {
             *by_user.entry(user.as_str()).or_default() += 1;
         }
         by_user
     }
 
     fn state(&self, key: u64) -> Option<State> {
-        self.entries.get(&key).map(|(_, state)| *state)
+        self.entries.get(&key).map(|entry| entry.state)
     }
 }
 
@@ -153,7 +152,7 @@ impl Queue {
     /// How many queries have a slot, and how many have none.
     pub fn counts(&self) -> (usize, usize) {
         let queue = self.0.borrow();
-        let count = |wanted| queue.entries.values().filter(|(_, state)| *state == wanted).count();
+        let count = |wanted| queue.entries.values().filter(|entry| entry.state == wanted).count();
         (count(State::Running), count(State::Waiting) + count(State::Paused))
     }
 }
@@ -225,7 +224,7 @@ mod tests {
         }
         let mut started = Vec::new();
         while !queue.entries.is_empty() {
-            for (key, (user, state)) in &queue.entries {
+            for (key, Entry { user, state, .. }) in &queue.entries {
                 if *state == State::Running && !started.contains(key) {
                     started.push(*key);
                     order += user;

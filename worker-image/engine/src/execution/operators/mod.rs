@@ -3,6 +3,7 @@
 
 mod checkpoint;
 mod join;
+mod pacing;
 mod projection;
 mod scan;
 mod stand_in;
@@ -13,10 +14,11 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::Result;
-use datafusion::physical_plan::aggregates::AggregateExec;
+use datafusion::physical_plan::aggregates::{AggregateExec, AggregateInputMode};
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::joins::SortMergeJoinExec;
 use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
@@ -51,9 +53,13 @@ fn prepare(node: Plan, reader: Reader, elsewhere: fn(&Plan) -> bool) -> Result<P
     let inputs = node.children().into_iter().map(|input| prepare(Arc::clone(input), as_reader, elsewhere));
     let inputs = inputs.collect::<Result<_>>()?;
     let node = replace_children_if_necessary(node, inputs)?;
+    let is_here = !node.children().into_iter().any(elsewhere);
+    let node = if is_here && evaluates_its_input(&node) { projection::reading_slices(node)? } else { node };
     let has_nested_values = || node.schema().fields().iter().any(|field| field.data_type().is_nested());
     if join::is_join(&node) {
         join::spilling(node, reader)
+    } else if is_here && node.is::<SortMergeJoinExec>() {
+        stand_in::with_inputs_changed(node, |rows, _| pacing::paced(rows))
     } else if node.is::<WindowAggExec>() {
         window::by_partition(node, reader)
     } else if node.is::<BoundedWindowAggExec>() {
@@ -69,10 +75,19 @@ fn prepare(node: Plan, reader: Reader, elsewhere: fn(&Plan) -> bool) -> Result<P
     } else if node.is::<UnnestExec>() || node.is::<RecursiveQueryExec>() {
         checkpoint::after(node, reader)
     } else if node.children().is_empty() && !node.is::<WorkTableExec>() {
-        checkpoint::after(scan::naming_damaged_files(node), reader)
+        scan::prepare(node, reader)
     } else {
         Ok(node)
     }
+}
+
+/// Beside projections and filters, which have ways of their own.
+fn evaluates_its_input(node: &Plan) -> bool {
+    node.downcast_ref::<AggregateExec>()
+        .is_some_and(|exec| exec.mode().input_mode() == AggregateInputMode::Raw)
+        || node.is::<SortExec>()
+        || node.is::<UnnestExec>()
+        || node.is::<BoundedWindowAggExec>()
 }
 
 fn reader_of_inputs(node: &Plan, own: Reader) -> Reader {

@@ -9,9 +9,10 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::checkpoint::checked;
-use super::stand_in::{Part, Rewired, stand_in};
+use super::pacing::paced;
+use super::stand_in::{Part, Rewired, stand_in, with_inputs_changed};
 use super::{Plan, Reader, Rows};
-use crate::memory::{Growth, QueryMemory, SLICE_BYTES, in_smaller_slices, used_bytes_of};
+use crate::memory::{Growth, QueryMemory, SLICE_BYTES, in_smaller_slices, slices_of, used_bytes_of};
 
 /// The next operator may convert, hash and store a row before it reports any memory.
 const COPIES_OF_A_ROW: usize = 4;
@@ -49,6 +50,18 @@ pub(super) fn with_sliced_input(node: Plan, reader: Reader) -> Result<Plan> {
     })
 }
 
+/// For a node that cannot be given its rows in another way. In a recursive query it has them whole.
+pub(super) fn reading_slices(node: Plan) -> Result<Plan> {
+    let Some(growth) = Growth::of(&node).map(Arc::new) else { return Ok(node) };
+    with_inputs_changed(node, move |rows, part| {
+        checked(
+            map_slices(rows, part, Arc::clone(&growth), |batch| Ok(Ok(batch.clone()))),
+            part,
+            Reader::Streams,
+        )
+    })
+}
+
 /// `map` may answer with the number of parts to cut its batch into.
 fn map_slices(
     rows: Rows,
@@ -58,6 +71,7 @@ fn map_slices(
 ) -> Rows {
     let room =
         QueryMemory::of(part.context.session_config()).buffer("the values that are computed from one row");
+    let rows = if growth.is_slow { paced(rows) } else { rows };
     let (map, waiting) = (Arc::new(map), Vec::<RecordBatch>::new());
     let slices = stream::try_unfold((rows, waiting, room), move |(mut rows, mut waiting, mut room)| {
         let (growth, map) = (Arc::clone(&growth), Arc::clone(&map));
@@ -82,10 +96,7 @@ fn map_slices(
                         Err(parts) => parts,
                     }
                 };
-                let step = all.div_ceil(parts);
-                waiting.extend(
-                    (0..all).step_by(step).rev().map(|first| batch.slice(first, step.min(all - first))),
-                );
+                waiting.extend(slices_of(batch, all.div_ceil(parts)).rev());
             }
         }
     });

@@ -11,6 +11,7 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricsSet};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::work_table::WorkTableExec;
 use datafusion::physical_plan::{
     ChildStats, ChildrenPropertiesMode, DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties,
     ReplaceChildrenOptions, StatisticsArgs, replace_children_if_necessary,
@@ -55,6 +56,25 @@ pub(super) fn stand_in(
     run: impl Fn(Part) -> Result<Rows> + Send + Sync + 'static,
 ) -> Result<Plan> {
     Ok(Arc::new(StandIn { shows, make, reader, run: Box::new(run), metrics: Default::default() }))
+}
+
+/// The change is lost if the plan is rewritten.
+pub(super) fn with_inputs_changed(
+    node: Plan,
+    change: impl Fn(Rows, &Part) -> Rows + Clone + Send + Sync + 'static,
+) -> Result<Plan> {
+    let changed = |input: &Plan| {
+        let (input, change) = (Arc::clone(input), change.clone());
+        // A recursion must find its work table.
+        if input.is::<WorkTableExec>() {
+            return Ok(input);
+        }
+        stand_in(Arc::clone(&input), (|node, _| Ok(node), Reader::Streams), move |part| {
+            Ok(change(part.execute(&input)?, &part))
+        })
+    };
+    let inputs = node.children().into_iter().map(changed).collect::<Result<_>>()?;
+    replace_children_if_necessary(node, inputs)
 }
 
 /// A copy of a node that reads the streams that it is given, in place of its inputs.

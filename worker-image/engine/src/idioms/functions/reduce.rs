@@ -12,6 +12,7 @@ use datafusion::logical_expr::{
 };
 
 use super::cast;
+use crate::memory::compact;
 use ValueOrLambda::{Lambda, Value};
 
 const USAGE: &str = "reduce takes a list, a start and a lambda of two parameters";
@@ -74,32 +75,34 @@ impl HigherOrderUDFImpl for Reduce {
         let [Value(lists), Value(start), Lambda(step)] = &call.args[..] else { return plan_err!("{USAGE}") };
         let (lists, kind) = (lists.to_array(call.number_rows)?, call.return_type());
         let lists = lists.as_list::<i32>();
-        let mut states = vec![new_null_array(kind, 1), cast(&start.to_array(lists.len())?, kind)?];
-        // Where in `states` each row's latest one is.
-        let mut latest: Vec<_> =
-            (0..lists.len()).map(|row| if lists.is_valid(row) { (1, row) } else { (0, 0) }).collect();
         let mut open: Vec<_> = (0..lists.len()).filter(|row| lists.is_valid(*row)).collect();
+        let mut states =
+            take(&cast(&start.to_array(lists.len())?, kind)?, &indices(open.iter().copied()), None)?;
+        // The results of the rows that have ended, and where among them each row's is.
+        let (mut results, mut places) = (vec![new_null_array(kind, 1)], vec![(0, 0); lists.len()]);
         for position in 0.. {
-            open.retain(|row| lists.value_length(*row) > position);
+            let (going, ended): (Vec<_>, Vec<_>) =
+                (0..open.len()).partition(|at| lists.value_length(open[*at]) > position);
+            if !ended.is_empty() {
+                ended.iter().enumerate().for_each(|(place, at)| places[open[*at]] = (results.len(), place));
+                results.push(compact(&take(&states, &indices(ended), None)?)?);
+                open = going.iter().map(|at| open[*at]).collect();
+                states = take(&states, &indices(going), None)?;
+            }
             if open.is_empty() {
                 break;
             }
-            let each = |index: &dyn Fn(usize) -> usize| {
-                UInt32Array::from_iter_values(open.iter().map(|row| index(*row) as u32))
-            };
-            let state = || Ok(take(&states[states.len() - 1], &each(&|row| latest[row].1), None)?);
-            let item = || {
-                Ok(take(
-                    lists.values(),
-                    &each(&|row| (lists.value_offsets()[row] + position) as usize),
-                    None,
-                )?)
-            };
-            let next = step
-                .evaluate(&[&state, &item], |captured| Ok(take_arrays(captured, &each(&|row| row), None)?))?;
-            states.push(cast(&next.into_array(open.len())?, kind)?);
-            open.iter().enumerate().for_each(|(at, row)| latest[*row] = (states.len() - 1, at));
+            let items = indices(open.iter().map(|row| (lists.value_offsets()[*row] + position) as usize));
+            let (state, item) = (|| Ok(Arc::clone(&states)), || Ok(take(lists.values(), &items, None)?));
+            let next = step.evaluate(&[&state, &item], |captured| {
+                Ok(take_arrays(captured, &indices(open.iter().copied()), None)?)
+            })?;
+            states = cast(&next.into_array(open.len())?, kind)?;
         }
-        Ok(ColumnarValue::Array(interleave(&states.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &latest)?))
+        Ok(ColumnarValue::Array(interleave(&results.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &places)?))
     }
+}
+
+fn indices(positions: impl IntoIterator<Item = usize>) -> UInt32Array {
+    UInt32Array::from_iter_values(positions.into_iter().map(|position| position as u32))
 }

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, Float64Array};
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::{Result, internal_err};
+use datafusion::common::{Result, internal_err, resources_err};
 
 use super::{Function, texts};
 use crate::repairs::bad_value;
+
+/// It makes a table of eight bytes for each pair of characters.
+const MAX_DAMERAU_CELLS: usize = 4096 * 4096;
 
 /// The third argument names the measure.
 pub(super) static ALL: &[&Function] =
@@ -18,6 +21,9 @@ fn invoke(args: &[ArrayRef], _: &DataType) -> Result<ArrayRef> {
     let row = |((a, b), measure)| {
         let (Some(a), Some(b)) = (a, b) else { return Ok(None) };
         Ok(Some(match measure {
+            Some("damerau") if str::len(a).saturating_mul(str::len(b)) > MAX_DAMERAU_CELLS => {
+                return resources_err!("the texts are too long for damerau_levenshtein; use levenshtein");
+            }
             Some("damerau") => strsim::damerau_levenshtein(a, b) as f64,
             Some("hamming") => {
                 strsim::hamming(a, b).map_err(|_| bad_value("the texts differ in length".to_owned()))? as f64

@@ -3,6 +3,7 @@
 mod connect;
 mod counted;
 mod credentials;
+mod decoded_size;
 mod lake_tables;
 mod lease;
 mod listing;
@@ -30,8 +31,10 @@ use object_store::ObjectStore;
 use object_store::path::Path;
 use querycluster_config::{Storage, StorageKind, parse_location};
 use url::Url;
+use uuid::Uuid;
 
 pub(crate) use self::connect::Connections;
+pub(crate) use self::counted::ScanMemory;
 pub use self::lake_tables::DELTA_LOG;
 pub(crate) use self::lake_tables::LakeDirectory;
 pub(crate) use self::lease::Lease;
@@ -52,7 +55,6 @@ pub use self::versions::pin_files;
 pub(crate) use self::versions::{PinnedVersions, immutable_file};
 use crate::common::error::denied;
 use crate::common::session_spec::Paths;
-use crate::memory::QueryMemory;
 
 #[derive(Debug)]
 pub(crate) struct DeclaredStores {
@@ -61,7 +63,7 @@ pub(crate) struct DeclaredStores {
     pub pins: Arc<PinnedVersions>,
     pub paths: Arc<SessionPaths>,
     /// Of the query that holds what is read.
-    pub memory: Option<Arc<QueryMemory>>,
+    pub memory: Option<ScanMemory>,
 }
 
 impl DeclaredStores {
@@ -101,6 +103,12 @@ impl DeclaredStores {
         let store = self.store(url)?;
         store.routes().await?;
         Ok(Arc::new(store))
+    }
+
+    /// Makes the checks of a read, for one that a cache will answer. The result tells the store's client from others,
+    /// whose credentials might be refused.
+    pub async fn admit_from_cache(&self, bucket: &Url, file: &Path) -> Result<Uuid> {
+        Ok(self.store(bucket)?.admit_from_cache(file).await?)
     }
 
     fn store(&self, url: &Url) -> Result<RoutedStore> {

@@ -19,7 +19,7 @@ use querycluster_config::Storage;
 use tokio::sync::OnceCell;
 use uuid::Uuid;
 
-use super::counted::counted;
+use super::counted::ScanMemory;
 use super::listing::is_hidden;
 use super::path_policy::{Access, PathPolicy};
 use super::redacted::{RedactedUpload, Secrets};
@@ -27,7 +27,6 @@ use super::uploads::AbortOnDrop;
 use super::versions::{PinnedVersions, with_version};
 use super::{Connections, local_offset};
 use crate::common::error::{ErrorKind, QueryError};
-use crate::memory::QueryMemory;
 
 /// How many listed files are checked in one go.
 const LIST_BATCH_SIZE: usize = 1024;
@@ -62,7 +61,7 @@ pub(super) struct RoutedStore {
     pub policy: Arc<PathPolicy>,
     pub pins: Arc<PinnedVersions>,
     pub connections: Arc<Connections>,
-    pub memory: Option<Arc<QueryMemory>>,
+    pub memory: Option<ScanMemory>,
 }
 
 impl RoutedStore {
@@ -103,6 +102,14 @@ impl RoutedStore {
         }
         let mut fetched = fetched.into_iter();
         Ok(kept.into_iter().filter_map(|kept| kept.or_else(|| fetched.next())).collect())
+    }
+
+    pub async fn admit_from_cache(&self, path: &Path) -> Result<Uuid> {
+        let route = self.route(path, Access::Read).await?;
+        if !route.is_remote() {
+            self.pins.check(&self.head(path).await?)?;
+        }
+        Ok(route.client)
     }
 
     pub async fn routes(&self) -> datafusion::common::Result<&Vec<Route>> {
@@ -238,7 +245,7 @@ impl ObjectStore for RoutedStore {
             bytes
         };
         match &self.memory {
-            Some(memory) => counted(memory, ranges, fetch).await,
+            Some(memory) => memory.count(path, ranges, fetch).await,
             None => fetch.await,
         }
     }

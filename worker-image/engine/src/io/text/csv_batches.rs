@@ -13,6 +13,7 @@ use super::ambiguity::HEADER_HINT;
 use super::csv_rows::Rows;
 use super::values::{InferredType, is_same_name, is_word, with_decimal_point};
 use super::{Batches, Dates, FileSample, Options, ReadResult, TextFile, all_as_iso};
+use crate::memory::SLICE_BYTES;
 
 pub(super) const INFERENCE_HINT: &str = "declare the table's columns, or raise the option infer_bytes";
 
@@ -111,7 +112,8 @@ fn next_batch(
 ) -> ReadResult<Option<RecordBatch>> {
     let mut texts: Vec<_> = positions.iter().map(|_| StringBuilder::new()).collect();
     let (mut row, mut count) = (StringRecord::new(), 0);
-    while count < batch_size && rows.next(&mut row)? {
+    let end = rows.bytes_read() + SLICE_BYTES as u64;
+    while count < batch_size && rows.bytes_read() < end && rows.next(&mut row)? {
         count += 1;
         for ((text, position), field) in texts.iter_mut().zip(positions).zip(schema.fields()) {
             let value = position.and_then(|position| row.get(position)).unwrap_or_default();

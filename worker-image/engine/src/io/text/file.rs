@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::{Buf, Bytes};
 use datafusion::common::Result;
@@ -17,8 +17,9 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use super::{Options, ReadResult};
-use crate::common::error::ErrorKind;
+use crate::common::error::{ErrorKind, message};
 use crate::io::file_kind::FileKind;
+use crate::memory::{Buffer, QueryMemory, SLICE_BYTES};
 
 /// A file is never cut before this, so its header lies in its first piece.
 pub(super) const HEAD_BYTES: u64 = 64 << 10;
@@ -35,16 +36,38 @@ pub(crate) struct TextFile {
     meta: ObjectMeta,
     bytes_read: Count,
     /// The decoders and parsers between the store and the caller keep only an error's text.
-    store_failure: Arc<OnceLock<ErrorKind>>,
+    failure: Arc<OnceLock<ErrorKind>>,
+    memory: Option<Arc<QueryMemory>>,
+    step: Arc<Mutex<Step>>,
+}
+
+/// One call of `blocking`, which reads a sample or a batch.
+#[derive(Default)]
+struct Step {
+    text_bytes: usize,
+    allocated_before: usize,
+    room: Option<Buffer>,
 }
 
 impl TextFile {
     pub fn new(bucket: ObjectStoreUrl, store: Arc<dyn ObjectStore>, meta: ObjectMeta) -> Self {
-        Self { bucket, store, meta, bytes_read: Count::new(), store_failure: Arc::default() }
+        Self {
+            bucket,
+            store,
+            meta,
+            bytes_read: Count::new(),
+            failure: Arc::default(),
+            memory: None,
+            step: Arc::default(),
+        }
     }
 
     pub(super) fn counted_in(self, bytes_read: Count) -> Self {
         Self { bytes_read, ..self }
+    }
+
+    pub fn within(self, memory: Option<Arc<QueryMemory>>) -> Self {
+        Self { memory, ..self }
     }
 
     pub(super) fn kind(&self) -> FileKind {
@@ -64,11 +87,16 @@ impl TextFile {
         let (file, permit) = (self.clone(), READERS.acquire().await);
         let done = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            work(&file)
+            let allocated_before = file.memory.as_ref().map_or(0, |memory| memory.allocated_in_process());
+            let begin = |step| *file.step.lock().expect("no panic while locked") = step;
+            begin(Step { allocated_before, ..Step::default() });
+            let done = work(&file);
+            begin(Step::default());
+            done
         });
         let done = done.await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?;
         done.map_err(|why| {
-            let kind = self.store_failure.get().copied().unwrap_or(ErrorKind::BadValue);
+            let kind = self.failure.get().copied().unwrap_or(ErrorKind::BadValue);
             kind.error(format!("{}{}: {why}", self.bucket, self.meta.location)).into()
         })
     }
@@ -86,7 +114,7 @@ impl TextFile {
             .strip_bom(true)
             .utf8_passthru(true)
             .build(bytes);
-        Ok(BufReader::with_capacity(HEAD_BYTES as usize, Box::new(text)))
+        Ok(BufReader::with_capacity(HEAD_BYTES as usize, Box::new(Watched { text, file: self.clone() })))
     }
 
     /// Whether a line starts after each newline byte, so that reading can begin in the middle.
@@ -121,6 +149,32 @@ impl TextFile {
     }
 }
 
+/// A parser keeps a row whole, in buffers that double, however long it turns out to be.
+struct Watched<R> {
+    text: R,
+    file: TextFile,
+}
+
+impl<R: Read> Read for Watched<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (amount, mut step) =
+            (self.text.read(buffer)?, self.file.step.lock().expect("no panic while locked"));
+        step.text_bytes += amount;
+        if let Some(memory) = self.file.memory.as_ref().filter(|_| step.text_bytes > SLICE_BYTES / 4) {
+            let grown = memory.allocated_in_process().saturating_sub(step.allocated_before);
+            let more = grown.min(2 * step.text_bytes);
+            let room = step
+                .room
+                .get_or_insert_with(|| memory.buffer("a very long row, or one whose quote is never closed,"));
+            room.try_keep_room(more).map_err(|error| {
+                self.file.failure.get_or_init(|| ErrorKind::OutOfResources);
+                io::Error::other(message(&error))
+            })?;
+        }
+        Ok(amount)
+    }
+}
+
 /// One request for each chunk: a single one would time out while its reader is held back.
 struct Chunks {
     file: TextFile,
@@ -136,7 +190,7 @@ impl BufRead for Chunks {
             let get = self.file.store.get_range(&self.file.meta.location, next.clone());
             self.chunk = Handle::current().block_on(get).map_err(|error| {
                 let text = error.to_string();
-                self.file.store_failure.get_or_init(|| ErrorKind::of(&error.into()));
+                self.file.failure.get_or_init(|| ErrorKind::of(&error.into()));
                 io::Error::other(text)
             })?;
             self.file.bytes_read.add(self.chunk.len());

@@ -5,10 +5,11 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
 use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::json::ReaderBuilder;
-use datafusion::arrow::json::reader::infer_json_schema_from_iterator;
+use datafusion::arrow::json::reader::{Decoder, infer_json_schema_from_iterator};
 use datafusion_datasource_json::utils::JsonArrayToNdjsonReader;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
@@ -18,6 +19,7 @@ use super::csv_rows::ENCODING_HINT;
 use super::file::{HEAD_BYTES, Text};
 use super::{Batches, Dates, FileSample, Options, ReadResult, TextFile, is_same_name};
 use crate::common::library_text::is_bad_encoding;
+use crate::memory::SLICE_BYTES;
 
 pub(super) fn sample(file: &TextFile, options: &Options) -> ReadResult<FileSample> {
     let mut reached_end = true;
@@ -96,11 +98,30 @@ pub(super) fn read(
     let reader = ReaderBuilder::new(as_text).with_batch_size(batch_size).with_coerce_primitive(true);
     let hint =
         if options.columns_are_declared { "correct the file or the column's type" } else { INFERENCE_HINT };
-    let (batches, options) = (reader.build(objects(file, range, options)?)?, Arc::clone(options));
+    let (mut decoder, mut text) = (reader.build_decoder()?, objects(file, range, options)?);
+    let (batches, options) =
+        (std::iter::from_fn(move || next_batch(&mut decoder, &mut text).transpose()), Arc::clone(options));
     Ok(Box::new(batches.map(move |batch| {
         let batch = batch.map_err(|error| explain(&error, hint))?;
         typed(batch.columns(), batch.num_rows(), &schema, &options, hint)
     })))
+}
+
+/// The decoder keeps the text of all columns, so a batch of wide rows ends early, with the first line that ends a row.
+fn next_batch(decoder: &mut Decoder, text: &mut Text) -> Result<Option<RecordBatch>, ArrowError> {
+    let mut bytes = 0;
+    while bytes < SLICE_BYTES || decoder.is_empty() || decoder.has_partial_record() {
+        let buffer = text.fill_buf()?;
+        let line = (bytes >= SLICE_BYTES).then(|| buffer.iter().position(|byte| *byte == b'\n')).flatten();
+        let offered = line.map_or(buffer.len(), |end| end + 1);
+        let taken = decoder.decode(&buffer[..offered])?;
+        text.consume(taken);
+        bytes += taken;
+        if offered == 0 || taken < offered {
+            break;
+        }
+    }
+    decoder.flush()
 }
 
 /// The reader treats a key with another spelling as missing, and returns NULL.

@@ -30,6 +30,7 @@ use serde::{Deserialize, Serialize};
 use super::csv_rows::Rows;
 use super::{Batches, Options, ReadResult, TextFile, csv_batches, json};
 use crate::io::file_kind::extension_of;
+use crate::memory::QueryMemory;
 
 /// How to read a table's files. A worker needs no more than this and the scan's files and columns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -99,12 +100,17 @@ pub struct TextSource {
     projection: SplitProjection,
     batch_size: usize,
     metrics: ExecutionPlanMetricsSet,
+    memory: Option<Arc<QueryMemory>>,
 }
 
 impl TextSource {
     pub fn new(spec: TextSpec, table: TableSchema) -> Self {
         let projection = SplitProjection::unprojected(&table);
-        Self { spec, table, projection, batch_size: 1, metrics: ExecutionPlanMetricsSet::new() }
+        Self { spec, table, projection, batch_size: 1, metrics: ExecutionPlanMetricsSet::new(), memory: None }
+    }
+
+    pub(crate) fn within(&self, memory: Arc<QueryMemory>) -> Self {
+        Self { memory: Some(memory), ..self.clone() }
     }
 
     pub fn spec(&self) -> &TextSpec {
@@ -206,7 +212,8 @@ impl FileOpener for Opener {
     fn open(&self, part: PartitionedFile) -> Result<FileOpenFuture> {
         let (start, end) = part.range();
         let file = TextFile::new(self.bucket.clone(), Arc::clone(&self.store), part.object_meta)
-            .counted_in(self.bytes_read.clone());
+            .counted_in(self.bytes_read.clone())
+            .within(self.source.memory.clone());
         let (source, options) = (Arc::clone(&self.source), Arc::clone(&self.options));
         let open = async move {
             let batches = file.blocking(move |file| source.read(file, start..end, &options)).await?;

@@ -12,6 +12,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{self, ExactNumberInfo, TimezoneInfo};
 
 use crate::repairs::functions::zones::is_utc;
+use crate::repairs::sizes::check_sql_type;
 
 /// In a session without a zone, `now()` and `TIMESTAMPTZ` reach the client as zoneless times in UTC. Within
 /// the query they have this spelling of UTC, since `AT TIME ZONE` must tell them from local times.
@@ -81,6 +82,7 @@ pub(in crate::repairs) struct SqlTypes {
 
 impl TypePlanner for SqlTypes {
     fn plan_type_field(&self, sql_type: &ast::DataType) -> Result<Option<FieldRef>> {
+        check_sql_type(sql_type)?;
         let planned = match sql_type {
             ast::DataType::Timestamp(digits, TimezoneInfo::Tz | TimezoneInfo::WithTimeZone)
                 if !self.has_zone =>

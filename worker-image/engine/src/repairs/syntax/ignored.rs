@@ -12,6 +12,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::common::ast::{is_random, own_expressions};
+use crate::repairs::sizes::check_arrow_type;
 
 fn refuse<const N: usize>(clauses: [(bool, &str); N]) -> Result<()> {
     match clauses.into_iter().find(|(is_there, _)| *is_there) {
@@ -207,6 +208,11 @@ fn in_call(call: &Function, state: &SessionState, names: &IdentNormalizer) -> Re
         [only] if let Some(name) = only.as_ident() => names.normalize(name.clone()),
         _ => return Ok(()),
     };
+    if matches!(name.as_str(), "arrow_cast" | "arrow_try_cast")
+        && let Some(kind) = arguments(call).nth(1)
+    {
+        check_arrow_type(&kind.to_string())?;
+    }
     let list = if let FunctionArguments::List(list) = &call.args { Some(list) } else { None };
     let is_distinct = list.is_some_and(|list| list.duplicate_treatment == Some(DuplicateTreatment::Distinct));
     let clauses = list.map_or(&[][..], |list| &list.clauses);

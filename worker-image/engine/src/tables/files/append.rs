@@ -56,7 +56,7 @@ impl Append<'_> {
             }
             _ => {
                 let found = schemas
-                    .text(self.location, files, Options::parse(self.format, &self.options, false)?)
+                    .text(self.location, files, Options::parse(self.format, &self.options, false)?, state)
                     .await?;
                 let as_read = |field: &FieldRef| match found.dates.get(field.name()) {
                     Some(dates) => Arc::new(Field::new(field.name(), dates.data_type.clone(), true)),

@@ -185,7 +185,7 @@ impl FileSpec {
         }
         let parsed = Options::parse(format, &options, columns_are_declared)?;
         let TextColumns { schema, dates, splittable, samples } =
-            schemas.text(location, files, parsed).await?;
+            schemas.text(location, files, parsed, state).await?;
         if format == Format::Json {
             samples.iter().try_for_each(|sample| check_spelling(&declared, &sample.schema))?;
         }

@@ -18,6 +18,7 @@ use crate::io::damage::reading;
 use crate::io::storage::Location;
 use crate::io::text;
 use crate::io::text::{Dates, FileSample, Options, TextFile};
+use crate::memory::QueryMemory;
 
 const FILES_AT_ONCE: usize = 16;
 const MAX_CACHED_ENTRIES: usize = 16 << 10;
@@ -81,10 +82,12 @@ impl SchemaCache {
         location: &Location,
         files: &[ObjectMeta],
         options: Options,
+        state: &SessionState,
     ) -> Result<TextColumns> {
         let options = Arc::new(options);
         let open = |meta: &ObjectMeta| {
             TextFile::new(location.url.object_store(), Arc::clone(&location.store), meta.clone())
+                .within(Some(QueryMemory::of(state.config())))
         };
         let is_compressed = |meta: &ObjectMeta| open(meta).compression(&options).is_compressed();
         let cost = |meta: &ObjectMeta| meta.size * if is_compressed(meta) { ASSUMED_COMPRESSION } else { 1 };

@@ -38,7 +38,7 @@ pub(crate) use self::iceberg::{
 pub(crate) use self::reads::Reads;
 pub(crate) use self::root::Root;
 pub use self::scan::is_lake_scan;
-pub(crate) use self::scan::restore_scans;
+pub(crate) use self::scan::{count_deletes, restore_scans};
 use self::selection::Selection;
 pub(crate) use self::table::{LakeTable, ScanScope};
 pub(crate) use self::types::{map_of, table_columns};

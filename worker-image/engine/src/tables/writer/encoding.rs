@@ -62,7 +62,7 @@ impl Encoding {
             _ => ConfigFileType::PARQUET,
         });
         options.alter_with_string_hash_map(&given)?;
-        let TableOptions { mut csv, json, parquet, .. } = options;
+        let TableOptions { mut csv, json, mut parquet, .. } = options;
         Ok(match (self.format, quoting) {
             (_, Some(quoting)) => {
                 csv.has_header.get_or_insert(session.catalog.has_header);
@@ -76,6 +76,14 @@ impl Encoding {
                 level: json.compression_level,
             },
             _ => {
+                // A Bloom filter is allocated whole, and never sees more values than its row group has rows.
+                let (global, columns) = (&mut parquet.global, parquet.column_specific_options.values_mut());
+                let rows = global.max_row_group_size as u64;
+                for values in
+                    columns.map(|own| &mut own.bloom_filter_ndv).chain([&mut global.bloom_filter_ndv])
+                {
+                    *values = values.map(|values| values.min(rows));
+                }
                 // The writer adds Arrow's schema itself.
                 let skips = parquet.global.skip_arrow_metadata;
                 let properties = WriterPropertiesBuilder::try_from(&parquet.with_skip_arrow_metadata(true))?;

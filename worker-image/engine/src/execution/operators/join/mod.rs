@@ -2,13 +2,11 @@
 //! to disk, and it joins them piece by piece.
 
 mod description;
-mod pacing;
 mod spilled;
 
 use std::any::Any;
 use std::sync::{Arc, Mutex, Once};
 
-use datafusion::arrow::array::RecordBatch;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
 use datafusion::common::{JoinSide, Result, internal_datafusion_err};
 use datafusion::error::DataFusionError;
@@ -21,12 +19,16 @@ use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use self::description::Join;
-use self::pacing::paced;
 use self::spilled::{SpilledJoin, cost};
 use super::checkpoint::checked;
+use super::pacing::paced;
 use super::stand_in::{Part, Rewired, stand_in};
 use super::{Plan, Reader, Rows};
-use crate::memory::{SLICE_BYTES, Spilled, used_bytes_of};
+use crate::memory::{SLICE_BYTES, Spilled, is_bulky, slices_of, used_bytes_of, widest_row};
+
+/// Of a build side that is looked up in an array with a slot for each possible key. A sparser one would outgrow
+/// what is reserved for it.
+const MIN_KEY_DENSITY: f64 = 0.1;
 
 pub(super) fn is_join(node: &Plan) -> bool {
     node.is::<HashJoinExec>() || node.is::<NestedLoopJoinExec>() || node.is::<CrossJoinExec>()
@@ -53,7 +55,12 @@ pub(super) fn spilling(node: Plan, reader: Reader) -> Result<Plan> {
             in_memory.take_if(|_| *waiting == 0);
             (own, build)
         };
-        let rows = build.join(Arc::clone(&join), in_memory, part.execute(&probe_input)?, part.clone());
+        let rows = build.join(
+            Arc::clone(&join),
+            in_memory,
+            part.execute(&probe_input)?.fuse().boxed(),
+            part.clone(),
+        );
         Ok(checked(rows.try_flatten_stream().boxed(), &part, reader))
     })
 }
@@ -129,20 +136,28 @@ impl Build {
         self: Arc<Self>,
         join: Arc<Join>,
         in_memory: Arc<Rewired>,
-        probe: Rows,
+        mut probe: Rows,
         part: Part,
     ) -> Result<Rows> {
         let built = self.built.clone().await.map_err(DataFusionError::Shared)?;
         let build = match built.as_ref() {
             Built::Spilled(build) => build.clone(),
             Built::InMemory { row_bytes, .. } => {
-                let (inner, is_built) = (uncounted(&part, *row_bytes), Arc::clone(&built));
+                // A probe row is repeated for each of its matches. Only a bulky one is worth looking at first,
+                // since a scan that has begun gains less from the join's runtime filter.
+                let mut row_bytes = *row_bytes;
+                if join.inputs[1].fields().iter().any(|field| is_bulky(field.data_type())) {
+                    let first = probe.try_next().await?;
+                    row_bytes += first.as_ref().map_or(0, widest_row);
+                    probe = stream::iter(first.map(Ok)).chain(probe).boxed();
+                }
+                let (inner, is_built) = (uncounted(&part, row_bytes), Arc::clone(&built));
                 let probe = probe.inspect(move |_| {
                     if let Built::InMemory { memory, once_built: (once, bytes), .. } = is_built.as_ref() {
                         once.call_once(|| memory.resize(*bytes));
                     }
                 });
-                in_memory.give(1, part.partition, sliced(probe.boxed(), &join, &inner, *row_bytes));
+                in_memory.give(1, part.partition, sliced(probe.boxed(), &join, &inner, row_bytes));
                 let rows = in_memory.execute(&inner)?.inspect(move |_| {
                     let _while_open = &built;
                 });
@@ -180,6 +195,11 @@ fn uncounted(part: &Part, row_bytes: usize) -> Part {
         ..outer.runtime_env().as_ref().clone()
     };
     let mut config = outer.session_config().clone();
+    let execution = &mut config.options_mut().execution;
+    execution.perfect_hash_join_min_key_density =
+        execution.perfect_hash_join_min_key_density.max(MIN_KEY_DENSITY);
+    let slots = &mut execution.perfect_hash_join_small_build_threshold;
+    *slots = (*slots).min(SLICE_BYTES / size_of::<u32>());
     if row_bytes * part.batch_size() > SLICE_BYTES {
         config = config.with_batch_size((SLICE_BYTES / row_bytes).max(1));
     }
@@ -204,9 +224,5 @@ fn sliced(probe: Rows, join: &Join, inner: &Part, row_bytes: usize) -> Rows {
         return paced(probe);
     }
     let step = if row_bytes * inner.batch_size() * 2 > SLICE_BYTES { inner.batch_size() } else { usize::MAX };
-    let slices = move |batch: RecordBatch| {
-        let all = batch.num_rows();
-        stream::iter((0..all).step_by(step).map(move |first| Ok(batch.slice(first, step.min(all - first)))))
-    };
-    probe.map_ok(slices).try_flatten().boxed()
+    probe.map_ok(move |batch| stream::iter(slices_of(batch, step).map(Ok))).try_flatten().boxed()
 }

@@ -18,8 +18,7 @@ use datafusion::physical_plan::streaming::StreamingTableExec;
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use super::description::Join;
-use super::pacing::paced;
-use super::{Part, Plan, Reader, Rows, checked, uncounted};
+use super::{Part, Plan, Reader, Rows, checked, paced, uncounted};
 use crate::common::one_shot::OneShot;
 use crate::common::options::QcOptions;
 use crate::memory::{JOIN_CONSUMER, SpillWriter, Spilled, used_bytes_of};

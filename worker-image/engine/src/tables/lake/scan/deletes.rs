@@ -1,7 +1,7 @@
 //! Which rows of a data file are deleted. Every kind of delete ends up as their positions.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::{DataType, Int64Type, Schema};
@@ -9,6 +9,7 @@ use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::ParquetFileReaderFactory;
+use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use datafusion::parquet::arrow::async_reader::AsyncFileReader;
 use datafusion::parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask, parquet_to_arrow_schema};
@@ -30,6 +31,8 @@ use crate::tables::lake::corrupt;
 pub(in crate::tables::lake) const FILE_PATH_ID: i32 = 2_147_483_546;
 const POSITION_ID: i32 = 2_147_483_545;
 const BATCH_SIZE: usize = 8192;
+/// Its slot in a set that doubles.
+const BYTES_PER_KEY: usize = 40;
 
 /// What the partitions of a scan have read, or are reading, by its key.
 struct Shared<T>(Mutex<HashMap<u64, Arc<OnceCell<Arc<T>>>>>);
@@ -50,6 +53,8 @@ pub(super) struct DeleteLoader {
     /// A file of position deletes may be for many data files.
     positions: Shared<HashMap<String, RoaringTreemap>>,
     keys: Shared<HashSet<Box<[u8]>>>,
+    /// Set once the scan runs.
+    pub key_memory: OnceLock<MemoryReservation>,
 }
 
 impl DeleteLoader {
@@ -61,7 +66,16 @@ impl DeleteLoader {
     ) -> Self {
         let (by_data_file, positions, keys) =
             (Shared(Mutex::default()), Shared(Mutex::default()), Shared(Mutex::default()));
-        Self { spec, readers, footer_bytes, cache, by_data_file, positions, keys }
+        Self {
+            spec,
+            readers,
+            footer_bytes,
+            cache,
+            by_data_file,
+            positions,
+            keys,
+            key_memory: OnceLock::new(),
+        }
     }
 
     fn reader(&self, file: &PartitionedFile) -> Result<Box<dyn AsyncFileReader>> {
@@ -205,7 +219,11 @@ impl DeleteLoader {
             let read = async {
                 let mut keys = HashSet::new();
                 let add = |values: Vec<ArrayRef>| {
-                    keys.extend(converter.convert_columns(&values)?.iter().map(|key| Box::from(key.data())));
+                    let rows = converter.convert_columns(&values)?;
+                    if let Some(memory) = self.key_memory.get() {
+                        memory.try_grow(rows.size() + rows.num_rows() * BYTES_PER_KEY)?;
+                    }
+                    keys.extend(rows.iter().map(|key| Box::from(key.data())));
                     Ok(())
                 };
                 self.read(&self.beside(file, other, store).await?, columns, false, add).await?;

@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::deletes::FILE_PATH_ID;
 pub(super) use self::source::LakeSource;
 pub use self::source::is_lake_scan;
-pub(crate) use self::source::restore_scans;
+pub(crate) use self::source::{count_deletes, restore_scans};
 use super::columns::{Column, schema_of};
 use crate::common::cache::LruCache;
 use crate::tables::writer::RowSet;

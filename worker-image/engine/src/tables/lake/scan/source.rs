@@ -11,6 +11,7 @@ use datafusion::datasource::physical_plan::parquet::CachedParquetFileReaderFacto
 use datafusion::datasource::physical_plan::{FileOpener, FileScanConfig, FileSource, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool};
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::projection::ProjectionExprs;
@@ -84,6 +85,15 @@ impl LakeSource {
 
 pub fn is_lake_scan(scan: &FileScanConfig) -> bool {
     scan.file_source.is::<LakeSource>()
+}
+
+pub(crate) fn count_deletes(scan: &FileScanConfig, pool: &Arc<dyn MemoryPool>) {
+    if let Some(source) = scan.file_source.downcast_ref::<LakeSource>() {
+        source
+            .deletes
+            .key_memory
+            .get_or_init(|| MemoryConsumer::new("the keys of equality deletes").register(pool));
+    }
 }
 
 /// For a plan that has been decoded.

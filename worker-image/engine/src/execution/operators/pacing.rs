@@ -1,5 +1,5 @@
-//! Makes joins cancellable. DataFusion joins a whole batch to all of the other side without yielding, which
-//! can take hours. So a join gets its input in slices that take about `TIME_SLICE` each.
+//! Makes slow operators cancellable. DataFusion joins a whole batch to all of the other side without yielding, which
+//! can take hours. So such an operator gets its input in slices that take about `TIME_SLICE` each.
 
 use std::time::{Duration, Instant};
 

@@ -1,7 +1,7 @@
-//! DataFusion's operators for windows report no memory, and one of them keeps its whole input.
+//! Functions that need their whole partition. DataFusion's operator for them keeps its whole input.
 
-use std::collections::{HashSet, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, NullArray, RecordBatch, RecordBatchOptions, UInt32Array};
 use datafusion::arrow::compute::{concat, concat_batches, take};
@@ -13,32 +13,22 @@ use datafusion::physical_expr::PhysicalSortExpr;
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::window::{PlainAggregateWindowExpr, StandardWindowExpr};
 use datafusion::physical_plan::metrics::{BaselineMetrics, RecordOutput, SpillMetrics};
-use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec, WindowExpr};
+use datafusion::physical_plan::windows::WindowAggExec;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::checkpoint::checked;
-use super::stand_in::{Part, Rewired, stand_in};
-use super::{Plan, Reader, Rows};
+use super::{FRAMED_ROW_BYTES, Function, collects, has_bulky_result};
 use crate::common::library_text::has_window_filter;
-use crate::memory::{SLICE_BYTES, Spool, compact, used_bytes, used_bytes_of};
+use crate::execution::operators::checkpoint::checked;
+use crate::execution::operators::stand_in::{Part, stand_in};
+use crate::execution::operators::{Plan, Reader, Rows};
+use crate::memory::{SLICE_BYTES, Spool, compact, slices_of, used_bytes, used_bytes_of, widest_row};
 
-type Function = Arc<dyn WindowExpr>;
-
-/// A function with a frame keeps each row's result as a `ScalarValue`, in a vector that doubles.
-const FRAMED_ROW_BYTES: usize = 128;
 const RANKED_ROW_BYTES: usize = 24;
 /// Up to so many values, the lists that rows get of their partitions are made in one go.
 const FEW_VALUES: usize = 1 << 18;
 
-/// Whether a row's result holds the values of its whole frame.
-fn collects(function: &Function) -> bool {
-    let is_aggregate = !function.as_any().is::<StandardWindowExpr>();
-    let grows = |kind: &DataType| kind.is_nested() || *kind == DataType::LargeUtf8;
-    is_aggregate && function.field().is_ok_and(|field| grows(field.data_type()))
-}
-
 /// In place of a `WindowAggExec`: one partition at a time, whose rows may wait on disk.
-pub(super) fn by_partition(node: Plan, reader: Reader) -> Result<Plan> {
+pub(in crate::execution::operators) fn by_partition(node: Plan, reader: Reader) -> Result<Plan> {
     let Some(window) = node.downcast_ref::<WindowAggExec>() else { return internal_err!("not a window") };
     let (input, functions, schema) =
         (Arc::clone(window.input()), window.window_expr().to_vec(), node.schema());
@@ -190,6 +180,8 @@ impl Values {
             None => !is_whole,
         };
         let row_bytes = if is_framed { FRAMED_ROW_BYTES } else { RANKED_ROW_BYTES };
+        // Such as first_value, which gives one value to many rows.
+        let (repeats, mut widest) = (is_framed && has_bulky_result(function), 0);
         let (mut batches, mut count, mut bytes) = (Vec::new(), 0, 0);
         while let Some(batch) = rows.try_next().await? {
             let columns =
@@ -205,7 +197,8 @@ impl Values {
             )?;
             (count, bytes) = (count + batch.num_rows(), bytes + used_bytes_of(&batch));
             let copies = if collects(function) { count + 2 } else { 2 };
-            memory.try_resize(bytes.saturating_mul(copies).saturating_add(count * row_bytes))?;
+            widest = if repeats { widest.max(widest_row(&batch)) } else { 0 };
+            memory.try_resize(bytes.saturating_mul(copies).saturating_add(count * (row_bytes + widest)))?;
             batches.push(batch);
         }
         let partition = concat_batches(&schema, &batches)?;
@@ -224,14 +217,7 @@ impl Values {
 fn with_results(rows: Rows, results: Vec<Values>, memory: MemoryReservation, output: SchemaRef) -> Rows {
     let constants = results.iter().filter(|result| result.is_constant);
     let step = (SLICE_BYTES / constants.map(|result| used_bytes(&result.array)).sum::<usize>().max(1)).max(1);
-    let slices = rows.map_ok(move |batch| {
-        let all = batch.num_rows();
-        stream::iter(
-            (0..all)
-                .step_by(step)
-                .map(move |first| Result::<_>::Ok(batch.slice(first, step.min(all - first)))),
-        )
-    });
+    let slices = rows.map_ok(move |batch| stream::iter(slices_of(batch, step).map(Ok)));
     let mut done = 0;
     let complete = move |batch: Result<RecordBatch>| {
         let (batch, _while_open) = (batch?, &memory);
@@ -243,64 +229,4 @@ fn with_results(rows: Rows, results: Vec<Values>, memory: MemoryReservation, out
         Ok(RecordBatch::try_new(Arc::clone(&output), columns)?)
     };
     slices.try_flatten().map(complete).boxed()
-}
-
-/// The rows that a `BoundedWindowAggExec` has read and not yet given back, as when they are peers of the current one.
-struct Waiting {
-    /// The rows and bytes of each batch.
-    batches: VecDeque<(usize, usize)>,
-    /// The rows that have come back of the first of those.
-    returned: usize,
-    memory: MemoryReservation,
-    slice_rows: usize,
-}
-
-pub(super) fn counted(node: Plan, reader: Reader) -> Result<Plan> {
-    let Some(window) = node.downcast_ref::<BoundedWindowAggExec>() else {
-        return internal_err!("not a window");
-    };
-    let (input, rewired) = (Arc::clone(window.input()), Rewired::new(&node)?);
-    let (collects, row_bytes) =
-        (window.window_expr().iter().any(collects), window.window_expr().len() * FRAMED_ROW_BYTES / 2);
-    stand_in(node, (counted, reader), move |part| {
-        let waiting = Arc::new(Mutex::new(Waiting {
-            batches: VecDeque::new(),
-            returned: 0,
-            memory: MemoryConsumer::new("a window function").register(part.context.memory_pool()),
-            slice_rows: if collects { 16 } else { usize::MAX },
-        }));
-        let shared = Arc::clone(&waiting);
-        let slices = part.execute(&input)?.map_ok(move |batch| {
-            let (waiting, mut first) = (Arc::clone(&shared), 0);
-            stream::iter(std::iter::from_fn(move || {
-                let mut waiting = waiting.lock().expect("no panic while locked");
-                let rows = Some(waiting.slice_rows.min(batch.num_rows() - first)).filter(|rows| *rows > 0)?;
-                let slice = batch.slice(first, rows);
-                // It copies all that waits each time that more comes. What comes straight back is not worth counting.
-                let bytes =
-                    if waiting.batches.len() < 2 { 0 } else { 2 * used_bytes_of(&slice) + rows * row_bytes };
-                first += rows;
-                Some(waiting.memory.try_grow(bytes).map(|()| {
-                    waiting.batches.push_back((rows, bytes));
-                    slice
-                }))
-            }))
-        });
-        rewired.give(0, part.partition, slices.try_flatten().boxed());
-        let rows = rewired.execute(&part)?.inspect_ok(move |batch| {
-            let waiting = &mut *waiting.lock().expect("no panic while locked");
-            waiting.returned += batch.num_rows();
-            while let Some((rows, bytes)) =
-                waiting.batches.pop_front_if(|(rows, _)| *rows <= waiting.returned)
-            {
-                waiting.returned -= rows;
-                waiting.memory.shrink(bytes);
-            }
-            if collects && batch.num_rows() > 0 {
-                let fitting = SLICE_BYTES / 4 * batch.num_rows() / used_bytes_of(batch).max(1);
-                waiting.slice_rows = fitting.clamp(1, waiting.slice_rows.min(512) * 2);
-            }
-        });
-        Ok(checked(rows.boxed(), &part, reader))
-    })
 }

@@ -17,7 +17,7 @@ use crate::common::error::invalid;
 use crate::common::session_spec::SessionSpec;
 use crate::extensions::{Extensions, PluginFiles, PluginTrial, functions, settings};
 use crate::io::storage::{Connections, DeclaredStores, ScanMemory, Traffic};
-use crate::memory::{Memory, Pools, QueryMemory};
+use crate::memory::{Memory, Pools, QueryMemory, SORT_RESERVE_DIVISOR};
 use crate::tables::lake::{partition_function, restore_scans};
 use crate::tables::opening::TableCaches;
 use crate::tables::writer::assign_function;
@@ -166,7 +166,7 @@ impl Engine {
             execution.target_partitions =
                 execution.target_partitions.min((limit / PARTITION_BYTES).max(self.threads).max(2));
             // Each partition of a sort sets this aside before it begins.
-            let share = limit / 8 / execution.target_partitions.max(1);
+            let share = limit / SORT_RESERVE_DIVISOR / execution.target_partitions.max(1);
             execution.sort_spill_reservation_bytes = execution.sort_spill_reservation_bytes.min(share);
         }
         let scans = ScanMemory {

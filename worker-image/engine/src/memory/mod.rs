@@ -20,7 +20,7 @@ pub(crate) use self::column_cache::ColumnCache;
 pub(crate) use self::functions::{guard_functions, in_smaller_slices, unguarded};
 pub(crate) use self::growth::Growth;
 pub(crate) use self::packed::PackedColumn;
-pub(crate) use self::policy::JOIN_CONSUMER;
+pub(crate) use self::policy::{JOIN_CONSUMER, SORT_RESERVE_DIVISOR};
 pub use self::pools::Memory;
 pub(crate) use self::pools::{Pools, TableMemory};
 pub use self::query::{BROADCAST_TOO_LARGE, QueryMemory};

@@ -164,8 +164,8 @@ mod tests {
         {
             for span in [1, 255, 256, 65_535, 65_536, u32::MAX.into(), 1 << 32, i64::MAX] {
                 for least in [0, -7, i32::MIN.into(), i64::MIN] {
-                    let has_nulls = rng.random();
-                    let value = |row| {
+                    let has_nulls = rng.random_bool(0.5);
+                    let value = |row: i64| {
                         let distance =
                             if row % 3 == 0 { span } else { rng.random_range(0..=span) * (row % 3 - 1) };
                         (!has_nulls || row % 5 > 0).then_some(least + distance)

@@ -2,6 +2,9 @@
 
 /// How the name of a join's reservation starts.
 pub(crate) const JOIN_CONSUMER: &str = "JoinInput";
+pub(super) const MERGE_CONSUMER: &str = "ExternalSorterMerge";
+/// The partitions of a sort together set aside at most this part of what their query may have.
+pub(crate) const SORT_RESERVE_DIVISOR: usize = 8;
 
 /// How much is taken, of how much.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +37,8 @@ pub(super) enum Need {
     Join(usize),
     /// The merge through which a sort spills. It asks until it is refused.
     Merge,
+    /// What each sort sets aside for that before its first row. A small one never allocates it.
+    SetAside,
     /// A refusal fails the query.
     Fixed,
     /// The same, for an aggregate without groups. It copies all that it holds, as it grows and when it ends.
@@ -47,7 +52,7 @@ impl Need {
         match can_spill {
             true if consumer.starts_with(JOIN_CONSUMER) => Self::Join(holds),
             true => Self::Spillable(holds),
-            false if consumer.starts_with("ExternalSorterMerge") => Self::Merge,
+            false if consumer.starts_with(MERGE_CONSUMER) => Self::Merge,
             false if consumer.starts_with("AggregateStream") => Self::Copied(holds),
             false => Self::Fixed,
         }
@@ -103,6 +108,7 @@ impl Levels {
             Need::Spillable(holds) | Need::Join(holds) if holds > process.limit / 16 => {
                 process.passes(SPILL_AT, bytes.saturating_add(spare / 2))
             }
+            Need::SetAside => false,
             Need::Copied(holds) => process.passes(REFUSE_AT, bytes.saturating_add(holds)),
             _ => process.passes(REFUSE_AT, bytes),
         });
@@ -113,7 +119,7 @@ impl Levels {
     pub fn outranks_larger(&self, need: Need, bytes: usize) -> bool {
         match need {
             Need::Fixed | Need::Copied(_) | Need::Buffer => true,
-            Need::Merge => self.is_small(bytes),
+            Need::Merge | Need::SetAside => self.is_small(bytes),
             Need::Spillable(holds) | Need::Join(holds) => {
                 holds <= self.least_to_work_with() && self.is_small(bytes)
             }
@@ -136,11 +142,16 @@ impl Footprint {
     pub fn is_tiny(self, limit: usize) -> bool {
         self.counted < limit / TINY
     }
+
+    /// Whether it has neither reported much memory nor seen enough rows to hold much unreported.
+    pub fn holds_little(self, limit: usize) -> bool {
+        self.is_tiny(limit) && self.processed < limit / 8
+    }
 }
 
 /// Stopping such a query would free nothing. The memory is most likely that of queries which have just ended.
 pub(super) fn may_overdraw(query: Footprint, process: Level) -> bool {
-    query.is_tiny(process.limit) && (query.processed < process.limit / 8 || !process.passes(OVERDRAFT, 0))
+    query.holds_little(process.limit) || (query.is_tiny(process.limit) && !process.passes(OVERDRAFT, 0))
 }
 
 /// If no query accounts for much, an operator holds more than it reports. It is most likely in the query that has
@@ -148,7 +159,9 @@ pub(super) fn may_overdraw(query: Footprint, process: Level) -> bool {
 pub(super) fn largest(queries: &[Footprint], limit: usize) -> Option<usize> {
     let is_explained = queries.iter().any(|query| !query.is_tiny(limit));
     let size = |query: &Footprint| if is_explained { query.counted } else { query.processed };
-    (0..queries.len()).max_by_key(|index| size(&queries[*index]))
+    (0..queries.len())
+        .filter(|index| !queries[*index].holds_little(limit))
+        .max_by_key(|index| size(&queries[*index]))
 }
 
 #[cfg(test)]
@@ -186,5 +199,6 @@ mod tests {
     fn memory_that_nobody_reports_is_put_down_to_the_busiest_query() {
         let queries = [(20, 1), (10, 500)].map(|(counted, processed)| Footprint { counted, processed });
         assert_eq!((largest(&queries, 100), largest(&queries, 2000)), (Some(0), Some(1)));
+        assert_eq!(largest(&queries, 5000), None);
     }
 }

@@ -13,7 +13,10 @@ use datafusion::prelude::SessionConfig;
 use tokio::sync::watch;
 
 use super::ColumnCache;
-use super::policy::{self, Footprint, Level, Levels, Need, OVERDRAFT, SPILL_AT, STOP_AT, Shortage};
+use super::policy::{
+    self, Footprint, Level, Levels, MERGE_CONSUMER, Need, OVERDRAFT, SORT_RESERVE_DIVISOR, SPILL_AT, STOP_AT,
+    Shortage,
+};
 use super::pools::{Pool, Pools, TableMemory};
 
 /// How long a stopped query may take to free its memory before another is stopped too.
@@ -33,6 +36,8 @@ pub struct QueryMemory {
     reserved: AtomicUsize,
     /// The part of that which is being broadcast.
     broadcast: AtomicUsize,
+    /// And the part that sorts have for their merges.
+    merging: AtomicUsize,
     buffered: AtomicUsize,
     processed: AtomicUsize,
     running: Arc<()>,
@@ -51,9 +56,9 @@ enum Relief {
 
 impl QueryMemory {
     pub(super) fn new(pools: Arc<Pools>, pool: Arc<Pool>, limit: Option<usize>) -> Self {
-        let [reserved, broadcast, buffered, processed] = [0; 4].map(AtomicUsize::new);
+        let [reserved, broadcast, merging, buffered, processed] = [0; 5].map(AtomicUsize::new);
         let (running, stopped_at) = Default::default();
-        Self { pools, pool, limit, reserved, broadcast, buffered, processed, running, stopped_at }
+        Self { pools, pool, limit, reserved, broadcast, merging, buffered, processed, running, stopped_at }
     }
 
     /// A session that the engine has not built has no limits.
@@ -151,7 +156,25 @@ impl QueryMemory {
     }
 
     fn footprint(&self, more: usize) -> Footprint {
-        Footprint { counted: self.counted().saturating_add(more), processed: self.processed.load(Relaxed) }
+        let counted = self.counted().saturating_sub(self.merging.load(Relaxed).min(self.most_set_aside()));
+        Footprint { counted: counted.saturating_add(more), processed: self.processed.load(Relaxed) }
+    }
+
+    fn most_set_aside(&self) -> usize {
+        match self.memory_limit() {
+            MemoryLimit::Finite(limit) => limit / SORT_RESERVE_DIVISOR,
+            _ => 0,
+        }
+    }
+
+    /// A negative change has wrapped round.
+    fn change_reserved(&self, reservation: &MemoryReservation, change: usize) {
+        let name = reservation.consumer().name();
+        let parts = [("BroadcastExec", &self.broadcast), (MERGE_CONSUMER, &self.merging)];
+        let part = parts.into_iter().find_map(|(start, part)| name.starts_with(start).then_some(part));
+        for total in part.into_iter().chain([&self.reserved, &self.pool.reserved]) {
+            total.fetch_add(change, Relaxed);
+        }
     }
 
     fn check_not_stopped(&self) -> Result<()> {
@@ -193,7 +216,7 @@ impl QueryMemory {
 
     /// For a caller that cannot wait.
     fn demand(&self, name: &str, need: Need, bytes: usize) -> Result<()> {
-        let is_granted = self.ask(name, need, bytes)?;
+        let is_granted = self.ask(name, need, bytes)? || need == Need::SetAside;
         match self.pools.process_level() {
             Some(process) if !is_granted && !self.footprint(bytes).is_tiny(process.limit) => {
                 Err(refusal(name, bytes, Shortage::Process(process)))
@@ -230,10 +253,6 @@ impl QueryMemory {
             None => Relief::None,
         }
     }
-}
-
-fn is_broadcast(reservation: &MemoryReservation) -> bool {
-    reservation.consumer().name().starts_with("BroadcastExec")
 }
 
 pub(super) fn stopped() -> DataFusionError {
@@ -275,26 +294,23 @@ impl MemoryPool for QueryMemory {
     /// Rows from other pods come this way, whether or not anyone reads them.
     fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
         self.stop_largest_if_full();
-        if is_broadcast(reservation) {
-            self.broadcast.fetch_add(bytes, Relaxed);
-        }
-        self.reserved.fetch_add(bytes, Relaxed);
-        self.pool.reserved.fetch_add(bytes, Relaxed);
+        self.change_reserved(reservation, bytes);
     }
 
     fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
-        if is_broadcast(reservation) {
-            self.broadcast.fetch_sub(bytes, Relaxed);
-        }
-        self.reserved.fetch_sub(bytes, Relaxed);
-        self.pool.reserved.fetch_sub(bytes, Relaxed);
+        self.change_reserved(reservation, bytes.wrapping_neg());
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
         let (consumer, holds) = (reservation.consumer(), reservation.size().saturating_add(bytes));
-        self.demand(consumer.name(), Need::of(consumer.name(), consumer.can_spill(), holds), bytes)?;
-        self.reserved.fetch_add(bytes, Relaxed);
-        self.pool.reserved.fetch_add(bytes, Relaxed);
+        let need = match Need::of(consumer.name(), consumer.can_spill(), holds) {
+            Need::Merge if self.merging.load(Relaxed).saturating_add(bytes) <= self.most_set_aside() => {
+                Need::SetAside
+            }
+            need => need,
+        };
+        self.demand(consumer.name(), need, bytes)?;
+        self.change_reserved(reservation, bytes);
         Ok(())
     }
 
@@ -385,6 +401,7 @@ mod tests {
     use datafusion::execution::memory_pool::MemoryConsumer;
 
     use super::*;
+    use crate::memory::Memory;
 
     fn reservation(query: &Arc<QueryMemory>, can_spill: bool) -> MemoryReservation {
         MemoryConsumer::new("test").with_can_spill(can_spill).register(&(Arc::clone(query) as _))
@@ -404,6 +421,24 @@ mod tests {
         small.try_grow(200).unwrap();
         small.try_grow(50).unwrap();
         assert_eq!(are_stopped(), [true, false, false]);
+    }
+
+    #[test]
+    fn small_sorts_go_on_in_a_process_that_ended_queries_have_filled() {
+        let pools = Pools::new(Some(Memory { limit: 100_000, allocated: || 82_000 }));
+        let queries = ["a", "b"].map(|id| pools.query(id.to_owned(), None, None));
+        let _running = queries.each_ref().map(|query| query.running());
+        let _merges = queries.each_ref().map(|query| {
+            let merge = MemoryConsumer::new(MERGE_CONSUMER).register(&(Arc::clone(query) as _));
+            merge.try_grow(4000).unwrap();
+            merge
+        });
+        queries[0].note(2000);
+        queries[1].note(1000);
+        assert!(queries.iter().all(|query| query.check_not_stopped().is_ok()));
+        queries[0].note(20_000);
+        queries[1].note(0);
+        assert_eq!(queries.each_ref().map(|query| query.check_not_stopped().is_err()), [true, false]);
     }
 
     #[test]

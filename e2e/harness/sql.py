@@ -88,8 +88,10 @@ def message(kind: str, first_field: bytes) -> bytes:
     """A Flight SQL message, for clients that have no Flight SQL of their own."""
 
     def tagged(tag: int, value: bytes) -> bytes:
-        assert len(value) < 1 << 14
-        return bytes([tag, len(value) & 0x7F | 0x80, len(value) >> 7]) + value
+        length, rest = b"", len(value)
+        while rest >= 0x80:
+            length, rest = length + bytes([rest & 0x7F | 0x80]), rest >> 7
+        return bytes([tag]) + length + bytes([rest]) + value
 
     url = f"type.googleapis.com/arrow.flight.protocol.sql.{kind}".encode()
     return tagged(0x0A, url) + tagged(0x12, tagged(0x0A, first_field))

@@ -36,7 +36,9 @@ def end(k: Kubernetes) -> None:
     for pod in k.get("pods")["items"]:
         name, [container] = pod["metadata"]["name"], pod["status"]["containerStatuses"]
         restarts = f"{container['restartCount']} restarts {container.get('lastState') or ''}"
-        print(f"{name}: at most {mebibytes(k, name, 'VmHWM'):.0f} MiB resident with the program, {restarts}", flush=True)
+        print(
+            f"{name}: at most {mebibytes(k, name, 'VmHWM'):.0f} MiB resident with the program, {restarts}", flush=True
+        )
     k.kubectl("delete", "qc/small")
     until("the pods to go", lambda: not k.get("pods")["items"])
 

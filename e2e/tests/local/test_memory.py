@@ -30,7 +30,7 @@ OTHER_JOINS = [
     "SELECT count(*), sum(a.id), max(a.text) FROM a, b",
     "SELECT count(*) FROM (SELECT a.id FROM a JOIN b ON a.key = b.key LIMIT 50)",
 ]
-LIST = "(SELECT array_agg(value) a FROM range(20000))"
+LIST = "(SELECT array_agg(value ORDER BY value) a FROM range(20000))"
 
 
 def ordered(rows):

@@ -204,6 +204,10 @@ fn prepare_local_volumes(pod: &mut PodBuilder) {
     match pod.volume(SPILL_VOLUME).and_then(|volume| volume.empty_dir.clone()) {
         // The kubelet evicts a pod that outgrows the volume's size or its own limit, which a LimitRange may add.
         Some(directory) => {
+            // A cache there would take the memory of queries.
+            if directory.medium.as_deref() == Some("Memory") {
+                pod.literal_env("QC_DISK_CACHE_BYTES", "0");
+            }
             let sizes = [directory.size_limit.map(|size| size.0), pod.limit("ephemeral-storage")];
             let [size, limit] = sizes.map(|text| parse_size::parse_size(text?).ok());
             match size.filter(|size| limit.is_none_or(|limit| *size < limit)) {

@@ -32,6 +32,9 @@ pub struct ResourceArgs {
     /// The memory that keeps what was read from remote stores. Default: an eighth of the limit, or 512 MiB
     #[arg(long, env = "QC_CACHE_BYTES", value_name = "BYTES")]
     pub cache_bytes: Option<usize>,
+    /// The space in the spill directory that keeps the same. Default: 5% of the disk space, at most 2 GiB; none without --spill-dir
+    #[arg(long, env = "QC_DISK_CACHE_BYTES", value_name = "BYTES")]
+    pub disk_cache_bytes: Option<u64>,
 }
 
 impl ResourceArgs {
@@ -40,10 +43,24 @@ impl ResourceArgs {
             threads: self.threads(),
             memory: self.memory_bytes.map(|limit| Memory { limit, allocated: held_bytes }),
             spill_dir: self.spill_dir.clone(),
-            spill_bytes: self.spill_bytes.map(|bytes| bytes / 10 * 9),
+            spill_bytes: self.spill_bytes.map(|bytes| {
+                (bytes / 10 * 9).min((bytes - bytes / 20).saturating_sub(self.disk_cache_bytes()))
+            }),
             cache_bytes: self.cache_bytes.or(self.memory_bytes.map(|limit| limit / 8)).unwrap_or(512 << 20),
             credentials_dir,
         }
+    }
+
+    /// By default it fits in the tenth of the disk that queries may not spill to.
+    fn disk_cache_bytes(&self) -> u64 {
+        let default = self.spill_bytes.map_or(u64::MAX, |bytes| bytes / 20).min(2 << 30);
+        self.disk_cache_bytes.unwrap_or(if self.spill_dir.is_some() { default } else { 0 })
+    }
+
+    /// Its directory and its size.
+    pub fn disk_cache(&self) -> Option<(PathBuf, u64)> {
+        let bytes = Some(self.disk_cache_bytes()).filter(|bytes| *bytes > 0)?;
+        Some((self.spill_dir.clone().unwrap_or_else(std::env::temp_dir), bytes))
     }
 
     /// The default honours a container's CPU limit.

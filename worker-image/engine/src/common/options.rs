@@ -22,6 +22,18 @@ extensions_options! {
         pub filter_in_scan_from_columns: usize, default = 10
         /// Keep decoded Parquet columns in spare memory for later queries, and read those that are kept.
         pub cache_columns: bool, default = true
+        /// Before a hash join looks rows up, drop those whose integer key is missing from a bitmap of the build side's.
+        pub filter_probe_rows: bool, default = true
+        /// Group rows that arrive in the order of a key without a hash table.
+        pub group_sorted_runs: bool, default = true
+        /// Compute the subtotals of ROLLUP, CUBE and GROUPING SETS from the finer groups, not from each row.
+        pub subtotals_from_groups: bool, default = true
+        /// Compute ranks, offsets, counts and sums for many small window partitions at once.
+        pub batch_window_partitions: bool, default = true
+        /// Compute decimals in 64 bits where they fit, and test cheap conditions on whole batches.
+        pub expression_kernels: bool, default = true
+        /// In a table with a row filter, skip the row groups whose bounds rule out the query's own comparisons.
+        pub prune_filtered_tables: bool, default = true
         /// Our optimizer rules leave alone a part of a plan that reads fewer rows, and no smaller file is cached.
         pub optimize_from_rows: usize, default = 100_000
         /// How often a statement may start over after losing a worker, if none of its rows has been sent.

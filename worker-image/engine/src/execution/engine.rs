@@ -1,6 +1,6 @@
 //! What one process shares between its sessions, and how it builds one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::common::Result;
@@ -93,6 +93,12 @@ impl Engine {
     pub fn with_function(mut self, function: ScalarUDF) -> Self {
         self.functions.push(Arc::new(function));
         self
+    }
+
+    /// Keeps up to so many bytes of what is read from remote stores in this directory too.
+    pub fn with_disk_cache(self, directory: &Path, bytes: u64) -> Result<Self> {
+        self.caches.connections.ranges.add_disk(directory, bytes)?;
+        Ok(self)
     }
 
     /// Loads the plugins. If one cannot be loaded, every session fails with the cause, and tries again.

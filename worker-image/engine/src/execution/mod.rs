@@ -1,6 +1,7 @@
 //! A process's resources, and a query's physical planning and placement.
 
 mod engine;
+mod large_values;
 mod operators;
 mod placement;
 mod planning;

@@ -9,6 +9,7 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::physical_plan::ExecutionPlan;
 
+use super::large_values::project_large_values;
 use super::planning::within_budget;
 use crate::common::options::QcOptions;
 use crate::common::session_spec::{Paths, SessionSpec};
@@ -66,7 +67,7 @@ impl Query {
         let analyzed = analyze(logical.clone(), &state, purpose)?;
         let optimized = state.optimizer().optimize(analyzed, &state, |_, _| {})?;
         let optimized = name_shadowed_functions(optimized, &state)?;
-        let optimized = after_optimizer(optimized, &state)?;
+        let optimized = after_optimizer(project_large_values(optimized)?, &state)?;
         check_centroids(&optimized)?;
         let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
         let local = stop_early_only_unordered(apply_rules(local, &state, purpose == Purpose::Result)?)?;

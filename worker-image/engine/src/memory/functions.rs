@@ -34,7 +34,7 @@ pub(crate) fn guard_functions(state: &mut SessionState) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn can_grow(function: &ScalarUDF) -> bool {
+pub(crate) fn can_grow(function: &ScalarUDF) -> bool {
     function.inner().is::<Guarded>()
 }
 

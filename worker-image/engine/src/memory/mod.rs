@@ -17,7 +17,7 @@ pub(crate) use self::batches::{
     coalesced, compact, is_bulky, slices_of, used_bytes, used_bytes_of, widest_row,
 };
 pub(crate) use self::column_cache::ColumnCache;
-pub(crate) use self::functions::{guard_functions, in_smaller_slices, unguarded};
+pub(crate) use self::functions::{can_grow, guard_functions, in_smaller_slices, unguarded};
 pub(crate) use self::growth::Growth;
 pub(crate) use self::packed::PackedColumn;
 pub(crate) use self::policy::{JOIN_CONSUMER, SORT_RESERVE_DIVISOR};

@@ -45,6 +45,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::optimizer::{Analyzer, AnalyzerRule, Optimizer, OptimizerRule};
 
+pub(crate) use self::aggregates::is_built_in_sum;
 pub use self::coercion::output_schema;
 pub(crate) use self::coercion::{INTERVAL, coerce_expression, without_internal_zone};
 pub use self::early_stop::stop_early_only_unordered;

@@ -39,7 +39,8 @@ impl Launcher {
     }
 
     fn command(&self, program: &Path, name: &str) -> Command {
-        let ResourceArgs { threads, memory_bytes, spill_dir, spill_bytes, cache_bytes } = &self.resources;
+        let ResourceArgs { threads, memory_bytes, spill_dir, spill_bytes, cache_bytes, disk_cache_bytes } =
+            &self.resources;
         let mut command = Command::new(program);
         command.args(["worker", "--port=0", "--stop-with-parent", "--name", name]);
         command.arg("--credentials-dir").arg(&self.secrets);
@@ -48,6 +49,7 @@ impl Launcher {
         command.args(memory_bytes.map(|bytes| format!("--memory-bytes={bytes}")));
         command.args(spill_bytes.map(|bytes| format!("--spill-bytes={bytes}")));
         command.args(cache_bytes.map(|bytes| format!("--cache-bytes={bytes}")));
+        command.args(disk_cache_bytes.map(|bytes| format!("--disk-cache-bytes={bytes}")));
         command.envs(self.mutual_tls_dir.iter().map(|dir| ("QC_MUTUAL_TLS_DIR", dir)));
         command.envs(spill_dir.iter().map(|dir| ("QC_SPILL_DIR", dir)));
         command.envs(std::env::var_os(KEEP_FREED_MEMORY.0).is_none().then_some(KEEP_FREED_MEMORY));

@@ -1,11 +1,14 @@
-//! Makes a plan ready to run within its memory, and to stop when it is told to. DataFusion's operators still compute
-//! the rows. Ours decide how much each is given at a time, and what waits on disk.
+//! Makes a plan ready to run within its memory, and to stop when it is told to. Our operators decide how much each of
+//! DataFusion's is given at a time and what waits on disk, and have quicker ways for some common inputs.
 
+mod aggregate;
 mod checkpoint;
 mod join;
+mod kernels;
 mod pacing;
 mod projection;
 mod scan;
+mod shortcut;
 mod stand_in;
 mod top_k;
 mod window;
@@ -30,6 +33,7 @@ use datafusion::physical_plan::{ExecutionPlan, replace_children_if_necessary};
 use futures::stream::BoxStream;
 
 use self::checkpoint::Reader;
+use crate::memory::Growth;
 
 type Plan = Arc<dyn ExecutionPlan>;
 type Rows = BoxStream<'static, Result<RecordBatch>>;
@@ -66,12 +70,16 @@ fn prepare(node: Plan, reader: Reader, elsewhere: fn(&Plan) -> bool) -> Result<P
         window::counted(node, reader)
     } else if projection::is_sliced(&node) {
         projection::in_slices(node, reader)
-    } else if node.is::<FilterExec>() {
+    } else if node.is::<FilterExec>() && Growth::of(&node).is_some() {
         projection::with_sliced_input(node, reader)
+    } else if node.is::<FilterExec>() || node.is::<ProjectionExec>() {
+        kernels::prepare(node, reader)
     } else if node.is::<SortExec>() {
         top_k::spilling_if_large(node, reader)
     } else if node.is::<AggregateExec>() && has_nested_values() {
         checkpoint::compacting(node, reader)
+    } else if node.is::<AggregateExec>() {
+        aggregate::prepare(node, reader)
     } else if node.is::<UnnestExec>() || node.is::<RecursiveQueryExec>() {
         checkpoint::after(node, reader)
     } else if node.children().is_empty() && !node.is::<WorkTableExec>() {
@@ -87,7 +95,6 @@ fn evaluates_its_input(node: &Plan) -> bool {
         .is_some_and(|exec| exec.mode().input_mode() == AggregateInputMode::Raw)
         || node.is::<SortExec>()
         || node.is::<UnnestExec>()
-        || node.is::<BoundedWindowAggExec>()
 }
 
 fn reader_of_inputs(node: &Plan, own: Reader) -> Reader {

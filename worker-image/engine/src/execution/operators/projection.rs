@@ -43,9 +43,7 @@ pub(super) fn with_sliced_input(node: Plan, reader: Reader) -> Result<Plan> {
     let Some(growth) = Growth::of(&node).map(Arc::new) else { return Ok(node) };
     let (input, rewired) = (Arc::clone(node.children()[0]), Rewired::new(&node)?);
     stand_in(node, (with_sliced_input, reader), move |part| {
-        let slices =
-            map_slices(part.execute(&input)?, &part, Arc::clone(&growth), |batch| Ok(Ok(batch.clone())));
-        rewired.give(0, part.partition, checked(slices, &part, Reader::Streams));
+        rewired.give(0, part.partition, sliced(part.execute(&input)?, &part, &growth));
         rewired.execute(&part)
     })
 }
@@ -53,13 +51,11 @@ pub(super) fn with_sliced_input(node: Plan, reader: Reader) -> Result<Plan> {
 /// For a node that cannot be given its rows in another way. In a recursive query it has them whole.
 pub(super) fn reading_slices(node: Plan) -> Result<Plan> {
     let Some(growth) = Growth::of(&node).map(Arc::new) else { return Ok(node) };
-    with_inputs_changed(node, move |rows, part| {
-        checked(
-            map_slices(rows, part, Arc::clone(&growth), |batch| Ok(Ok(batch.clone()))),
-            part,
-            Reader::Streams,
-        )
-    })
+    with_inputs_changed(node, move |rows, part| sliced(rows, part, &growth))
+}
+
+fn sliced(rows: Rows, part: &Part, growth: &Arc<Growth>) -> Rows {
+    checked(map_slices(rows, part, Arc::clone(growth), |batch| Ok(Ok(batch.clone()))), part, Reader::Streams)
 }
 
 /// `map` may answer with the number of parts to cut its batch into.

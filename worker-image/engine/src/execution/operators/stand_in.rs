@@ -19,6 +19,7 @@ use datafusion::physical_plan::{
 use futures::StreamExt;
 
 use super::{Plan, Reader, Rows};
+use crate::common::options::QcOptions;
 
 /// One partition of a node, about to run.
 #[derive(Clone)]
@@ -36,6 +37,26 @@ impl Part {
 
     pub fn batch_size(&self) -> usize {
         self.context.session_config().batch_size()
+    }
+
+    /// A program that embeds the engine may run a plan in a session without our settings.
+    pub fn is_on(&self, setting: fn(&QcOptions) -> bool) -> bool {
+        self.context.session_config().options().extensions.get().is_some_and(setting)
+    }
+
+    /// For a plan that runs in place of the node that is shown, whose metrics then count as that node's.
+    pub fn execute_instead(&self, plan: &Plan) -> Result<Rows> {
+        let (rows, metrics) = (self.execute(plan)?, plan.metrics().unwrap_or_default());
+        let own = metrics.iter().filter(|metric| metric.partition() == Some(self.partition));
+        own.for_each(|metric| self.metrics.register(Arc::clone(metric)));
+        Ok(rows)
+    }
+
+    /// Runs a node with one input on other rows.
+    pub fn execute_on(&self, node: &Plan, rows: Rows) -> Result<Rows> {
+        let rewired = Rewired::new(node)?;
+        rewired.give(0, self.partition, rows);
+        rewired.execute(self)
     }
 }
 
@@ -104,11 +125,7 @@ impl Rewired {
     }
 
     pub fn execute(&self, part: &Part) -> Result<Rows> {
-        let rows = part.execute(&self.plan)?;
-        let metrics = self.plan.metrics().unwrap_or_default();
-        let own = metrics.iter().filter(|metric| metric.partition() == Some(part.partition));
-        own.for_each(|metric| part.metrics.register(Arc::clone(metric)));
-        Ok(rows)
+        part.execute_instead(&self.plan)
     }
 }
 

@@ -34,7 +34,7 @@ const COMMON_OPTIONS: [&str; 6] =
 pub(crate) struct Connections {
     credentials_dir: Option<PathBuf>,
     clients: Mutex<HashMap<String, Client>>,
-    pub(super) ranges: RangeCache,
+    pub ranges: RangeCache,
     pub traffic: Traffic,
 }
 

@@ -4,6 +4,7 @@ mod connect;
 mod counted;
 mod credentials;
 mod decoded_size;
+mod disk_cache;
 mod lake_tables;
 mod lease;
 mod listing;

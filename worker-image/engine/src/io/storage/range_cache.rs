@@ -1,6 +1,7 @@
-//! Byte ranges of remote files, kept in memory for the next query.
+//! Byte ranges of remote files, kept in memory and on disk for the next query.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use datafusion::common::TableReference;
@@ -10,11 +11,17 @@ use object_store::ObjectMeta;
 use object_store::path::Path;
 use uuid::Uuid;
 
+use super::blocking;
+use super::disk_cache::DiskCache;
+
 /// The cache's overhead for each entry.
 const ENTRY_BYTES: usize = 256;
 
-/// The least recently used range goes first.
-pub(super) struct RangeCache(DefaultCache<Key, Entry>);
+pub(crate) struct RangeCache {
+    /// The least recently used range goes first.
+    memory: DefaultCache<Key, Entry>,
+    disk: OnceLock<Arc<DiskCache<Key>>>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Key {
@@ -31,17 +38,34 @@ struct Entry(Bytes);
 
 impl RangeCache {
     pub fn new(bytes: usize) -> Self {
-        Self(DefaultCache::new(bytes))
+        Self { memory: DefaultCache::new(bytes), disk: OnceLock::new() }
     }
 
-    pub fn get(&self, client: Uuid, file: &ObjectMeta, range: &Range<u64>) -> Option<Bytes> {
-        self.0.get(&key(client, file, range)).map(|Entry(bytes)| bytes)
+    /// Only the first call counts.
+    pub fn add_disk(&self, directory: &std::path::Path, bytes: u64) -> std::io::Result<()> {
+        let disk = DiskCache::new(directory, bytes)?;
+        self.disk.get_or_init(|| Arc::new(disk));
+        Ok(())
     }
 
-    pub fn put(&self, client: Uuid, file: &ObjectMeta, range: &Range<u64>, bytes: &[u8]) {
+    pub async fn get(&self, client: Uuid, file: &ObjectMeta, range: &Range<u64>) -> Option<Bytes> {
+        let key = key(client, file, range);
+        if let Some(Entry(bytes)) = self.memory.get(&key) {
+            return Some(bytes);
+        }
+        let disk = Arc::clone(self.disk.get()?);
+        blocking(move || disk.get(&key)).await.map(Bytes::from)
+    }
+
+    pub async fn put(&self, client: Uuid, file: &ObjectMeta, range: &Range<u64>, bytes: &Bytes) {
+        let key = key(client, file, range);
         // A slice would keep the whole response alive, uncounted.
-        if bytes.len() <= self.0.cache_limit() {
-            self.0.put(&key(client, file, range), Entry(Bytes::copy_from_slice(bytes)));
+        if bytes.len() <= self.memory.cache_limit() {
+            self.memory.put(&key, Entry(Bytes::copy_from_slice(bytes)));
+        }
+        if let Some(disk) = self.disk.get().cloned() {
+            let bytes = bytes.clone();
+            blocking(move || disk.put(key, &bytes)).await;
         }
     }
 }

@@ -85,8 +85,12 @@ impl RoutedStore {
     /// Only a file whose version the query has pinned can come from the cache.
     async fn remote_ranges(&self, route: &Route, path: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let (file, cache) = (self.pins.only_version(path), &self.connections.ranges);
-        let kept: Vec<_> =
-            ranges.iter().map(|range| cache.get(route.client, file.as_ref()?, range)).collect();
+        let mut kept = vec![None; ranges.len()];
+        if let Some(file) = &file {
+            for (range, kept) in ranges.iter().zip(&mut kept) {
+                *kept = cache.get(route.client, file, range).await;
+            }
+        }
         self.connections.traffic.count_cached(kept.iter().flatten().map(|bytes| bytes.len() as u64).sum());
         let missing = ranges.iter().zip(&kept).filter(|(_, kept)| kept.is_none());
         let missing: Vec<_> = missing.map(|(range, _)| range.clone()).collect();
@@ -95,10 +99,9 @@ impl RoutedStore {
         };
         let fetched = coalesce_ranges(&missing, fetch, OBJECT_STORE_COALESCE_DEFAULT).await?;
         if let Some(file) = &file {
-            missing
-                .iter()
-                .zip(&fetched)
-                .for_each(|(range, bytes)| cache.put(route.client, file, range, bytes));
+            for (range, bytes) in missing.iter().zip(&fetched) {
+                cache.put(route.client, file, range, bytes).await;
+            }
         }
         let mut fetched = fetched.into_iter();
         Ok(kept.into_iter().filter_map(|kept| kept.or_else(|| fetched.next())).collect())

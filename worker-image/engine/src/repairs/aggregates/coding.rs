@@ -162,7 +162,9 @@ impl<Inner> Coded<Inner> {
                 return self.bound(&[Arc::clone(lists.values())]);
             } else if let Some(decimals) = values.as_primitive_opt::<Decimal128Type>() {
                 let high_bits = |all: i64, value: &i128| all | ((value >> 64) as i64 ^ (value >> 127) as i64);
-                if decimals.values().iter().fold(0, high_bits) >> (HARMLESS_BITS - 64) == 0 {
+                if decimals.precision() <= HARMLESS_PRECISION
+                    || decimals.values().iter().fold(0, high_bits) >> (HARMLESS_BITS - 64) == 0
+                {
                     continue;
                 }
                 (

@@ -33,6 +33,11 @@ pub(super) fn install(state: &mut SessionState) -> Result<()> {
     Ok(())
 }
 
+/// A plugin may have one of its own by that name.
+pub(crate) fn is_built_in_sum(function: &AggregateUDF) -> bool {
+    function.name() == "sum" && function.inner().is::<Repaired>()
+}
+
 /// It does not claim that a running `max` rises, as the original does: a NULL comes first either way.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Repaired(Arc<AggregateUDF>);

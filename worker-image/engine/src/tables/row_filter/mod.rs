@@ -2,6 +2,7 @@
 //! setting reaches inside it.
 
 mod barrier;
+mod bounds;
 mod condition;
 mod table;
 #[cfg(test)]

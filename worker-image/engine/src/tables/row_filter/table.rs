@@ -15,6 +15,7 @@ use datafusion::logical_expr::{
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::filter::FilterExecBuilder;
 
+use super::bounds::{as_ranges, pruned_by};
 use super::{RowFilterExec, conceal};
 
 #[derive(Debug)]
@@ -77,7 +78,7 @@ impl TableProvider for FilteredTable {
     }
 
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
-        let support = |filter: &&Expr| match self.picks_directories(filter) {
+        let support = |filter: &&Expr| match self.picks_directories(filter) || as_ranges(filter).is_some() {
             true => TableProviderFilterPushDown::Inexact,
             false => TableProviderFilterPushDown::Unsupported,
         };
@@ -104,6 +105,7 @@ impl TableProvider for FilteredTable {
         let scan = self.files.scan(state, Some(&read), &pruning, None).await;
         let scan =
             scan.map_err(|error| if self.conceals_errors { conceal(error, &self.name) } else { error })?;
+        let scan = pruned_by(scan, filters, state)?;
         let predicate = state.create_physical_expr(condition, &DFSchema::try_from(scan.schema())?)?;
         let kept = wanted.iter().map(|column| read.binary_search(column).expect("it is read")).collect();
         let filter = FilterExecBuilder::new(predicate, scan)

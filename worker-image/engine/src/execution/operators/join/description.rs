@@ -6,6 +6,7 @@ use datafusion::arrow::array::{RecordBatch, RecordBatchOptions, new_null_array};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::{JoinSide, JoinType, NullEquality, Result};
 use datafusion::physical_expr::LexOrdering;
+use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::joins::utils::JoinFilter;
 use datafusion::physical_plan::joins::{
@@ -75,6 +76,19 @@ impl Join {
     pub fn split_keys(&self) -> &JoinOn {
         const NONE: &JoinOn = &Vec::new();
         if self.is_null_aware { NONE } else { &self.keys }
+    }
+
+    /// The positions on both sides of an integer key, if a probe row that lacks a match for it makes no difference.
+    pub fn required_integer_key(&self) -> Option<[usize; 2]> {
+        let keeps_unmatched = self.reports_on(JoinSide::Right) && self.kind != JoinType::RightSemi;
+        if keeps_unmatched || self.is_null_aware || self.nulls == NullEquality::NullEqualsNull {
+            return None;
+        }
+        self.keys.iter().find_map(|(build, probe)| {
+            let key = [build.downcast_ref::<Column>()?.index(), probe.downcast_ref::<Column>()?.index()];
+            let is_integer = |side: usize| self.inputs[side].field(key[side]).data_type().is_signed_integer();
+            (is_integer(0) && is_integer(1)).then_some(key)
+        })
     }
 
     /// Whether the result tells which rows of this side have a match.

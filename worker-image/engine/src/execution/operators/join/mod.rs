@@ -2,6 +2,7 @@
 //! to disk, and it joins them piece by piece.
 
 mod description;
+mod key_bitmap;
 mod spilled;
 
 use std::any::Any;
@@ -19,6 +20,7 @@ use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use self::description::Join;
+use self::key_bitmap::KeyBitmap;
 use self::spilled::{SpilledJoin, cost};
 use super::checkpoint::checked;
 use super::pacing::paced;
@@ -77,7 +79,12 @@ fn without_state(node: &Plan) -> Result<Plan> {
 }
 
 enum Built {
-    InMemory { memory: MemoryReservation, once_built: (Once, usize), row_bytes: usize },
+    InMemory {
+        memory: MemoryReservation,
+        once_built: (Once, usize),
+        row_bytes: usize,
+        keys: Option<Arc<KeyBitmap>>,
+    },
     Spilled(Vec<Spilled>),
 }
 
@@ -102,6 +109,7 @@ impl Build {
             SpilledJoin::new(Arc::clone(join), part.clone()),
             Arc::clone(in_memory),
             partition,
+            join.required_integer_key().filter(|_| part.is_on(|qc| qc.filter_probe_rows)),
         );
         let built = built.map_ok(Arc::new).map_err(Arc::new).boxed().shared();
         Ok(Self { built, probed: Mutex::new((partitions, Vec::new())) })
@@ -112,6 +120,7 @@ impl Build {
         spilled: SpilledJoin,
         in_memory: Arc<Rewired>,
         partition: usize,
+        integer_key: Option<[usize; 2]>,
     ) -> Result<Built> {
         let (memory, mut counter) = (spilled.reservation(), RecordBatchMemoryCounter::new());
         let (mut batches, mut count, mut used) = (Vec::new(), 0, 0);
@@ -127,9 +136,11 @@ impl Build {
                 return spilled.split(held.chain(rows).boxed(), JoinSide::Left, 0).await.map(Built::Spilled);
             }
         }
+        let reserve = |bytes| spilled.reserve(&memory, memory.size() + bytes);
+        let keys = integer_key.map(|key| KeyBitmap::of(&batches, key, reserve)).transpose()?.flatten();
         in_memory.give(0, partition, stream::iter(batches).map(Ok).boxed());
         let once_built = (Once::new(), memory.size() - counter.memory_usage().min(used));
-        Ok(Built::InMemory { memory, once_built, row_bytes: used / count.max(1) })
+        Ok(Built::InMemory { memory, once_built, row_bytes: used / count.max(1), keys })
     }
 
     async fn join(
@@ -142,7 +153,7 @@ impl Build {
         let built = self.built.clone().await.map_err(DataFusionError::Shared)?;
         let build = match built.as_ref() {
             Built::Spilled(build) => build.clone(),
-            Built::InMemory { row_bytes, .. } => {
+            Built::InMemory { row_bytes, keys, .. } => {
                 // A probe row is repeated for each of its matches. Only a bulky one is worth looking at first,
                 // since a scan that has begun gains less from the join's runtime filter.
                 let mut row_bytes = *row_bytes;
@@ -150,6 +161,9 @@ impl Build {
                     let first = probe.try_next().await?;
                     row_bytes += first.as_ref().map_or(0, widest_row);
                     probe = stream::iter(first.map(Ok)).chain(probe).boxed();
+                }
+                if let Some(keys) = keys.clone() {
+                    probe = keys.filter(probe, &part);
                 }
                 let (inner, is_built) = (uncounted(&part, row_bytes), Arc::clone(&built));
                 let probe = probe.inspect(move |_| {

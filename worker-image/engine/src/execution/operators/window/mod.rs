@@ -1,6 +1,7 @@
 //! DataFusion's two operators for windows report no memory.
 
 mod running;
+mod small_partitions;
 mod whole;
 
 use std::sync::Arc;

@@ -38,7 +38,12 @@ unit:
 
 # For example: make e2e ARGS='tests/local -k copy'
 e2e: tools no-network build
+ifdef ARGS
 	$(PYTHON) -m harness.node -m pytest $(ARGS)
+else
+	$(PYTHON) -m harness.node -m pytest tests/local --numprocesses=2 --dist=loadfile
+	$(PYTHON) -m harness.node -m pytest tests/kubernetes
+endif
 
 demo: tools build
 	$(PYTHON) -m demo

@@ -5,6 +5,13 @@ from random import Random
 from harness.sql import Client
 
 RULES = ["order_joins", "narrow_by_keys"]
+# The setting of each quicker way to run an operator, and the metric that shows it at work.
+SHORTCUTS = {
+    "filter_probe_rows": "probe_rows_skipped",
+    "group_sorted_runs": "rows_in_sorted_runs",
+    "subtotals_from_groups": "groups_for_subtotals",
+    "batch_window_partitions": "rows_in_small_partitions",
+}
 SETTINGS = {
     "execution.target_partitions": ["2", "3", "4"],
     "execution.batch_size": ["7", "8192"],
@@ -18,8 +25,7 @@ SETTINGS = {
 # With these, even tiny tables are distributed, and planned by our rules.
 AS_IF_LARGE = {"distributed.file_scan_config_bytes_per_partition": 1, "qc.optimize_from_rows": 0}
 OPTIONAL = [
-    *(f"qc.{rule}" for rule in RULES),
-    "qc.cache_columns",
+    *(f"qc.{name}" for name in [*RULES, *SHORTCUTS, "expression_kernels", "prune_filtered_tables", "cache_columns"]),
     "datafusion.execution.collect_statistics",
     *(
         f"datafusion.execution.parquet.{name}"

@@ -11,7 +11,15 @@ def chained(levels: int, step: str, first: str = "SELECT n_nationkey a FROM nati
 
 
 CASE = "CASE WHEN a > 1 THEN a ELSE a + 1 END"
+WIDE = "s || repeat('x', 200000)"
+NUMBERS = "(SELECT value % 1000 k, md5(value::TEXT) s FROM range({}))"
+WIDE_VALUES = {
+    "wide values in a window": f"SELECT max(m) FROM (SELECT max({WIDE}) OVER () m FROM {NUMBERS.format(200_000)})",
+    "wide keys of a window": f"SELECT rank() OVER (PARTITION BY {WIDE}) FROM {NUMBERS.format(200_000)}",
+    "wide values in groups": f"SELECT max({WIDE}) FROM {NUMBERS.format(200_000)} GROUP BY k",
+}
 KNOWN = {
+    **WIDE_VALUES,
     "temporary table": "CREATE TABLE m (a BIGINT); INSERT INTO m SELECT * FROM generate_series(1, 150000000)",
     "chained CTEs": f"{chained(9, CASE)} SELECT count(*) FROM last WHERE a > 3",
     "ordered array_agg": """SELECT max(cardinality(a)), max(a[1])

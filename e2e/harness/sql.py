@@ -1,6 +1,7 @@
 """A client, on the ADBC driver."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -27,6 +28,15 @@ class Client:
 
     def with_headers(self, headers: dict[str, str]) -> "Client":
         return replace(self, headers=self.headers | headers)
+
+    def with_settings(self, settings: Mapping[str, object]) -> "Client":
+        return self.with_headers({f"x-qc-set-{name}": str(value) for name, value in settings.items()})
+
+    def has_counted(self, sql: str, metric: str) -> bool:
+        """Whether a run of the query takes this metric of any operator above zero."""
+        return bool(
+            re.search(rf"\b{metric}=(\{{(\d+:0, )*\d+:)?[1-9]", "\n".join(self.column(f"EXPLAIN ANALYZE {sql}")))
+        )
 
     def distributed(self) -> "Client":
         """One whose queries run on workers or fail, however small they are."""

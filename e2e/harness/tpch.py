@@ -1,5 +1,6 @@
 """TPC-H: its data, its 22 queries, and DuckDB's answers to them."""
 
+import fcntl
 import math
 import tempfile
 from decimal import Decimal
@@ -23,10 +24,12 @@ def generate(scale: float, directory: Path) -> None:
 
 def data(scale: float) -> Path:
     directory = CACHE / f"tpch-{scale}"
-    if not directory.exists():
-        partial = Path(tempfile.mkdtemp(dir=CACHE))
-        generate(scale, partial)
-        partial.rename(directory)
+    with (CACHE / "tpch.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not directory.exists():
+            partial = Path(tempfile.mkdtemp(dir=CACHE))
+            generate(scale, partial)
+            partial.rename(directory)
     return directory
 
 

@@ -53,3 +53,17 @@ def test_the_cache_keeps_to_its_size(lake):
             for _ in range(2):
                 assert client.distributed().value(SUM) == expected
                 assert metered.take() > 4 * ROWS
+
+
+def test_what_memory_cannot_keep_is_read_from_disk_until_it_changes(lake, tmp_path):
+    write(lake, "parquet", 0)
+    arguments = ("--cache-bytes=1000", f"--spill-dir={tmp_path}")
+    with meter.before(lake.endpoint) as metered:
+        manifests = [cluster(metered, "parquet"), s3.keys_secret()]
+        with local.serve(*manifests, arguments=arguments) as client:
+            for first in [100_000, 200_000]:
+                expected = write(lake, "parquet", first)
+                assert client.distributed().value(SUM) == expected
+                cold = metered.take()
+                assert client.distributed().value(SUM) == expected
+                assert metered.take() < cold / 20

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from dataclasses import replace
 from decimal import Decimal
@@ -10,6 +11,7 @@ from differential.engines import Ours
 from differential.generator.queries import Query
 from differential.generator.tree import Sql
 from differential.stage import stage
+from differential.switches import SHORTCUTS
 from harness import local, postgres
 
 OVERFLOW = Failure("data", "bigint out of range")
@@ -95,6 +97,16 @@ class Faulty(Ours):
 def test_a_broken_invariant_is_reported(staged, check):
     faulty = replace(staged, ours=Faulty(staged.ours.client, staged.ours.connection))
     assert any(check(faulty, number).difference for number in range(5))
+
+
+def test_generated_queries_reach_every_shortcut(staged):
+    unreached = set(SHORTCUTS.values())
+    for number in range(400):
+        if unreached:
+            case = staged.case("switches", number)
+            plan = case.ours.answer(f"EXPLAIN ANALYZE {case.queries.query().sql.spelt()}")
+            unreached -= set(re.findall(r"(\w+)=(?:{\d+:)?[1-9]", str(plan)))
+    assert not unreached
 
 
 def test_the_metrics_that_the_admin_sees_would_be_reported(staged):

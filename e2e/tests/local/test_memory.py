@@ -37,10 +37,6 @@ def ordered(rows):
     return sorted(rows, key=repr)
 
 
-def with_settings(client, settings):
-    return client.with_headers({f"x-qc-set-{name}": str(value) for name, value in settings.items()})
-
-
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     directory = tmp_path_factory.mktemp("sides")
@@ -89,7 +85,7 @@ def placed(request, small):
 
 @pytest.fixture
 def tight(placed):
-    return with_settings(placed, {"datafusion.execution.batch_size": 1024}).with_headers({"x-qc-profile": "tight"})
+    return placed.with_settings({"datafusion.execution.batch_size": 1024}).with_headers({"x-qc-profile": "tight"})
 
 
 def has_spilled(client, sql, operator):
@@ -99,8 +95,7 @@ def has_spilled(client, sql, operator):
 
 @pytest.mark.parametrize("threshold", [0, 1 << 20], ids=["partitioned", "shared build"])
 def test_a_join_that_spills_gives_the_same_rows(placed, oracle, threshold):
-    client = with_settings(
-        placed,
+    client = placed.with_settings(
         {
             "qc.max_join_bytes": 6000,
             "datafusion.execution.batch_size": 200,
@@ -116,7 +111,7 @@ def test_a_join_that_spills_gives_the_same_rows(placed, oracle, threshold):
 
 def test_a_join_that_spills_keeps_the_order_that_its_plan_counts_on(small, oracle):
     settings = {"qc.max_join_bytes": 6000, "datafusion.execution.target_partitions": 1}
-    client = with_settings(small, settings | {"datafusion.optimizer.join_reordering": "false"})
+    client = small.with_settings(settings | {"datafusion.optimizer.join_reordering": "false"})
     sql = "SELECT s.value FROM a JOIN generate_series(1, 1000) s ON a.key = s.value ORDER BY s.value"
     assert "SortExec" not in "\n".join(client.column(f"EXPLAIN {sql}")) and has_spilled(client, sql, "JoinExec")
     assert client.rows(sql) == oracle("SELECT key FROM a WHERE key > 0 ORDER BY key")
@@ -125,8 +120,8 @@ def test_a_join_that_spills_keeps_the_order_that_its_plan_counts_on(small, oracl
 def test_a_join_larger_than_its_memory_spills(tight, oracle):
     wide = "(SELECT l_orderkey o, l_linenumber n, repeat(l_comment, 12) c FROM lineitem)"
     sql = f"SELECT count(*), max(a.c), min(b.c) FROM {wide} a JOIN {wide} b ON a.o = b.o AND a.n = b.n"
-    tight = with_settings(
-        tight, {f"datafusion.optimizer.hash_join_single_partition_threshold{end}": 0 for end in ["", "_rows"]}
+    tight = tight.with_settings(
+        {f"datafusion.optimizer.hash_join_single_partition_threshold{end}": 0 for end in ["", "_rows"]}
     )
     assert tight.rows(sql) == oracle(sql)
     assert has_spilled(tight, sql, "HashJoinExec")
@@ -135,7 +130,7 @@ def test_a_join_larger_than_its_memory_spills(tight, oracle):
 def test_a_side_that_is_too_large_to_broadcast_is_joined_without(small, oracle):
     wide = "(SELECT l_orderkey o, l_linenumber n, repeat(l_comment, 12) c FROM lineitem)"
     sql = f"SELECT count(*), max(a.c), min(b.c) FROM {wide} a JOIN {wide} b ON a.o = b.o AND a.n = b.n"
-    tight = with_settings(small.distributed(), {"datafusion.execution.batch_size": 1024})
+    tight = small.distributed().with_settings({"datafusion.execution.batch_size": 1024})
     tight = tight.with_headers({"x-qc-profile": "tight"})
     assert "BroadcastExec" in "\n".join(tight.column(f"EXPLAIN {sql}"))
     assert tight.rows(sql) == oracle(sql)
@@ -154,7 +149,7 @@ def test_a_windows_partitions_may_span_batches(placed, oracle, key):
     sql = f"""SELECT id, count(text) OVER w, sum(id) FILTER (WHERE key > 9) OVER w, ntile(3) OVER by_id,
         cume_dist() OVER by_id, nth_value(text, 2) OVER (by_id {whole}), array_agg(id) OVER (by_id {whole})
         FROM a WINDOW w AS (PARTITION BY {key}), by_id AS (PARTITION BY {key} ORDER BY id) ORDER BY id"""
-    assert with_settings(placed, {"datafusion.execution.batch_size": 37}).rows(sql) == oracle(sql)
+    assert placed.with_settings({"datafusion.execution.batch_size": 37}).rows(sql) == oracle(sql)
 
 
 def test_ordered_aggregates_spill(tight, oracle):
@@ -170,7 +165,7 @@ def test_ordered_aggregates_spill(tight, oracle):
 def test_a_sort_with_a_large_limit_spills(tight, oracle):
     sql = """SELECT count(*), sum(l_orderkey), max(c) FROM (
         SELECT l_orderkey, repeat(l_comment, 12) c FROM lineitem ORDER BY c, l_orderkey LIMIT 100000)"""
-    assert with_settings(tight, {"datafusion.execution.batch_size": 256}).rows(sql) == oracle(sql)
+    assert tight.with_settings({"datafusion.execution.batch_size": 256}).rows(sql) == oracle(sql)
 
 
 def test_a_function_that_makes_much_of_a_batch_gets_fewer_rows(placed):
@@ -193,6 +188,7 @@ def test_a_function_that_makes_much_of_a_batch_gets_fewer_rows(placed):
         "SELECT damerau_levenshtein(repeat('a', 40000), repeat('b', 40000))",
         """SELECT max(f[value + 1]) FROM (SELECT value, first_value(a) OVER (ORDER BY value) f
         FROM (SELECT value, CASE WHEN value = 0 THEN range(value + 20000) END a FROM range(4000)))""",
+        *greedy.WIDE_VALUES.values(),
         f"SELECT sum(x / cardinality(a)) FROM (SELECT a, unnest(a) x FROM {LIST})",
         f"SELECT cardinality(array_filter(a, x -> x > a[1])) FROM {LIST}",
         "SELECT generate_series(timestamp '2000-01-01', timestamp '2100-01-01', interval '1 second')",
@@ -218,9 +214,13 @@ def test_a_value_that_cannot_fit_is_refused(small, sql):
             JOIN (SELECT value % 2 g, array_agg(7) a FROM range(40000) GROUP BY 1) w ON n.value % 2 = w.g""",
             7,
         ),
+        (
+            f"SELECT max(n) FROM (SELECT sum(length({greedy.WIDE})) OVER () n FROM {greedy.NUMBERS.format(900)})",
+            180_028_800,
+        ),
         ("SELECT DISTINCT value % 1 k FROM range(9) ORDER BY k LIMIT 999999999999999", 0),
     ],
-    ids=["subquery", "aggregate", "sort", "reduce", "join", "limit"],
+    ids=["subquery", "aggregate", "sort", "reduce", "join", "window", "limit"],
 )
 def test_what_would_be_repeated_for_a_whole_batch_is_not(small, sql, expected):
     assert small.value(sql) == expected
@@ -244,7 +244,7 @@ def test_a_constant_that_sizes_an_allocation_is_bounded(small, sql, cause):
 def test_a_text_files_batch_ends_early_if_its_rows_are_wide(small, files, name, line):
     header = "id,text\n" if name.endswith("csv") else ""
     (files / name).write_text(header + "".join(line.format(n, "a" * 50_000) for n in range(400)))
-    client = with_settings(small, {"datafusion.execution.target_partitions": 1})
+    client = small.with_settings({"datafusion.execution.target_partitions": 1})
     with client.stream(f"SELECT id FROM '{files.as_uri()}/{name}'") as rows:
         batches = [batch["id"].to_pylist() for batch in rows]
     assert len(batches) > 1 and sum(batches, []) == [*range(400)]
@@ -264,7 +264,7 @@ def test_a_file_of_very_wide_rows_needs_smaller_batches(placed, files):
     parquet.write_table(pa.concat_tables([rows] * 40), path, **options)
     sql = f"SELECT sum(octet_length(text)) FROM read_parquet('{path.as_uri()}')"
     assert "lower datafusion.execution.batch_size" in placed.refusal(sql)
-    assert with_settings(placed, {"datafusion.execution.batch_size": 20}).value(sql) == 400_000_000
+    assert placed.with_settings({"datafusion.execution.batch_size": 20}).value(sql) == 400_000_000
 
 
 def test_a_temporary_table_counts_for_as_long_as_it_lasts(small):
@@ -280,7 +280,7 @@ def test_a_profiles_limit_is_named(tight):
 
 
 def test_a_full_spill_disk_is_named(placed):
-    refusal = with_settings(placed, {"datafusion.execution.batch_size": 256}).refusal(
+    refusal = placed.with_settings({"datafusion.execution.batch_size": 256}).refusal(
         """SELECT max(total), max(c) FROM (SELECT count(*) OVER () total, c
         FROM (SELECT repeat(l_comment, 200) c FROM lineitem))"""
     )

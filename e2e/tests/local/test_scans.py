@@ -1,6 +1,5 @@
 """The cache of decoded columns and filters inside a scan change how much is decoded, and never the rows."""
 
-import re
 from datetime import date
 from decimal import Decimal
 
@@ -36,13 +35,9 @@ QUERIES = [
 ]
 
 
-def with_settings(client, settings):
-    return client.with_headers({f"x-qc-set-{name}": str(value) for name, value in settings.items()})
-
-
 @pytest.fixture
 def caching(anywhere):
-    return with_settings(anywhere, {"qc.optimize_from_rows": 0})
+    return anywhere.with_settings({"qc.optimize_from_rows": 0})
 
 
 def written(path, columns=COLUMNS):
@@ -51,13 +46,9 @@ def written(path, columns=COLUMNS):
     return f"read_parquet('{path.as_uri()}')"
 
 
-def has_counted(client, sql, metric):
-    return bool(re.search(rf"{metric}=(\{{\d+:)?[1-9]", "\n".join(client.column(f"EXPLAIN ANALYZE {sql}"))))
-
-
 def warmed(client, sql):
     """The rows of a run that the cache takes part in."""
-    assert any(has_counted(client, sql, "values_from_cache") for _ in range(6))
+    assert any(client.has_counted(sql, "values_from_cache") for _ in range(6))
     return client.rows(sql)
 
 
@@ -65,12 +56,12 @@ def test_any_mix_of_cached_and_decoded_columns_gives_the_same_rows(caching, fold
     table = written(folder / "t.parquet")
     for batch_size, pushdown in [(300, False), (300, True), (77, False), (8192, True)]:
         settings = {"batch_size": batch_size, "parquet.pushdown_filters": str(pushdown).lower()}
-        client = with_settings(caching, {f"datafusion.execution.{key}": value for key, value in settings.items()})
+        client = caching.with_settings({f"datafusion.execution.{key}": value for key, value in settings.items()})
         for sql in QUERIES:
             expected = duckdb.sql(sql.format(f"'{folder}/t.parquet'")).fetchall()
             assert sorted(client.rows(sql.format(table)), key=repr) == sorted(expected, key=repr), sql
-    assert has_counted(caching, f"FROM {table}", "values_from_cache")
-    assert not has_counted(with_settings(caching, {"qc.cache_columns": "false"}), f"FROM {table}", "values_from_cache")
+    assert caching.has_counted(f"FROM {table}", "values_from_cache")
+    assert not caching.with_settings({"qc.cache_columns": "false"}).has_counted(f"FROM {table}", "values_from_cache")
 
 
 def test_a_replaced_file_is_decoded_again(caching, folder):
@@ -117,7 +108,7 @@ def test_the_cache_gives_way_to_a_query(folder, tmp_path):
 def test_only_a_wide_scan_filters_its_own_rows(anywhere, folder):
     table = written(folder / "t.parquet", COLUMNS | {f"more{n}": ROWS for n in range(3)})
     wide = f"SELECT * FROM {table} WHERE note LIKE '%777'"
-    assert has_counted(anywhere, wide, "pushdown_rows_pruned")
+    assert anywhere.has_counted(wide, "pushdown_rows_pruned")
     assert sorted(row[0] for row in anywhere.rows(wide)) == [777, 1777, 2777, 3777, 4777, 5777]
     for other in [wide.replace("*", "id, kind"), f"SELECT * FROM {table} WHERE 6 / (id + 1) = 6"]:
-        assert not has_counted(anywhere, other, "pushdown_rows_pruned")
+        assert not anywhere.has_counted(other, "pushdown_rows_pruned")

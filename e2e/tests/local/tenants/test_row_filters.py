@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from adbc_driver_manager import Error
 
@@ -123,6 +125,24 @@ def test_a_users_own_partitions_are_still_pruned(acme):
     assert acme.value(f"{limited}; SELECT n FROM events WHERE day = '2'") == 2
     with pytest.raises(Error, match="would scan 8 bytes"):
         acme.rows(f"{limited}; SELECT n FROM events")
+
+
+def test_a_users_comparisons_skip_row_groups_and_the_plan_does_not_show_which(admin, anywhere):
+    sql = "SELECT sum(amount) FROM orders WHERE amount {}"
+    for condition, total in [("= 2", 2), ("IN (1, 9, 7770)", 10), ("BETWEEN 3 AND 4", 7), ("> 7771", None)]:
+        assert anywhere.value(sql.format(condition)) == total
+
+    def rows_read(prunes):
+        client = admin.with_headers({"x-qc-profile": "acme"}).with_settings({"qc.prune_filtered_tables": prunes})
+        plan = "\n".join(client.column(f"EXPLAIN ANALYZE {sql.format('= 2')}"))
+        return re.findall(r"DataSourceExec.*?output_rows=([^,]+)", plan)
+
+    assert (rows_read("true"), rows_read("false")) == (["1.24 K"], ["3.71 K"])
+    with_estimates = anywhere.with_settings({"datafusion.explain.show_statistics": "true"})
+    plans = {
+        "\n".join(with_estimates.column(f"EXPLAIN {sql.format(f'> {n}')}")).replace(n, "") for n in ["7771", "7779"]
+    }
+    assert len(plans) == 1
 
 
 def test_a_broken_hidden_row_is_quoted_only_to_the_admin(admin, anywhere):

@@ -75,6 +75,10 @@ OTHERS = [
     "SELECT id FROM t WHERE basket > 700 AND id > 0 AND 12 % basket = 12",
     "SELECT kind, length(repeat(kind, 50)), max(length(lpad(kind, (id % 70)::INT, '-'))) FROM t "
     "GROUP BY ROLLUP (kind, length(repeat(kind, 50)))",
+    "SELECT array_transform([id], LAMBDA x: x + 1), count(*) OVER (PARTITION BY replace(kind, 'a', 'b')) FROM t",
+    "SELECT basket, max(array_transform([id], LAMBDA x: x + 1)[1])"
+    " FROM (SELECT basket, id FROM t ORDER BY few, id LIMIT 9) GROUP BY 1",
+    'SELECT "value 1", max(repeat("value 1", 2)) FROM (SELECT kind AS "value 1" FROM t) GROUP BY 1',
     "SELECT id, max(repeat(kind, few)) OVER (PARTITION BY replace(kind, '2', '1') ORDER BY id) FROM t WHERE id < 300",
 ]
 

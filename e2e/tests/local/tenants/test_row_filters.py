@@ -1,7 +1,9 @@
 import re
 
+import pyarrow as pa
 import pytest
 from adbc_driver_manager import Error
+from pyarrow import parquet
 
 from harness import local
 from harness.local import resource
@@ -143,6 +145,24 @@ def test_a_users_comparisons_skip_row_groups_and_the_plan_does_not_show_which(ad
         "\n".join(with_estimates.column(f"EXPLAIN {sql.format(f'> {n}')}")).replace(n, "") for n in ["7771", "7779"]
     }
     assert len(plans) == 1
+
+
+@pytest.mark.parametrize("setting", [PUSHDOWN, "SET qc.filter_in_scan_from_columns = 0"], ids=["pushdown", "wide"])
+def test_whether_a_query_fails_tells_no_value_of_a_hidden_row_that_cannot_be_read(tmp_path, setting):
+    rows = {"k": [1, 2, 1], "w": [1, 4242, 9000], "v": ["10", "hidden", "20"]}
+    parquet.write_table(pa.table(rows), tmp_path / "t.parquet")
+    columns = [{"name": name, "type": "BIGINT"} for name in rows]
+    table = {"name": "t", "location": f"{tmp_path.as_uri()}/", "columns": columns, "rowFilter": "k = 1"}
+    cluster = resource("QueryCluster", "c", storage=[{"name": "here", "url": tmp_path.as_uri()}], tables=[table])
+    with local.serve(cluster) as client:
+
+        def outcome(w):
+            try:
+                return client.rows(f"{setting}; SELECT v FROM t WHERE w = {w} AND v > 0")
+            except Error:
+                return "an error"
+
+        assert outcome(4241) == outcome(4242)
 
 
 def test_a_broken_hidden_row_is_quoted_only_to_the_admin(admin, anywhere):

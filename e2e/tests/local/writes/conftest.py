@@ -37,6 +37,8 @@ def admin(lakes, manifests):
     with local.serve(*manifests) as admin:
         for name in lakes.by_name:
             admin.rows(f"CREATE SCHEMA {name}.s; CREATE SCHEMA {name}.shared")
+        # A while after its last table is dropped, SeaweedFS removes a schema as an empty folder.
+        admin.rows("CREATE TABLE seaweed.s.kept AS SELECT 1 AS a")
         yield admin
 
 

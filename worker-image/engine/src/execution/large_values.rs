@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Column, Result};
+use datafusion::common::{Column, DFSchema, Result};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Operator, Projection, Window};
 
@@ -21,7 +21,9 @@ pub(super) fn project_large_values(plan: LogicalPlan) -> Result<LogicalPlan> {
 }
 
 fn with_projection(node: &LogicalPlan) -> Result<Option<LogicalPlan>> {
-    let (mut moved, schema) = (Moved::default(), Arc::clone(node.schema()));
+    let [input] = node.inputs()[..] else { return Ok(None) };
+    let (mut moved, schema) =
+        (Moved { input: input.schema(), values: Vec::new() }, Arc::clone(node.schema()));
     Ok(Some(match node {
         LogicalPlan::Aggregate(aggregate) if !aggregate.group_expr.is_empty() => {
             let keys =
@@ -40,10 +42,12 @@ fn with_projection(node: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     }))
 }
 
-#[derive(Default)]
-struct Moved(Vec<Expr>);
+struct Moved<'a> {
+    input: &'a DFSchema,
+    values: Vec<Expr>,
+}
 
-impl Moved {
+impl Moved<'_> {
     fn key(&mut self, key: Expr) -> Result<Expr> {
         match key {
             Expr::GroupingSet(_) => key.map_children(|key| self.key(key).map(Transformed::yes)).data(),
@@ -83,25 +87,30 @@ impl Moved {
 
     fn column(&mut self, value: Expr) -> Expr {
         let value = value.unalias();
-        let position = self.0.iter().position(|known| *known == value).unwrap_or(self.0.len());
-        if position == self.0.len() {
-            self.0.push(value);
+        let position = self.values.iter().position(|known| *known == value).unwrap_or(self.values.len());
+        if position == self.values.len() {
+            self.values.push(value);
         }
-        Expr::Column(Column::from_name(name(position)))
+        Expr::Column(Column::from_name(self.name(position)))
     }
 
     fn projection(self, input: &Arc<LogicalPlan>) -> Result<Option<Arc<LogicalPlan>>> {
-        if self.0.is_empty() {
+        if self.values.is_empty() {
             return Ok(None);
         }
-        let moved = self.0.into_iter().enumerate().map(|(position, value)| value.alias(name(position)));
+        let moved =
+            self.values.iter().enumerate().map(|(position, value)| value.clone().alias(self.name(position)));
         let columns = input.schema().columns().into_iter().map(Expr::Column).chain(moved).collect();
         Ok(Some(Arc::new(LogicalPlan::Projection(Projection::try_new(columns, Arc::clone(input))?))))
     }
-}
 
-fn name(position: usize) -> String {
-    format!("<value {}>", position + 1)
+    fn name(&self, position: usize) -> String {
+        let mut name = format!("value {}", position + 1);
+        while self.input.has_column_with_unqualified_name(&name) {
+            name.push('_');
+        }
+        name
+    }
 }
 
 fn is_large(expr: &Expr) -> bool {

@@ -5,7 +5,8 @@
 //! - from a join on floats, whose filter tells 0.0 from -0.0 where the join does not;
 //! - from a sort or a join of which one key is part of another, whose filter then reads other columns.
 //!
-//! It also pushes a projection below a sort-merge join, whose condition then reads other columns.
+//! It also pushes a projection below a sort-merge join, whose condition then reads other columns, and merges one
+//! into another without renumbering the variables of its lambdas.
 //!
 //! So while those rules run, a barrier stands in each such place.
 
@@ -16,6 +17,7 @@ use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::LambdaExpr;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
@@ -67,8 +69,15 @@ impl PhysicalOptimizerRule for GuardedRule {
 /// Within a scan, a projection that makes much of each row could not get its rows in slices.
 fn misplaces_projections(node: &Plan, input: &Plan) -> bool {
     input.is::<SortMergeJoinExec>()
-        || (node.is::<ProjectionExec>() && Growth::of(node).is_some())
+        || node.downcast_ref().is_some_and(|projection| has_lambda(projection) || Growth::of(node).is_some())
         || is_large_written_out(input)
+}
+
+fn has_lambda(projection: &ProjectionExec) -> bool {
+    projection
+        .expr()
+        .iter()
+        .any(|column| column.expr.exists(|part| Ok(part.is::<LambdaExpr>())).unwrap_or(true))
 }
 
 fn misplaces_filters(node: &Plan, input: &Plan) -> bool {

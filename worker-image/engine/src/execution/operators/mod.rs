@@ -33,28 +33,34 @@ use datafusion::physical_plan::{ExecutionPlan, replace_children_if_necessary};
 use futures::stream::BoxStream;
 
 use self::checkpoint::Reader;
+use self::stand_in::Make;
 use crate::memory::Growth;
+use crate::tables::row_filter::RowFilterExec;
 
 type Plan = Arc<dyn ExecutionPlan>;
 type Rows = BoxStream<'static, Result<RecordBatch>>;
 
 /// For a plan whose rows go to their client. It leaves alone the nodes that run `elsewhere`, and all below them.
 pub fn prepare_plan(plan: Plan, elsewhere: fn(&Plan) -> bool) -> Result<Plan> {
-    prepare(plan, Reader::Streams, elsewhere)
+    prepare(plan, Reader::Streams, scan::prepare, elsewhere)
 }
 
 /// For a worker's part of a plan.
 pub fn prepare_task(plan: Plan) -> Result<Plan> {
-    prepare(plan, Reader::Collects, |_| false)
+    prepare(plan, Reader::Collects, scan::prepare, |_| false)
 }
 
 #[recursive::recursive]
-fn prepare(node: Plan, reader: Reader, elsewhere: fn(&Plan) -> bool) -> Result<Plan> {
+fn prepare(node: Plan, reader: Reader, prepare_leaf: Make, elsewhere: fn(&Plan) -> bool) -> Result<Plan> {
     if elsewhere(&node) {
         return Ok(node);
     }
+    let prepare_leaf = if node.is::<RowFilterExec>() { scan::below_row_filter } else { prepare_leaf };
     let as_reader = reader_of_inputs(&node, reader);
-    let inputs = node.children().into_iter().map(|input| prepare(Arc::clone(input), as_reader, elsewhere));
+    let inputs = node
+        .children()
+        .into_iter()
+        .map(|input| prepare(Arc::clone(input), as_reader, prepare_leaf, elsewhere));
     let inputs = inputs.collect::<Result<_>>()?;
     let node = replace_children_if_necessary(node, inputs)?;
     let is_here = !node.children().into_iter().any(elsewhere);
@@ -83,7 +89,7 @@ fn prepare(node: Plan, reader: Reader, elsewhere: fn(&Plan) -> bool) -> Result<P
     } else if node.is::<UnnestExec>() || node.is::<RecursiveQueryExec>() {
         checkpoint::after(node, reader)
     } else if node.children().is_empty() && !node.is::<WorkTableExec>() {
-        scan::prepare(node, reader)
+        prepare_leaf(node, reader)
     } else {
         Ok(node)
     }

@@ -1,7 +1,8 @@
 //! A query's own comparisons, for skipping the row groups of a table with a row filter.
 //!
 //! They go to the scan alone, and only as ranges. So they change neither the files nor the estimates that a plan shows,
-//! cannot fail on a hidden row, and never ask a Bloom filter whether a value exists.
+//! and never ask a Bloom filter whether a value exists. Nor may the scan test single rows by them: reading a hidden cell
+//! can fail, and whether it does would then tell that row's other values.
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use datafusion::datasource::source::{DataSource, DataSourceExec};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::filter_pushdown::PushedDown;
 
 use crate::common::options::QcOptions;
 use crate::common::plan::file_scan;
@@ -63,7 +65,10 @@ pub(super) fn pruned_by(
         return Ok(scan);
     };
     let ranges = state.create_physical_expr(ranges, &DFSchema::try_from(Arc::clone(&schema))?)?;
-    Ok(match files.try_pushdown_filters(vec![ranges], options)?.updated_node {
+    let pushed = files.try_pushdown_filters(vec![ranges], options)?;
+    let tests_rows =
+        options.execution.parquet.pushdown_filters || !matches!(pushed.filters[..], [PushedDown::No]);
+    Ok(match pushed.updated_node.filter(|_| !tests_rows) {
         Some(pruned) => Arc::new(DataSourceExec::new(pruned)),
         None => scan,
     })

@@ -26,7 +26,7 @@ use self::cached::CachedScan;
 use self::damage::NamingDamage;
 use self::filtering::filtering_if_wide;
 use super::checkpoint::{self, checked};
-use super::stand_in::stand_in;
+use super::stand_in::{Make, stand_in};
 use super::{Plan, Reader};
 use crate::common::options::QcOptions;
 use crate::common::plan::file_scan;
@@ -36,21 +36,30 @@ use crate::tables::lake::{count_deletes, is_lake_scan};
 
 /// For any node without inputs.
 pub(super) fn prepare(node: Plan, reader: Reader) -> Result<Plan> {
+    prepare_with(node, (prepare, reader), true)
+}
+
+/// Its condition may have a user's comparisons, which must not meet a hidden row.
+pub(super) fn below_row_filter(node: Plan, reader: Reader) -> Result<Plan> {
+    prepare_with(node, (below_row_filter, reader), false)
+}
+
+fn prepare_with(node: Plan, (make, reader): (Make, Reader), may_test_rows: bool) -> Result<Plan> {
     let Some(scan) = file_scan(node.as_ref()).cloned() else {
         return checkpoint::after(node, reader);
     };
     // The partitions share one plan, through which they take over each other's files.
     let running = Mutex::new(None);
-    stand_in(node, (prepare, reader), move |part| {
+    stand_in(node, (make, reader), move |part| {
         let plan = match &mut *running.lock().expect("no panic while locked") {
             Some(plan) => Arc::clone(plan),
-            none => Arc::clone(none.insert(in_session(scan.clone(), &part.context)?)),
+            none => Arc::clone(none.insert(in_session(scan.clone(), &part.context, may_test_rows)?)),
         };
         Ok(checked(part.execute(&plan)?, &part, reader))
     })
 }
 
-fn in_session(mut scan: FileScanConfig, context: &TaskContext) -> Result<Plan> {
+fn in_session(mut scan: FileScanConfig, context: &TaskContext, may_test_rows: bool) -> Result<Plan> {
     if let Some(text) = scan.file_source.downcast_ref::<TextSource>() {
         scan.file_source = Arc::new(text.within(QueryMemory::of(context.session_config())));
     }
@@ -61,7 +70,9 @@ fn in_session(mut scan: FileScanConfig, context: &TaskContext) -> Result<Plan> {
     let (mut cached, options) = (None, context.session_config().options());
     // A program that embeds the engine may run a plan in a session of its own.
     if options.extensions.get::<QcOptions>().is_some() {
-        scan.file_source = filtering_if_wide(&scan, options)?;
+        if may_test_rows {
+            scan.file_source = filtering_if_wide(&scan, options)?;
+        }
         cached = CachedScan::new(&scan, context);
     }
     scan.file_source = Arc::new(Source { parquet: scan.file_source, cached });

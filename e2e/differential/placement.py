@@ -59,11 +59,11 @@ def judge(client: Client, urls: list[str], tables: list[tuple[Manifest, int]], n
     sql, ordered = queries.many_joins() if has_many_joins(number) else queries.query()
     settings = drawn(random)
     workers = random.randint(1, 4)
-    alone = client.with_headers({f"x-qc-set-{key}": value for key, value in settings.items()})
+    alone = client.with_settings(settings)
     spread = alone.with_headers(
         {"x-qc-set-qc.distribution": "auto", "x-qc-set-qc.worker_urls": quote(",".join(urls[:workers]))}
     )
-    plain = without(alone, *RULES, "cache_columns").with_headers({f"x-qc-set-{RUNTIME_FILTERS}": "false"})
+    plain = without(alone, *RULES, "cache_columns").with_settings({RUNTIME_FILTERS: "false"})
     expected, got = answer(plain, sql, ordered), answer(spread, sql, ordered)
     if expected != got:
         case = f"placement {number}: {workers} workers, {settings}\n{sql}"

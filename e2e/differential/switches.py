@@ -70,4 +70,4 @@ def drawn(random: Random) -> dict[str, str]:
 
 
 def without(client: Client, *rules: str) -> Client:
-    return client.with_headers({f"x-qc-set-qc.{rule}": "false" for rule in rules})
+    return client.with_settings({f"qc.{rule}": "false" for rule in rules})

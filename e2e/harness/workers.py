@@ -58,4 +58,4 @@ def start(spill_dir: Path, *arguments: str, program: Path = PROGRAMS / "queryclu
 def on(client: Client, members: list[Worker], **settings: object) -> Client:
     """A client whose queries run on these workers, with these `qc.*` settings."""
     settings["worker_urls"] = quote(",".join(member.url for member in members))
-    return client.distributed().with_headers({f"x-qc-set-qc.{key}": str(value) for key, value in settings.items()})
+    return client.distributed().with_settings({f"qc.{key}": value for key, value in settings.items()})

@@ -146,7 +146,7 @@ RECURSIVE_SCAN = """WITH RECURSIVE r AS (SELECT 1::BIGINT AS k UNION ALL
     ],
 )
 def test_a_local_query_says_why(eager, reference, settings, sql, reason):
-    client = eager.with_headers({f"x-qc-set-{key}": value for key, value in settings.items()})
+    client = eager.with_settings(settings)
     assert placement(client, sql).startswith(f"local: {reason}")
     assert client.rows(sql) == reference(sql)
     if "qc.distribution" not in settings and sql != "SELECT 1":

@@ -60,11 +60,13 @@ class Kubernetes:
     def get(self, *arguments: str) -> Any:
         return json.loads(self.kubectl("get", "-ojson", *arguments))
 
-    def names(self, kinds: str, selector: str) -> list[str]:
+    def items(self, kinds: str, selector: str) -> list[Manifest]:
         """Without pods that have ended, which Kubernetes takes a moment more to delete."""
         items = self.get(kinds, "-l", selector)["items"]
-        ended = ("Succeeded", "Failed")
-        return sorted(item["metadata"]["name"] for item in items if item.get("status", {}).get("phase") not in ended)
+        return [item for item in items if item.get("status", {}).get("phase") not in ("Succeeded", "Failed")]
+
+    def names(self, kinds: str, selector: str) -> list[str]:
+        return sorted(item["metadata"]["name"] for item in self.items(kinds, selector))
 
     def pods(self, component: str) -> list[str]:
         return self.names("pods", f"app.kubernetes.io/component={component}")

@@ -1,12 +1,16 @@
 """Where things are, running programs, and waiting."""
 
+import errno
+import itertools
 import os
+import random
 import socket
 import ssl
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from typing import TypeVar
@@ -20,6 +24,10 @@ TEST_PLUGIN = PROGRAMS / "libtest_plugin.so"
 CHART = Path(os.environ.get("QC_CHART", ROOT / "charts/querycluster-operator"))
 
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(CACHE / "tools/bin"), os.environ["PATH"]])
+
+# Below the NodePorts and those that the kernel hands out, with a range for each of pytest-xdist's processes.
+_FIRST_PORT = 20_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 10)
+_PORTS = itertools.cycle(random.sample(range(_FIRST_PORT, _FIRST_PORT + 1000), 1000))
 
 T = TypeVar("T")
 
@@ -52,8 +60,15 @@ def until(what: str, probe: Callable[[], T | None], timeout: float = 90, pause: 
 
 
 def free_port(host: str = "127.0.0.1") -> int:
-    with socket.create_server((host, 0)) as server:
-        return int(server.getsockname()[1])
+    """No other test or connection is given it before its server has started."""
+    for port in itertools.islice(_PORTS, 1000):
+        try:
+            with socket.create_server((host, port)):
+                return port
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+    raise RuntimeError(f"the 1000 ports from {_FIRST_PORT} are all in use")
 
 
 def http_get(address: str, path: str, token: str | None = None, authority: str | None = None) -> tuple[int, str]:
@@ -69,5 +84,9 @@ def http_get(address: str, path: str, token: str | None = None, authority: str |
 
 
 def children(process: subprocess.Popen[str]) -> list[int]:
-    threads = Path(f"/proc/{process.pid}/task").iterdir()
-    return [int(pid) for thread in threads for pid in (thread / "children").read_text().split()]
+    pids: list[int] = []
+    for thread in Path(f"/proc/{process.pid}/task").iterdir():
+        # An idle thread may end meanwhile.
+        with suppress(FileNotFoundError, ProcessLookupError):
+            pids.extend(map(int, (thread / "children").read_text().split()))
+    return pids

@@ -25,7 +25,7 @@ def test_two_worker_pods_give_duckdbs_answers_from_s3(k, lake, tpch_answers):
     for number, (sql, reference) in enumerate(zip(tpch.QUERIES, tpch_answers, strict=True), 1):
         assert tpch.same_answer(client.rows(sql), reference), number
     assert k.kubectl("get", "qc", "--no-headers").split()[:4] == ["analytics", "True", "Available", "2/2"]
-    assert "Available" in k.kubectl("events", "--for", "querycluster/analytics")
+    until("the Event", lambda: "Available" in k.kubectl("events", "--for", "querycluster/analytics"))
     assert s3.SECRET not in k.kubectl("get", "-oyaml", "qc,configmaps,deployments,events")
     assert "| 1 " in run(
         PROGRAMS / "qc",
@@ -90,10 +90,18 @@ def test_drift_is_repaired_and_nothing_else_is_written(k):
     until("an answer", lambda: k.ready("analytics").value("SELECT 1"))
     k.settled("analytics")
 
+    def version(item):
+        metadata = item["metadata"]
+        if item["kind"] not in ("Deployment", "PodDisruptionBudget"):
+            return metadata["resourceVersion"]
+        # Kubernetes may still be bringing their status up to date.
+        writes = [entry for entry in metadata["managedFields"] if entry.get("subresource") != "status"]
+        return metadata["generation"], writes
+
     def versions():
-        items = k.get(f"{CHILDREN},queryclusters,events")["items"]
+        items = k.get(f"{CHILDREN},queryclusters,events", "--show-managed-fields")["items"]
         ours = [item for item in items if item.get("reportingComponent", "querycluster").startswith("querycluster")]
-        return {item["metadata"]["uid"]: item["metadata"]["resourceVersion"] for item in ours}
+        return {item["metadata"]["uid"]: version(item) for item in ours}
 
     before = versions()
     k.kubectl("rollout", "restart", "deployment", "--namespace=querycluster-system")

@@ -51,7 +51,7 @@ def test_removing_a_pool_and_suspending_let_queries_end(k, start):
         k.patch("qc/c", spec={"suspend": True})
         k.condition("qc/c", "Ready", "False", "Suspended")
         until("the coordinator to be stopping", lambda: coordinator in terminating(k))
-        k.kubectl("wait", "--for=condition=Ready=False", "pod", coordinator)
+        k.kubectl("wait", "--for=condition=Ready=False", "--timeout=90s", "pod", coordinator)
     k.condition("qc/c", "Progressing", "False", "Suspended")
 
     asleep = {"replicas": None, "autoscaling": {"max": 1}}
@@ -101,7 +101,7 @@ def test_any_coordinator_serves_and_shows_what_another_began(k, start):
         [(query_id, coordinator)] = until("the query to show", lambda: second.rows(endless))
         assert coordinator == pods[0] and second.with_token("b").rows(endless) == []
         k.kubectl("delete", "--wait=false", "pod", pods[0])
-        k.kubectl("wait", "--for=condition=Ready=False", "pod", pods[0])
+        k.kubectl("wait", "--for=condition=Ready=False", "--timeout=90s", "pod", pods[0])
         with pytest.raises(Exception, match="you have no waiting or running query"):
             second.with_token("b").rows(f"CALL system.cancel_query('{query_id}')")
         second.rows(f"CALL system.cancel_query('{query_id}')")
@@ -136,7 +136,8 @@ def test_a_cluster_sleeps_wakes_and_grows_without_its_spec_being_written(k, star
     assert client.value("SELECT node_name()").startswith("c-worker-")
     with long_query(client), long_query(client), long_query(client):
         until("two workers", lambda: client.value("SELECT count(*) FROM system.workers") == 2)
-        assert len(k.pods("worker")) == 2
+        # One that fell idle between the queries may still be stopping.
+        until("two pods", lambda: len(k.pods("worker")) == 2)
     until("sleep", lambda: k.pods("worker") == [])
     assert k.condition("qc/c", "Ready")["lastTransitionTime"] == since
     assert k.get("qc/c")["metadata"]["generation"] == 1

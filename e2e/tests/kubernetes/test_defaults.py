@@ -40,6 +40,8 @@ def test_pod_templates_and_limits_are_merged_locked_and_traced_to_their_layer(k)
     client = k.ready("c")
     assert "limits.queryTimeout (2s)" in client.refusal("SELECT max(value % 7) FROM range(1000000000000)")
     k.patch("qc/c", spec={"jobs": {"podTemplate": {"spec": {"schedulerName": "none"}}}})
+    # The operator must have seen the edit before it sees the job.
+    k.condition("qc/c", "Ready")
     k.apply(resource("QueryJob", "j", cluster="c", sql="SELECT 1"))
     until("the job's pod", lambda: k.pods("job"))
     for component, own in [("coordinator", []), ("worker", ["workers"]), ("job", ["jobs"])]:

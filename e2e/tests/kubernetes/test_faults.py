@@ -1,9 +1,8 @@
 import pytest
-from adbc_driver_manager import Error
 
 from harness import s3
 from harness.local import resource
-from harness.system import CommandFailed
+from harness.system import CommandFailed, until
 
 
 def container(**fields):
@@ -62,7 +61,7 @@ def test_broken_clusters_say_why_and_hold_up_no_other(k):
     for name, (_, reason, message) in cases.items():
         assert message in k.condition(f"qc/{name}", "ConfigValid", "False", reason)["message"]
         k.condition(f"qc/{name}", "Ready", "False", reason)
-    assert "NameConflict" in k.kubectl("events", "--types=Warning", "--for", "querycluster/taken")
+    until("the Event", lambda: "NameConflict" in k.kubectl("events", "--types=Warning", "--for", "querycluster/taken"))
     assert k.get("service/taken") == foreign
     k.kubectl("delete", "service/taken")
     assert k.ready("taken").value("SELECT 1") == 1
@@ -81,10 +80,9 @@ def test_a_pod_that_cannot_run_puts_its_cause_in_the_condition(k):
     for name, (_, reason, message) in cases.items():
         assert message in k.condition(f"qc/{name}", "WorkersReady", "False", reason)["message"]
         k.condition(f"qc/{name}", "Ready", "False", reason)
-    with pytest.raises(
-        Error, match=r"none of the 1 requested workers was ready within limits.workerWaitTimeout \(1s\)"
-    ):
-        k.client("large").distributed().rows("SELECT 1")
+    # Only Ready says that the Service answers.
+    why = "none of the 1 requested workers was ready within limits.workerWaitTimeout (1s)"
+    until("the refusal", lambda: why in k.client("large").distributed().refusal("SELECT 1"))
 
 
 def test_what_is_missing_is_named_and_waited_for(k, lake):

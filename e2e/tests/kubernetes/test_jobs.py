@@ -101,7 +101,8 @@ def test_cancel_timeout_and_deletion_stop_the_query(shared, client):
     ended(shared, "cancelled", "Failed", "Cancelled")
     start_endless(shared, client, "deleted")
     shared.kubectl("delete", "qjob/deleted")
-    start_endless(shared, client, "slow", timeout="12s")
+    # The time includes its pod's start.
+    start_endless(shared, client, "slow", timeout="25s")
     ended(shared, "slow", "Failed", "TimedOut")
     for name in ["cancelled", "deleted", "slow"]:
         until("the query to stop", lambda name=name: states(client, name) == ["cancelled"])

@@ -38,7 +38,7 @@ def over_lake(lake, name, **spec):
 
 
 def pods_of(k, cluster, component):
-    return k.get("pods", "-l", f"querycluster.dev/cluster={cluster},app.kubernetes.io/component={component}")["items"]
+    return k.items("pods", f"querycluster.dev/cluster={cluster},app.kubernetes.io/component={component}")
 
 
 def test_a_node_that_is_cut_off_fails_no_read_and_holds_up_nothing(others, k, lake):
@@ -84,7 +84,7 @@ def test_a_node_that_is_cut_off_fails_no_read_and_holds_up_nothing(others, k, la
             blocker.close()
             k.condition("qjob/finishes", "Complete")
             assert k.get("qjob/finishes")["status"]["rows"] == 7
-            until("the jobs' pods to go", lambda: not pods_of(k, "jobs", "job"))
+            until("the jobs' pods to go", lambda: not k.get("pods", "-l", "querycluster.dev/job")["items"])
             seen.goes_on()
         until("the worker to be back", lambda: k.get("qc/reads")["status"]["workers"] == "2/2")
         seen.goes_on()
@@ -108,7 +108,7 @@ def test_a_job_and_queries_go_through_a_drain_of_their_node(others, k, lake):
             assert {pod["spec"]["nodeName"] for pod in [coordinator, runner]} == {node}
             drained = pool.submit(nodes.drain, k, node)
             k.kubectl("wait", "--for=condition=Ready=False", "--timeout=90s", "pod", coordinator["metadata"]["name"])
-            assert runner["metadata"]["name"] in terminating(k)
+            until("the job's pod to be evicted", lambda: runner["metadata"]["name"] in terminating(k))
         drained.result()
         seen.goes_on()
     k.condition("qjob/drained", "Complete")

@@ -57,8 +57,12 @@ def test_connections_follow_edits_cancels_and_drains_across_coordinators(k):
             while True:
                 acme.execute("SELECT count(*) FROM range(100000)")
         assert acme.closed
-    trail = [line for line in map(json.loads, k.kubectl("logs", pods[0]).splitlines()) if "audit" in line]
-    assert (trail[-1]["user"], trail[-1]["outcome"]) == ("acme", "refused")
+
+    def last_audited():
+        trail = [line for line in map(json.loads, k.kubectl("logs", pods[0]).splitlines()) if "audit" in line]
+        return trail[-1]["user"], trail[-1]["outcome"]
+
+    until("the refusal to reach the pod's log", lambda: last_audited() == ("acme", "refused"))
 
     with connect(second, "admin", admin.token) as idle:
         idle.execute("BEGIN; SELECT 1")

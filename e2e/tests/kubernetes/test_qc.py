@@ -86,6 +86,8 @@ def test_a_cluster_with_tls_is_reached_and_a_suspended_one_says_so(k):
     assert "| 1 " in output(k, "qc sql safe -c 'SELECT 1'")
     k.patch("qc/safe", spec={"suspend": True})
     k.condition("qc/safe", "CoordinatorReady", "False")
+    # Its pod answers for a moment longer.
+    k.condition("qc/safe", "Progressing", "False", "Suspended")
     assert "not Ready" in failure(k, "qc status safe")
     assert "suspend" in failure(k, "qc sql safe -c 'SELECT 1'")
 

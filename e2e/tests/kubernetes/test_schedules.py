@@ -81,7 +81,9 @@ def test_of_several_missed_times_the_last_runs_with_the_date_of_its_zone(shared,
     [row] = shared.get(f"qjob/{job_name('late', due)}")["status"]["preview"]
     assert row == {"day": str(due.date()), "instant": str(int(due.timestamp())), "n": "7"}
     assert status["lastMissedTime"] == stamp(due - timedelta(days=1))
-    events = shared.get("events", "--field-selector=involvedObject.name=late,reason=MissedSchedule")["items"]
+    # An Event is sent after the status that it repeats.
+    missed = "--field-selector=involvedObject.name=late,reason=MissedSchedule"
+    events = until("the Event", lambda: shared.get("events", missed)["items"])
     assert events[0]["type"] == "Warning" and "a later one is due" in events[0]["message"]
 
 

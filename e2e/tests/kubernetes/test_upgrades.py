@@ -94,6 +94,9 @@ def test_a_cluster_and_its_jobs_keep_running(k, release):
         until("the operator", lambda: k.get("service/c-qc-worker"))
         assert is_first or k.get("qjob/running")["status"]["phase"] == "Running"
     k.condition("qjob/running", "Complete")
+    if is_first:
+        # The stored status may say Settled until the operator has written its own.
+        until("the old pods to go", lambda: not set(pods) & set(k.pods("coordinator") + k.pods("worker")))
     k.settled("c")
     assert (k.get("qjob/running")["status"]["attempts"], k.get("qjob/ended")["status"]) == (
         1,

@@ -14,7 +14,8 @@ NUMBERS = [5, 10]
 def costs(suite: Suite, workers: int, rounds: int) -> list[float]:
     """The median of each query, and then their total."""
     answers, manifest = suite.answers(), over_files(suite.data, workers={"replicas": workers})
-    with watched(manifest) as (client, processes), connected(client) as run:
+    # Without retries, a starved worker that is taken for dead ends the benchmark.
+    with watched(manifest) as (client, processes), connected(client.with_settings({"qc.retries": 0})) as run:
 
         def cost(sql: str) -> float:
             before = cpu_seconds(processes)

@@ -35,6 +35,10 @@ def has_many_joins(number: int) -> bool:
     return number % 5 == 2
 
 
+def has_repeated_aggregate(number: int) -> bool:
+    return number % 10 == 4
+
+
 def cause_of(message: str) -> str:
     """Without the worker's name, and the client's own words."""
     return re.sub(
@@ -54,9 +58,11 @@ def answer(client: Client, sql: str, ordered: bool) -> list[Row] | str:
 def judge(client: Client, urls: list[str], tables: list[tuple[Manifest, int]], number: int) -> Verdict:
     random = Random(number)
     # The rules need statistics, which only Parquet has.
-    usable = [(table, rows) for table, rows in tables if table["format"] == "parquet" or not has_many_joins(number)]
+    is_for_rules = has_many_joins(number) or has_repeated_aggregate(number)
+    usable = [(table, rows) for table, rows in tables if table["format"] == "parquet" or not is_for_rules]
     queries = Queries(random, {table["name"]: rows for table, rows in usable})
-    sql, ordered = queries.many_joins() if has_many_joins(number) else queries.query()
+    for_rules = queries.many_joins if has_many_joins(number) else queries.repeated_aggregate
+    sql, ordered = for_rules() if is_for_rules else queries.query()
     settings = drawn(random)
     workers = random.randint(1, 4)
     alone = client.with_settings(settings)
@@ -72,6 +78,8 @@ def judge(client: Client, urls: list[str], tables: list[tuple[Manifest, int]], n
         return Verdict(f"the same error in both: {expected[:70]}")
     placement, *plan = spread.column(f"EXPLAIN {sql}")
     rules = [rule for rule in RULES if without(spread, rule).column(f"EXPLAIN {sql}")[1:] != plan]
+    if spread.with_settings({"qc.rows_per_broadcast_row": 0}).column(f"EXPLAIN {sql}")[1:] != plan:
+        rules.append("rows_per_broadcast_row")
     notes = tuple(f"planned differently by qc.{rule}" for rule in rules)
     if distributed := re.fullmatch(r"distributed: \d+ stages on (\d+) workers", placement):
         spread_out = "one worker" if distributed[1] == "1" else "several workers"

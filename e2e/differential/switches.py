@@ -4,7 +4,7 @@ from random import Random
 
 from harness.sql import Client
 
-RULES = ["order_joins", "narrow_by_keys"]
+RULES = ["order_joins", "narrow_by_keys", "share_aggregates"]
 # The setting of each quicker way to run an operator, and the metric that shows it at work.
 SHORTCUTS = {
     "filter_probe_rows": "probe_rows_skipped",

@@ -52,6 +52,13 @@ class Queries:
         columns = ", ".join(f"{self.pick(*names)}.{name}" for name in self.some(COLUMNS, 5)) or "count(*)"
         return f"SELECT {columns} FROM {sql} WHERE {' AND '.join(tests) or 'true'}", False
 
+    def repeated_aggregate(self) -> tuple[str, bool]:
+        """A CTE that is used twice."""
+        totals = self.aggregated(self.relation(self.random.randrange(2)).sql)
+        combine = self.random.choice([self.joined, self.with_subquery, self.set_operation])
+        other = self.pick("c", f"({self.aggregated('c')})", f"({self.windowed('c')})")
+        return f"WITH c AS ({totals}) {combine('(FROM c)', f'(SELECT * FROM {other} o)')}", False
+
     def joinable(self) -> str:
         """A relation with one row for each id."""
         table = self.pick(*self.tables, *[max(self.tables, key=self.tables.__getitem__)] * 4)

@@ -39,6 +39,7 @@ pub use io::file_kind::is_data_file;
 pub use io::storage::{DELTA_LOG, Traffic, pin_files};
 pub use io::text::{TextSource, TextSpec};
 pub use memory::{BROADCAST_TOO_LARGE, Memory, QueryMemory, compact_batch};
+pub use optimizer::{can_broadcast, estimated_rows};
 pub use postgres::{POSTGRES_VERSION, PostgresConnection};
 pub use repairs::{output_schema, stop_early_only_unordered, unsendable};
 pub use session::{

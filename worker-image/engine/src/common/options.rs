@@ -18,6 +18,10 @@ extensions_options! {
         pub order_joins: bool, default = true
         /// Before a join's input is grouped or shuffled, drop the rows whose keys the other input lacks.
         pub narrow_by_keys: bool, default = true
+        /// Compute an aggregate once if a query has it several times, as in a CTE, and its result is small.
+        pub share_aggregates: bool, default = true
+        /// A stage gets fewer tasks, so that each handles this many rows for each row that is broadcast to it. 0 is off.
+        pub rows_per_broadcast_row: usize, default = 20
         /// A Parquet scan that reads so many columns beside those of its condition decodes them only for matching rows.
         pub filter_in_scan_from_columns: usize, default = 10
         /// Keep decoded Parquet columns in spare memory for later queries, and read those that are kept.

@@ -7,6 +7,7 @@ mod placement;
 mod planning;
 mod query;
 mod runner;
+mod sharing;
 
 pub use self::engine::{Engine, Resources};
 pub use self::operators::{prepare_plan, prepare_task};
@@ -15,3 +16,4 @@ pub use self::placement::{Candidate, Placement, WorkerLease, Workers};
 pub use self::query::Query;
 pub(crate) use self::query::{Purpose, analyze};
 pub(crate) use self::runner::{Runner, batches_to_read};
+pub(crate) use self::sharing::{Computed, Sharing};

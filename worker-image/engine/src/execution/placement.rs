@@ -164,6 +164,12 @@ fn decide(facts: &PlacementInputs) -> Result<Option<LocalReason>> {
     }
 }
 
+impl Placement {
+    pub(crate) fn if_distributed(&self) -> Option<Self> {
+        matches!(self, Self::Distributed { .. }).then(|| self.clone())
+    }
+}
+
 impl fmt::Display for Placement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

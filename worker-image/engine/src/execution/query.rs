@@ -69,10 +69,20 @@ impl Query {
         let optimized = name_shadowed_functions(optimized, &state)?;
         let optimized = after_optimizer(project_large_values(optimized)?, &state)?;
         check_centroids(&optimized)?;
-        let local = state.query_planner().create_physical_plan(&optimized, &state).await?;
-        let local = stop_early_only_unordered(apply_rules(local, &state, purpose == Purpose::Result)?)?;
+        let local = physical(&optimized, &state, purpose).await?;
         let (spec, may_count) = (with_paths(&spec, &state), !hides_rows(&logical)?);
         Ok(Self { state, spec, may_count, logical, optimized, local })
+    }
+
+    /// A query in the same session, for a plan that is optimized already.
+    pub(crate) async fn with_plan(&self, optimized: LogicalPlan, purpose: Purpose) -> Result<Self> {
+        let (state, spec, logical) = (self.state.clone(), self.spec.clone(), self.logical.clone());
+        let may_count = self.may_count;
+        within_budget(self.state.config(), async move {
+            let local = physical(&optimized, &state, purpose).await?;
+            Ok(Self { state, spec, logical, optimized, local, may_count })
+        })
+        .await
     }
 
     /// All the rows of a table as they are stored, with no rule or extension in between.
@@ -87,6 +97,15 @@ impl Query {
         let spec = with_paths(spec, &state);
         Ok(Self { state, spec, may_count: false, optimized: logical.clone(), logical, local })
     }
+}
+
+async fn physical(
+    plan: &LogicalPlan,
+    state: &SessionState,
+    purpose: Purpose,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let plan = state.query_planner().create_physical_plan(plan, state).await?;
+    stop_early_only_unordered(apply_rules(plan, state, purpose == Purpose::Result)?)
 }
 
 fn with_paths(spec: &SessionSpec, state: &SessionState) -> SessionSpec {

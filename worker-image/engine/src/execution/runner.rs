@@ -66,16 +66,21 @@ impl Runner {
     }
 
     async fn execute(&self, query: &Query) -> Result<(SendableRecordBatchStream, Placement)> {
-        let PlacedQuery { placement, plan, context, may_count, .. } = self.place(query).await?;
+        let placed = self.place(query).await?;
+        Ok((self.start(query, &placed)?, placed.placement))
+    }
+
+    pub(super) fn start(&self, query: &Query, placed: &PlacedQuery) -> Result<SendableRecordBatchStream> {
+        let PlacedQuery { placement, plan, context, may_count, .. } = placed;
         let workers = self.workers.as_ref().filter(|_| matches!(placement, Placement::Local(_)));
-        let note = workers.map(|workers| workers.note_local(&plan, may_count));
-        let rows = execute_stream(plan, context)?;
+        let note = workers.map(|workers| workers.note_local(plan, *may_count));
+        let rows = execute_stream(Arc::clone(plan), Arc::clone(context))?;
         let schema = rows.schema();
         let rows = rows.take(batches_to_read(&query.logical)).inspect(move |_| {
             let _while_open = &note;
         });
         let rows = Box::pin(RecordBatchStreamAdapter::new(schema, rows));
-        Ok((QueryMemory::of(query.state.config()).stoppable(rows), placement))
+        Ok(QueryMemory::of(query.state.config()).stoppable(rows))
     }
 
     async fn hold_back(

@@ -22,7 +22,7 @@ use querycluster_config::{Session, did_you_mean};
 use querycluster_plugin_sdk::abi::OptionDescription;
 
 pub use self::plugins::PluginTrial;
-pub(crate) use self::plugins::{PluginFiles, apply_rules};
+pub(crate) use self::plugins::{PluginFiles, apply_rules, has_rules};
 pub(crate) use self::shadowed::{misresolved_function, name_in, name_shadowed_functions};
 use crate::common::error::{ErrorKind, bad_entry};
 use crate::common::session_spec::SessionSpec;

@@ -93,7 +93,7 @@ impl Costs {
 }
 
 /// The other join types emit build-side rows, which every task would emit again.
-pub(super) fn can_broadcast(kind: JoinType) -> bool {
+pub fn can_broadcast(kind: JoinType) -> bool {
     use JoinType::*;
     matches!(kind, Inner | Right | RightSemi | RightAnti | RightMark)
 }

@@ -3,6 +3,7 @@
 use datafusion::arrow::datatypes::{DataType, Schema};
 use datafusion::common::stats::Precision;
 use datafusion::common::{ColumnStatistics, JoinSide, JoinType, ScalarValue};
+use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_plan::aggregates::AggregateExec;
 use datafusion::physical_plan::execution_plan::CardinalityEffect;
 use datafusion::physical_plan::filter::FilterExec;
@@ -23,6 +24,8 @@ pub(super) const JOIN_FILTER_SELECTIVITY: f64 = 0.5;
 const MIN_UNMATCHED_SHARE: f64 = 0.25;
 /// A column of single letters is a flag or a state.
 const FLAG_VALUES: f64 = 3.0;
+/// A table is taken for a dimension if it is joined to so many times its rows.
+const FACTS_PER_DIMENSION_ROW: f64 = 4.0;
 /// The assumed width of a variable-length value: a string view and a short text.
 const VARIABLE_WIDTH: usize = 32;
 
@@ -40,11 +43,16 @@ pub(super) struct Values {
     pub table_rows: f64,
     pub distinct: Option<f64>,
     pub range: Option<(f64, f64)>,
+    /// How many values its range allows or, for an expression, the ranges of its columns. `distinct` may be too low,
+    /// since a footer counts each row group alone.
+    pub possible: Option<f64>,
 }
+
+type Groups = fn(&Expr, &Estimate) -> f64;
 
 impl Values {
     fn unknown(table_rows: f64) -> Self {
-        Self { table_rows, distinct: None, range: None }
+        Self { table_rows, distinct: None, range: None, possible: None }
     }
 
     fn from_statistics(column: &ColumnStatistics, kind: &DataType, table_rows: f64) -> Self {
@@ -57,7 +65,11 @@ impl Values {
         let letter = |end: &Precision<ScalarValue>| Some(end.get_value()?.try_as_str()??.len() == 1);
         let is_flag = letter(&column.min_value) == Some(true) && letter(&column.max_value) == Some(true);
         let distinct = counted.or(possible).or(is_flag.then_some(FLAG_VALUES));
-        Self { table_rows, range, distinct: distinct.map(|count| count.clamp(1.0, table_rows)) }
+        Self { table_rows, range, possible, distinct: distinct.map(|count| count.clamp(1.0, table_rows)) }
+    }
+
+    pub fn is_nearly_unique(&self) -> bool {
+        self.max_distinct() * 2.0 > self.table_rows
     }
 
     pub fn max_distinct(&self) -> f64 {
@@ -82,14 +94,17 @@ pub(super) fn row_width(schema: &Schema) -> f64 {
     schema.fields().iter().map(|field| width(field.data_type())).sum()
 }
 
-/// How many values columns that are joined to each other draw on. The one that fills its range the least is
-/// taken for the primary key.
+/// How many values columns that are joined to each other draw on. Of those that are nearly unique, the one that fills
+/// its range the least is taken for the primary key.
 pub(super) fn shared_values(columns: &[Values]) -> f64 {
     let fewest = columns.iter().map(Values::max_distinct).fold(f64::INFINITY, f64::min);
     let (mut least, mut most, mut density) = (f64::INFINITY, f64::NEG_INFINITY, 1.0_f64);
     for column in columns {
         let (Some((from, to)), Some(distinct)) = (column.range, column.distinct) else { return fewest };
-        (least, most, density) = (least.min(from), most.max(to), density.min(distinct / (to - from + 1.0)));
+        (least, most) = (least.min(from), most.max(to));
+        if column.is_nearly_unique() {
+            density = density.min(distinct / (to - from + 1.0));
+        }
     }
     // One stray value, such as 99991231 among dates, stretches a range without end.
     let plenty = columns.iter().map(Values::max_distinct).fold(0.0, f64::max);
@@ -114,6 +129,29 @@ pub(super) fn unmatched(matched: f64) -> f64 {
 
 /// `None` if the size of any input is unknown.
 pub(super) fn estimate(plan: &Plan) -> Option<Estimate> {
+    estimate_with(plan, |key, input| input.values(key).max_distinct())
+}
+
+/// The same, with the groups that an aggregate is likely to have in place of the most that it can have.
+pub(super) fn likely(plan: &Plan) -> Option<Estimate> {
+    estimate_with(plan, likely_groups)
+}
+
+fn likely_groups(key: &Expr, input: &Estimate) -> f64 {
+    match input.values(key) {
+        // A text of a dimension, such as a brand, repeats. One of the facts, such as a URL, may not.
+        Values { distinct: None, possible: None, table_rows, .. }
+            if table_rows * FACTS_PER_DIMENSION_ROW <= input.rows =>
+        {
+            table_rows.sqrt()
+        }
+        values => values.possible.unwrap_or(values.max_distinct()).min(values.table_rows),
+    }
+}
+
+/// `groups` gives the number of values of an aggregate's key.
+fn estimate_with(plan: &Plan, groups: Groups) -> Option<Estimate> {
+    let estimate = |input: &Plan| estimate_with(input, groups);
     if let Some(join) = plan.downcast_ref::<HashJoinExec>() {
         return Some(of_join(join, estimate(join.left())?, estimate(join.right())?));
     }
@@ -127,7 +165,7 @@ pub(super) fn estimate(plan: &Plan) -> Option<Estimate> {
         matches!(plan.cardinality_effect(), CardinalityEffect::Equal | CardinalityEffect::LowerEqual);
     // A plan that depended on the values of hidden rows would leak them.
     match plan.children().first().filter(|_| adds_no_rows && !plan.is::<RowFilterExec>()) {
-        Some(input) => Some(above(plan, &input.schema(), estimate(input)?)),
+        Some(input) => Some(above(plan, &input.schema(), estimate(input)?, groups)),
         None => of_source(plan),
     }
 }
@@ -140,7 +178,7 @@ fn of_source(plan: &Plan) -> Option<Estimate> {
     Some(Estimate { rows, scanned: rows, columns: columns.collect() })
 }
 
-fn above(plan: &Plan, input_schema: &Schema, input: Estimate) -> Estimate {
+fn above(plan: &Plan, input_schema: &Schema, input: Estimate, groups: Groups) -> Estimate {
     let mut rows = input.rows;
     let mut columns = if let Some(filter) = plan.downcast_ref::<FilterExec>() {
         rows *= kept_by(filter.predicate(), &input.columns);
@@ -148,9 +186,9 @@ fn above(plan: &Plan, input_schema: &Schema, input: Estimate) -> Estimate {
     } else if let Some(projection) = plan.downcast_ref::<ProjectionExec>() {
         projection.expr().iter().map(|column| input.values(&column.expr)).collect()
     } else if let Some(aggregate) = plan.downcast_ref::<AggregateExec>() {
-        let keys: Vec<_> = aggregate.group_expr().expr().iter().map(|(key, _)| input.values(key)).collect();
-        rows = rows.min(keys.iter().map(Values::max_distinct).product());
-        keys
+        let keys = aggregate.group_expr().expr().iter().map(|(key, _)| key);
+        rows = rows.min(keys.clone().map(|key| groups(key, &input)).product());
+        keys.map(|key| input.values(key)).collect()
     } else if plan.schema().fields().starts_with(input_schema.fields()) {
         input.columns
     } else {
@@ -163,7 +201,14 @@ fn above(plan: &Plan, input_schema: &Schema, input: Estimate) -> Estimate {
 
 impl Estimate {
     pub fn values(&self, expr: &Expr) -> Values {
-        position(expr).map_or(Values::unknown(self.rows), |position| self.columns[position])
+        position(expr).map_or_else(|| self.computed(expr), |position| self.columns[position])
+    }
+
+    fn computed(&self, expr: &Expr) -> Values {
+        let operands = collect_columns(expr).into_iter();
+        let combinations = |values: &Values| values.possible.or(values.distinct);
+        let possible = operands.map(|operand| combinations(self.columns.get(operand.index())?)).product();
+        Values { possible, ..Values::unknown(self.rows) }
     }
 }
 
@@ -216,7 +261,11 @@ mod tests {
     use super::*;
 
     fn whole(table_rows: f64, most: f64) -> Values {
-        Values { table_rows, distinct: Some(most.min(table_rows)), range: Some((1.0, most)) }
+        Values {
+            distinct: Some(most.min(table_rows)),
+            range: Some((1.0, most)),
+            ..Values::unknown(table_rows)
+        }
     }
 
     #[test]
@@ -225,6 +274,8 @@ mod tests {
         assert_eq!(shared_values(&[sparse_key, its_references]), 250.0);
         let (calendar, a_few_of_its_days) = (whole(1000.0, 1000.0), whole(1e6, 10.0));
         assert_eq!(shared_values(&[calendar, a_few_of_its_days]), 1000.0);
+        let counted_by_row_group = Values { distinct: Some(20.0), ..whole(1e6, 500.0) };
+        assert_eq!(shared_values(&[calendar, counted_by_row_group]), 1000.0);
         assert_eq!(shared_values(&[Values::unknown(20.0), Values::unknown(1e6)]), 20.0);
     }
 

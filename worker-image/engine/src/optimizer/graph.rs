@@ -1,4 +1,4 @@
-//! Neighbouring inner, semi and anti joins, taken apart into what they join and how.
+//! Neighbouring inner, semi, anti and one-sided outer joins, taken apart into what they join and how.
 //! Columns are numbered across the whole graph.
 
 use std::collections::BTreeSet;
@@ -28,7 +28,8 @@ pub(super) struct Relation {
     pub test: Option<Test>,
 }
 
-/// The relation only tests the rows of others: it is the subquery of an `EXISTS` or an `IN`.
+/// The rows of others are looked up in the relation: it is the subquery of an `EXISTS` or an `IN`, or the side of an
+/// outer join that is padded with NULLs.
 pub(super) struct Test {
     pub kind: JoinType,
     /// The tested column, and the subquery's.
@@ -52,6 +53,7 @@ pub(super) struct Graph {
     pub fields: Vec<FieldRef>,
     owners: Vec<usize>,
     joins: usize,
+    takes_outer_joins: bool,
 }
 
 pub(super) fn columns_of(expr: &Expr) -> Vec<usize> {
@@ -60,8 +62,11 @@ pub(super) fn columns_of(expr: &Expr) -> Vec<usize> {
 
 pub(super) fn is_movable(join: &HashJoinExec) -> bool {
     use JoinType::*;
-    matches!(join.join_type(), Inner | LeftSemi | RightSemi | LeftAnti | RightAnti)
-        && join.null_equality() == NullEquality::NullEqualsNothing
+    matches!(join.join_type(), Inner | LeftSemi | RightSemi | LeftAnti | RightAnti) && is_plain(join)
+}
+
+fn is_plain(join: &HashJoinExec) -> bool {
+    join.null_equality() == NullEquality::NullEqualsNothing
         && !join.null_aware
         && keys(join).is_some()
         && join.filter().is_none_or(|filter| cannot_fail(filter.expression(), filter.schema()))
@@ -69,9 +74,27 @@ pub(super) fn is_movable(join: &HashJoinExec) -> bool {
 
 impl Graph {
     pub fn of(plan: &Plan) -> Result<Self> {
-        let mut graph = Self::default();
+        let graph = Self::with(plan, true)?;
+        if graph.joins_on_padded_column() { Self::with(plan, false) } else { Ok(graph) }
+    }
+
+    fn with(plan: &Plan, takes_outer_joins: bool) -> Result<Self> {
+        let mut graph = Self { takes_outer_joins, ..Self::default() };
         graph.output = graph.add(plan)?;
         Ok(graph)
+    }
+
+    /// Such an inner join has to wait for the outer one.
+    fn joins_on_padded_column(&self) -> bool {
+        let mut used =
+            self.classes.iter().flatten().copied().chain(self.conditions.iter().flat_map(columns_of));
+        used.any(|column| self.relations[self.owners[column]].test.is_some())
+    }
+
+    fn takes(&self, join: &HashJoinExec) -> bool {
+        let is_outer = matches!(join.join_type(), JoinType::Left | JoinType::Right);
+        self.joins + 1 < MAX_RELATIONS
+            && (is_movable(join) || (self.takes_outer_joins && is_outer && is_plain(join)))
     }
 
     pub fn relations_of(&self, columns: impl IntoIterator<Item = usize>) -> Set {
@@ -100,7 +123,7 @@ impl Graph {
             return Ok(kept.into_iter().map(|position| all[position]).collect());
         }
         match plan.downcast_ref::<HashJoinExec>() {
-            Some(join) if is_movable(join) && self.joins + 1 < MAX_RELATIONS => self.add_join(join),
+            Some(join) if self.takes(join) => self.add_join(join),
             _ => Ok(self.add_relation(plan)),
         }
     }
@@ -116,7 +139,8 @@ impl Graph {
 
     fn add_join(&mut self, join: &HashJoinExec) -> Result<Vec<usize>> {
         self.joins += 1;
-        let is_mirrored = matches!(join.join_type(), JoinType::RightSemi | JoinType::RightAnti);
+        let is_mirrored =
+            matches!(join.join_type(), JoinType::RightSemi | JoinType::RightAnti | JoinType::Right);
         let (kind, [first, second]) = match is_mirrored {
             true => (join.join_type().swap(), [1, 0]),
             false => (*join.join_type(), [0, 1]),
@@ -127,6 +151,11 @@ impl Graph {
             JoinType::Inner => self.add(inputs[second])?,
             _ => self.add_relation(inputs[second]),
         };
+        if kind == JoinType::Left {
+            for column in &sides[second] {
+                Arc::make_mut(&mut self.fields[*column]).set_nullable(true);
+            }
+        }
         let keys = keys(join).expect("the join is movable").into_iter();
         let keys: Vec<_> = keys.map(|key| [first, second].map(|side| sides[side][key[side]])).collect();
         let mut conditions = Vec::new();

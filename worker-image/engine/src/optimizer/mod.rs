@@ -1,4 +1,4 @@
-//! Our own rules. They work on the physical plan, where the files' statistics are at hand, and leave alone
+//! Our own rules. They judge by the physical plan, where the files' statistics are at hand, and leave alone
 //! whatever has none.
 
 mod cost;
@@ -8,6 +8,7 @@ mod graph;
 mod narrow;
 mod order;
 mod selectivity;
+mod sharing;
 #[cfg(test)]
 mod tests;
 
@@ -23,7 +24,9 @@ use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 use datafusion::physical_plan::ExecutionPlan;
 
 use self::cost::Costs;
+pub use self::cost::can_broadcast;
 pub(crate) use self::expressions::cannot_fail;
+pub(crate) use self::sharing::{Repeated, is_worth_sharing};
 use crate::common::options::QcOptions;
 use crate::repairs::{
     HidePaddedConstants, KeepResultOrder, PruneByFloats, RestoreSorts, WaitForNullPeers, guard_pushdown,
@@ -46,6 +49,11 @@ pub(crate) fn with_our_rules() -> PhysicalOptimizer {
     rules.insert(check.expect("DataFusion checks its plans"), Arc::new(RestoreSorts));
     rules.push(Arc::new(PruneByFloats));
     PhysicalOptimizer::with_rules(rules)
+}
+
+/// `None` if the size of any input is unknown.
+pub fn estimated_rows(plan: &Plan) -> Option<f64> {
+    Some(estimate::estimate(plan)?.rows)
 }
 
 #[derive(Debug)]

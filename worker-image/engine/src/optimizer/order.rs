@@ -7,9 +7,10 @@ use datafusion::arrow::datatypes::Schema;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{JoinSide, JoinType, Result};
 use datafusion::physical_expr::conjunction_opt;
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::utils::{ColumnIndex, JoinFilter};
 use datafusion::physical_plan::joins::{HashJoinExec, HashJoinExecBuilder, PartitionMode};
-use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 
 use super::Plan;
 use super::cost::{Costs, Method, Size};
@@ -19,18 +20,25 @@ use super::estimate::{
 };
 use super::expressions::{Expr, column, with_columns};
 use super::graph::{Graph, Set, Test, columns_of, is_movable};
+use crate::repairs::has_lambda;
 
 pub(super) fn order_joins(plan: Plan, costs: &Costs) -> Result<Plan> {
     let is_large = |plan: &Plan| estimate(plan).is_some_and(|all| all.scanned >= costs.from_rows);
-    let is_root = plan.downcast_ref::<HashJoinExec>().is_some_and(is_movable);
-    if is_root
-        && is_large(&plan)
+    let is_root = |plan: &Plan| plan.downcast_ref::<HashJoinExec>().is_some_and(is_movable) && is_large(plan);
+    if let Some(projection) = plan.downcast_ref::<ProjectionExec>()
+        && !has_lambda(projection)
+        && is_root(projection.input())
+        && let Some(ordered) = reorder_below(projection, costs)?
+    {
+        return Ok(ordered);
+    }
+    if is_root(&plan)
         && let Some(ordered) = reorder(&plan, costs)?
     {
         return Ok(ordered);
     }
     let plan = plan.map_children(|input| order_joins(input, costs).map(Transformed::yes)).data()?;
-    // An outer join stays where it is, but either side may be the one to build.
+    // This join stays where it is, but either side may be the one to build.
     if let Some(join) = plan.downcast_ref::<HashJoinExec>().filter(|join| !join.null_aware && is_large(&plan))
         && let [Some(left), Some(right)] =
             [join.left(), join.right()].map(|side| Some(Size::of(side, &estimate(side)?)))
@@ -39,6 +47,23 @@ pub(super) fn order_joins(plan: Plan, costs: &Costs) -> Result<Plan> {
         return Ok(if arranged.schema() == plan.schema() { arranged } else { plan });
     }
     Ok(plan)
+}
+
+/// The last join as written gives its keys too. If it moves down, every later join would copy them for nothing.
+fn reorder_below(projection: &ProjectionExec, costs: &Costs) -> Result<Option<Plan>> {
+    let used: BTreeSet<_> = projection.expr().iter().flat_map(|output| columns_of(&output.expr)).collect();
+    let (used, joined) = (Vec::from_iter(used), projection.input());
+    let (all, schema) = (Vec::from_iter(0..joined.schema().fields().len()), joined.schema().project(&used)?);
+    let Some(ordered) = reorder(&select(Arc::clone(joined), &all, &used, &schema)?, costs)? else {
+        return Ok(None);
+    };
+    let output = |output: &ProjectionExpr| {
+        let value = with_columns(&output.expr, |at| column(&schema, position_in(&used, at)))?;
+        Ok(ProjectionExpr::new(value, output.alias.clone()))
+    };
+    let outputs = projection.expr().iter().map(output).collect::<Result<Vec<_>>>()?;
+    let above: Plan = Arc::new(ProjectionExec::try_new(outputs, ordered)?);
+    Ok(Some(above).filter(|above| above.schema() == projection.schema()))
 }
 
 fn reorder(plan: &Plan, costs: &Costs) -> Result<Option<Plan>> {
@@ -176,8 +201,12 @@ impl<'a> Search<'a> {
 
     fn passing(&self, test: &Test, its_rows: f64) -> f64 {
         let keys: Vec<_> = test.keys.iter().map(|key| key.map(|column| self.values[column])).collect();
-        let matched = matched(&keys, its_rows * JOIN_FILTER_SELECTIVITY.powi(test.conditions.len() as i32));
-        if test.kind == JoinType::LeftSemi { matched } else { unmatched(matched) }
+        let its_rows = its_rows * JOIN_FILTER_SELECTIVITY.powi(test.conditions.len() as i32);
+        match test.kind {
+            JoinType::Left => (its_rows / shared_keys(&keys)).max(1.0),
+            JoinType::LeftSemi => matched(&keys, its_rows),
+            _ => unmatched(matched(&keys, its_rows)),
+        }
     }
 
     /// How many more rows match than if the columns of a key to one of `others` were independent.
@@ -212,7 +241,10 @@ impl<'a> Search<'a> {
             (self.build(left)?, self.build(right)?);
         let both = [&left_columns[..], &right_columns].concat();
         let (kind, keys, conditions, columns) = match self.test(right) {
-            Some(test) => (test.kind, test.keys.clone(), test.conditions.clone(), left_columns.clone()),
+            Some(test) => {
+                let columns = if test.kind == JoinType::Left { both } else { left_columns.clone() };
+                (test.kind, test.keys.clone(), test.conditions.clone(), columns)
+            }
             None => (JoinType::Inner, self.keys(left, right), self.conditions(left, right), both),
         };
         let key = |[left, right]: [usize; 2]| {

@@ -56,9 +56,7 @@ fn within((from, to): (f64, f64), column: &Values) -> f64 {
 fn kept_by_one(test: &Expr, columns: &[Values]) -> f64 {
     let unless = |negated: bool, share: f64| if negated { 1.0 - share } else { share };
     let one_value = |of: &Expr| match position(of).map(|position| columns[position]) {
-        Some(Values { distinct: Some(distinct), table_rows, .. }) if distinct * 2.0 > table_rows => {
-            1.0 / distinct
-        }
+        Some(values @ Values { distinct: Some(distinct), .. }) if values.is_nearly_unique() => 1.0 / distinct,
         Some(Values { distinct: Some(distinct), .. }) => (1.0 / distinct).max(RAREST_REPEATED_VALUE),
         _ => EQUALITY_SELECTIVITY,
     };

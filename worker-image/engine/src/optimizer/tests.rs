@@ -192,11 +192,33 @@ async fn a_reordered_join_keeps_its_conditions_and_the_order_of_its_columns() {
 }
 
 #[tokio::test]
-async fn no_join_moves_past_one_that_keeps_unmatched_rows_or_matches_nulls_or_can_fail() {
+async fn a_join_that_drops_rows_goes_below_an_outer_join() {
     let cases = [
         (
             "sales s LEFT JOIN customers c ON s.customer = c.id JOIN one_product p ON s.product = p.id",
+            "((products Inner sales) Left customers)",
+        ),
+        (
+            "locals c RIGHT JOIN sales s ON s.customer = c.id AND s.amount > 5 \
+             LEFT JOIN countries n ON n.id = c.id WHERE s.product IN (SELECT id FROM one_product)",
+            "(countries Right ((products RightSemi sales) Left customers))",
+        ),
+    ];
+    check(ONLY_ORDER, &cases).await;
+}
+
+#[tokio::test]
+async fn no_join_moves_past_one_that_pads_its_columns_or_matches_nulls_or_can_fail() {
+    let cases = [
+        (
+            "sales s LEFT JOIN customers c ON s.customer = c.id \
+             JOIN one_product p ON s.product = p.id AND (c.code IS NULL OR c.code > p.id)",
             "(products Inner (customers Right sales))",
+        ),
+        (
+            "sales s FULL JOIN customers c ON s.customer = c.id \
+             LEFT ANTI JOIN one_product p ON s.product = p.id",
+            "(products RightAnti (customers Full sales))",
         ),
         (
             "(SELECT s.product, c.code FROM sales s JOIN customers c ON s.customer IS NOT DISTINCT FROM c.id) s \

@@ -57,7 +57,7 @@ pub(crate) use self::functions::{bad_value, on_arrays};
 pub(crate) use self::null_peers::WaitForNullPeers;
 pub(crate) use self::padded_constants::HidePaddedConstants;
 pub(crate) use self::patterns::{java_as_chrono, postgres_as_chrono, spark_to_char};
-pub(crate) use self::pushdown::guard_pushdown;
+pub(crate) use self::pushdown::{guard_pushdown, has_lambda};
 pub(crate) use self::requirements::RestoreSorts;
 pub(crate) use self::result_order::KeepResultOrder;
 pub(crate) use self::row_changes::changes_rows;

@@ -73,7 +73,7 @@ fn misplaces_projections(node: &Plan, input: &Plan) -> bool {
         || is_large_written_out(input)
 }
 
-fn has_lambda(projection: &ProjectionExec) -> bool {
+pub(crate) fn has_lambda(projection: &ProjectionExec) -> bool {
     projection
         .expr()
         .iter()

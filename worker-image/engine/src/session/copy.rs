@@ -26,7 +26,7 @@ impl SqlSession {
         self.named_tables.add_path(&target);
         let write = Write::new(&target, &copy, plan.schema().as_arrow(), &self.config.storage, state).await?;
         write.check_target(state).await?;
-        let mut query = self.checked(plan, Purpose::Files).await?;
+        let (mut query, _) = self.prepare(plan, Purpose::Files).await?;
         let schema = query.local.schema();
         query.local = write.plan(query.local)?;
         let PlacedQuery { placement, plan, context, .. } = self.runner().place(&query).await?;

@@ -11,7 +11,7 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::statement::Mode;
 use super::{SqlSession, StatementResult};
-use crate::execution::{PlacedQuery, Placement, Purpose, batches_to_read};
+use crate::execution::{Computed, PlacedQuery, Placement, Purpose, Sharing, batches_to_read};
 use crate::repairs::changes_rows;
 
 impl SqlSession {
@@ -35,6 +35,10 @@ impl SqlSession {
         if verbose {
             text += &format!("\nlogical plan:\n{}", query.optimized.display_indent());
         }
+        let mut sharing = Sharing::new(query);
+        while let Some((aggregate, _, uses)) = sharing.next().await? {
+            text += &format!("\nto be computed once for {uses} uses: {}", aggregate.plan.display());
+        }
         lines(&text)
     }
 
@@ -43,10 +47,16 @@ impl SqlSession {
             return lines("");
         }
         let batches = batches_to_read(&plan);
-        let placed = self.prepare(plan, Purpose::Result).await?;
+        let (mut sharing, mut parts) =
+            (Sharing::new(self.checked(plan, Purpose::Result).await?), String::new());
+        while let Some(Computed { placed, uses, is_kept }) = sharing.compute_next(&self.runner()).await? {
+            let outcome = if is_kept { "computed once" } else { "too large to keep" };
+            parts += &format!("\n{outcome} for {uses} uses, {}", self.render(placed, true).await?);
+        }
+        let placed = self.runner().place(&sharing.rest(Purpose::Result).await?).await?;
         let rows = execute_stream(Arc::clone(&placed.plan), Arc::clone(&placed.context))?;
         rows.take(batches).try_for_each(async |_| Ok(())).await?;
-        lines(&self.render(placed, true).await?)
+        lines(&(self.render(placed, true).await? + &parts))
     }
 
     async fn render(

@@ -5,7 +5,7 @@ use datafusion::logical_expr::LogicalPlan;
 
 use super::{SqlSession, StatementResult};
 use crate::common::options::QcOptions;
-use crate::execution::{PlacedQuery, Purpose, Query, Runner};
+use crate::execution::{Computed, Placement, Purpose, Query, Runner, Sharing};
 use crate::extensions::PlannedQuery;
 
 impl SqlSession {
@@ -22,8 +22,17 @@ impl SqlSession {
         Query::plan(self.state_for(&plan).await?, &self.merged.spec, plan, purpose).await
     }
 
-    pub(super) async fn prepare(&self, plan: LogicalPlan, purpose: Purpose) -> Result<PlacedQuery> {
-        self.runner().place(&self.checked(plan, purpose).await?).await
+    /// The query once its repeated aggregates are computed, and where they were if that was on workers.
+    pub(super) async fn prepare(
+        &self,
+        plan: LogicalPlan,
+        purpose: Purpose,
+    ) -> Result<(Query, Option<Placement>)> {
+        let (mut sharing, mut on_workers) = (Sharing::new(self.checked(plan, purpose).await?), None);
+        while let Some(Computed { placed, .. }) = sharing.compute_next(&self.runner()).await? {
+            on_workers = placed.placement.if_distributed().or(on_workers);
+        }
+        Ok((sharing.rest(purpose).await?, on_workers))
     }
 
     /// The query, unless an extension refuses it.
@@ -46,7 +55,9 @@ impl SqlSession {
     }
 
     pub(super) async fn read(&self, logical: LogicalPlan, purpose: Purpose) -> Result<StatementResult> {
-        let (rows, placement) = self.runner().read(self.checked(logical, purpose).await?, purpose).await?;
+        let (query, on_workers) = self.prepare(logical, purpose).await?;
+        let (rows, placement) = self.runner().read(query, purpose).await?;
+        let placement = placement.if_distributed().or(on_workers).unwrap_or(placement);
         Ok(StatementResult { rows, written: None, placement: Some(placement) })
     }
 }

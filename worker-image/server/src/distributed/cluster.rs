@@ -187,7 +187,7 @@ impl Workers for Cluster {
             Err(why) => return Ok(Err(message(&why))),
         };
         let mut config = planner.config().clone();
-        lease.expect_tasks(planner.task_counts.iter().sum());
+        lease.expect_tasks(planner.task_counts.iter().sum(), planner.is_narrowed);
         let progress = TaskProgress {
             lease: lease.clone(),
             trace: self.trace.clone(),

@@ -68,6 +68,10 @@ impl Demand {
         DemandGuard { demand: self.clone(), workers }
     }
 
+    pub(super) fn has_several_queries(&self) -> bool {
+        self.0.borrow().queries.now > 1
+    }
+
     pub async fn keep_current(self, queued: impl Fn() -> usize) {
         loop {
             tokio::time::sleep(WINDOW).await;

@@ -52,6 +52,8 @@ struct State {
     members: Vec<Member>,
     holds: Vec<TaskTrackerToken>,
     tasks_to_send: usize,
+    is_narrowed: bool,
+    group: usize,
     demand: Option<DemandGuard>,
 }
 
@@ -60,8 +62,14 @@ impl Lease {
         Self { cluster, work, planned_workers, state: Arc::default() }
     }
 
-    pub fn expect_tasks(&self, count: usize) {
-        self.state().tasks_to_send = count;
+    pub fn expect_tasks(&self, count: usize, is_narrowed: bool) {
+        let mut state = self.state();
+        (state.tasks_to_send, state.is_narrowed) = (count, is_narrowed);
+    }
+
+    /// Which group of workers a stage gets that needs only some. The first has the files in its caches.
+    pub fn group(&self) -> usize {
+        self.state().group
     }
 
     /// From here on, the running task keeps its worker from exiting.
@@ -143,6 +151,10 @@ impl WorkerLease for Lease {
         // While `all` is borrowed no member can be taken out, so each is held before it can leave.
         let (all, mut state) = (self.cluster.membership.borrow(), self.state());
         state.members = self.cluster.usable(&all);
+        // Or all queries on a table would crowd onto the same few workers.
+        if state.is_narrowed && self.cluster.demand.has_several_queries() {
+            state.group = uuid::Uuid::new_v4().as_fields().1.into();
+        }
         state.holds = state.members.iter().filter_map(|member| all.hold(member)).collect();
         Ok((1..=self.planned_workers).contains(&state.members.len()))
     }

@@ -19,6 +19,7 @@ mod session;
 mod task_error;
 mod trace;
 mod tracking;
+mod widths;
 mod worker;
 
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! Making a plan for the workers out of the local one, which is left as it is.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use datafusion::catalog::Session;
@@ -27,6 +27,7 @@ use uuid::Uuid;
 
 use super::repairs::subqueries::Subqueries;
 use super::repairs::{rewrites, safety, windows};
+use super::widths::{Limits, Widths};
 use super::{Plan, scans, with_children};
 
 /// Distributes one query. datafusion-distributed sees each subquery as a separate query.
@@ -34,6 +35,11 @@ pub(super) struct Planner<'a> {
     query: &'a Query,
     state: SessionState,
     context: Arc<TaskContext>,
+    limits: Limits<'a>,
+    /// Of the plan that is being cut into stages.
+    widths: Arc<Mutex<Widths>>,
+    /// Whether any stage has fewer tasks than its files call for.
+    pub is_narrowed: bool,
     /// The number of tasks of each stage so far.
     pub task_counts: Vec<usize>,
     /// What the tasks need, by datafusion-distributed's query id.
@@ -54,8 +60,11 @@ impl<'a> Planner<'a> {
             options.max_tasks_per_stage = workers;
         }
         let bytes_per_task = if always { 1 } else { options.file_scan_config_bytes_per_partition.max(1) };
+        let (workers, widths) = (options.max_tasks_per_stage, Arc::<Mutex<Widths>>::default());
+        let current = Arc::clone(&widths);
         config.set_distributed_desired_task_count_handler(move |event: DesiredTaskCountEvent| {
-            scans::task_count(event.plan, bytes_per_task).map(Ok)
+            let most = current.lock().expect("no panic while locked").most_tasks(event.plan);
+            scans::task_count(event.plan, bytes_per_task, most).map(Ok)
         });
         config.set_distributed_scale_up_leaf_node_handler(scans::share);
         let builder = SessionStateBuilder::new()
@@ -63,7 +72,17 @@ impl<'a> Planner<'a> {
             .with_runtime_env(Arc::clone(query.state.runtime_env()));
         let state = builder.with_distributed_planner().build();
         let context = Arc::new(TaskContext::from(&query.state).with_session_config(state.config().clone()));
-        Ok(Self { query, state, context, task_counts: Vec::new(), subqueries: HashMap::new() })
+        let limits = Limits { options: QcOptions::of(query.state.config_options()), workers, bytes_per_task };
+        Ok(Self {
+            query,
+            state,
+            context,
+            limits,
+            widths,
+            is_narrowed: false,
+            task_counts: Vec::new(),
+            subqueries: HashMap::new(),
+        })
     }
 
     pub fn config(&self) -> &SessionConfig {
@@ -137,8 +156,9 @@ impl<'a> Planner<'a> {
 
     /// Stages on many workers if that is valid; else all of it on one.
     async fn distribute(&mut self, plan: Plan, subqueries: &Subqueries) -> Result<Plan> {
+        let staged = self.in_stages(Arc::clone(&plan)).await;
         let checked = |plan: Plan| safety::check(&plan, subqueries, &self.context).map(|()| plan);
-        let head = match self.in_stages(Arc::clone(&plan)).await.and_then(checked) {
+        let head = match staged.and_then(checked) {
             Ok(head) => head,
             Err(why) => {
                 tracing::debug!(cause = message(&why), "trying the whole plan on one worker");
@@ -154,8 +174,11 @@ impl<'a> Planner<'a> {
         Ok(Arc::new(DistributedExec::new(head).with_metrics_collection(true)))
     }
 
-    async fn in_stages(&self, plan: Plan) -> Result<Plan> {
+    async fn in_stages(&mut self, plan: Plan) -> Result<Plan> {
         let planned = Arc::new(Planned(rewrites::for_stages(plan)?));
+        let widths = Widths::of(&planned.0, &self.limits);
+        self.is_narrowed |= widths.narrows_any();
+        *self.widths.lock().expect("no panic while locked") = widths;
         let distributed =
             SessionStateBuilder::new().with_query_planner(planned).with_distributed_planner().build();
         let plan =

@@ -15,7 +15,9 @@ use super::lease::Lease;
 pub(super) fn by_files(event: &RouteTasksEvent, lease: &Lease) -> Option<Result<RouteTasksEventResponse>> {
     let start = hash_of_first_file(event.plan)?;
     Some(lease.get_urls().map(|urls| {
-        let in_turn = urls.iter().cycle().skip(start as usize % urls.len().max(1));
+        let first =
+            (start as usize % urls.len().max(1) + lease.group() * event.task_count) % urls.len().max(1);
+        let in_turn = urls.iter().cycle().skip(first);
         RouteTasksEventResponse::new(in_turn.take(event.task_count).cloned().collect())
     }))
 }

@@ -13,18 +13,25 @@ use querycluster_engine::file_scan;
 
 use super::Plan;
 
-pub(super) fn task_count(plan: &Plan, bytes_per_task: usize) -> Option<DesiredTaskCountEventResponse> {
+pub(super) fn task_count(
+    plan: &Plan,
+    bytes_per_task: usize,
+    most: Option<usize>,
+) -> Option<DesiredTaskCountEventResponse> {
     let scan = file_scan(plan.as_ref())?;
+    Some(match (plan.output_partitioning().partition_count(), most) {
+        // Above a scan with one partition, DataFusion leaves out the steps that combine partitions.
+        (1, _) => DesiredTaskCountEventResponse::maximum(1),
+        (_, Some(most)) => DesiredTaskCountEventResponse::maximum(most),
+        (_, None) => DesiredTaskCountEventResponse::desired(wanted_tasks(scan, bytes_per_task)),
+    })
+}
+
+pub(super) fn wanted_tasks(scan: &FileScanConfig, bytes_per_task: usize) -> usize {
     let pieces = if can_cut(scan) { usize::MAX } else { scan.file_groups.iter().map(FileGroup::len).sum() };
     let bytes: u64 =
         scan.file_groups.iter().flat_map(FileGroup::iter).map(|file| file.effective_size()).sum();
-    // Above a scan with one partition, DataFusion leaves out the steps that combine partitions.
-    Some(match plan.output_partitioning().partition_count() {
-        1 => DesiredTaskCountEventResponse::maximum(1),
-        _ => DesiredTaskCountEventResponse::desired(
-            (bytes as usize).div_ceil(bytes_per_task).min(pieces).max(1),
-        ),
-    })
+    (bytes as usize).div_ceil(bytes_per_task).min(pieces).max(1)
 }
 
 fn can_cut(scan: &FileScanConfig) -> bool {

@@ -101,6 +101,7 @@ fn evaluates_its_input(node: &Plan) -> bool {
         .is_some_and(|exec| exec.mode().input_mode() == AggregateInputMode::Raw)
         || node.is::<SortExec>()
         || node.is::<UnnestExec>()
+        || node.is::<BoundedWindowAggExec>()
 }
 
 fn reader_of_inputs(node: &Plan, own: Reader) -> Reader {

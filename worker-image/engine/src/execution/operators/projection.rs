@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::checkpoint::checked;
 use super::pacing::paced;
-use super::stand_in::{Part, Rewired, stand_in, with_inputs_changed};
+use super::stand_in::{Part, stand_in, with_inputs_changed};
 use super::{Plan, Reader, Rows};
 use crate::memory::{Growth, QueryMemory, SLICE_BYTES, in_smaller_slices, slices_of, used_bytes_of};
 
@@ -41,10 +41,8 @@ pub(super) fn in_slices(node: Plan, reader: Reader) -> Result<Plan> {
 
 pub(super) fn with_sliced_input(node: Plan, reader: Reader) -> Result<Plan> {
     let Some(growth) = Growth::of(&node).map(Arc::new) else { return Ok(node) };
-    let (input, rewired) = (Arc::clone(node.children()[0]), Rewired::new(&node)?);
-    stand_in(node, (with_sliced_input, reader), move |part| {
-        rewired.give(0, part.partition, sliced(part.execute(&input)?, &part, &growth));
-        rewired.execute(&part)
+    stand_in(Arc::clone(&node), (with_sliced_input, reader), move |part| {
+        part.execute_on(&node, sliced(part.execute(node.children()[0])?, &part, &growth))
     })
 }
 

@@ -30,6 +30,10 @@ pub(super) fn add(config: &mut SessionConfig, extension: &str, rules: Vec<Rule>)
     config.set_extension(Arc::new(all));
 }
 
+pub(crate) fn has_rules(config: &SessionConfig) -> bool {
+    !rules_of(config).0.is_empty()
+}
+
 pub(crate) fn apply_rules(mut plan: Plan, state: &SessionState, is_for_client: bool) -> Result<Plan> {
     for (extension, rule) in rules_of(state.config()).0 {
         if is_for_client || !rule.is_only_for_results() {

@@ -139,7 +139,7 @@ impl Writer<'_> {
             )
         });
         let spec = WriteSpec { refusal, changes_rows: step.changes_rows, ..self.spec(transaction) };
-        let query = self.session.checked(step.rows, Purpose::Table).await?;
+        let (query, _) = self.session.prepare(step.rows, Purpose::Table).await?;
         let (written, placement) = self.write(query, transaction, spec, check).await?;
         if let Some(why) = step.repeats.filter(|_| written.has_repeats) {
             return Err(ErrorKind::BadValue.error(why).into());

@@ -5,7 +5,6 @@ mod subtotals;
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateInputMode, AggregateMode};
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
@@ -15,7 +14,7 @@ use super::kernels::with_kernels;
 use super::shortcut::while_it_holds;
 use super::stand_in::stand_in;
 use super::{Plan, Reader};
-use crate::memory::Growth;
+use crate::memory::{Growth, PackedColumn};
 
 pub(super) fn prepare(node: Plan, reader: Reader) -> Result<Plan> {
     let exec = node.downcast_ref::<AggregateExec>();
@@ -44,14 +43,11 @@ pub(super) fn prepare(node: Plan, reader: Reader) -> Result<Plan> {
 
 /// Whether it may give a group in several parts and in any order, and keeps little for each.
 fn is_simple_partial(exec: &AggregateExec) -> bool {
-    let is_flat = |kind: &DataType| {
-        kind.is_primitive() || kind.is_string() || kind.is_binary() || *kind == DataType::Boolean
-    };
     *exec.mode() == AggregateMode::Partial
         && *exec.input_order_mode() == InputOrderMode::Linear
         && exec.limit_options().is_none()
         && !exec.group_expr().is_empty()
-        && exec.schema().fields().iter().all(|field| is_flat(field.data_type()))
+        && exec.schema().fields().iter().all(|field| PackedColumn::can_hold(field.data_type()))
         && exec
             .aggr_expr()
             .iter()

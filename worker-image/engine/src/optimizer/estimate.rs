@@ -41,6 +41,8 @@ pub(super) struct Estimate {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Values {
     pub table_rows: f64,
+    /// The only figure that a filter changes.
+    pub kept_rows: f64,
     pub distinct: Option<f64>,
     pub range: Option<(f64, f64)>,
     /// How many values its range allows or, for an expression, the ranges of its columns. `distinct` may be too low,
@@ -52,7 +54,7 @@ type Groups = fn(&Expr, &Estimate) -> f64;
 
 impl Values {
     fn unknown(table_rows: f64) -> Self {
-        Self { table_rows, distinct: None, range: None, possible: None }
+        Self { table_rows, kept_rows: table_rows, distinct: None, range: None, possible: None }
     }
 
     fn from_statistics(column: &ColumnStatistics, kind: &DataType, table_rows: f64) -> Self {
@@ -65,7 +67,12 @@ impl Values {
         let letter = |end: &Precision<ScalarValue>| Some(end.get_value()?.try_as_str()??.len() == 1);
         let is_flag = letter(&column.min_value) == Some(true) && letter(&column.max_value) == Some(true);
         let distinct = counted.or(possible).or(is_flag.then_some(FLAG_VALUES));
-        Self { table_rows, range, possible, distinct: distinct.map(|count| count.clamp(1.0, table_rows)) }
+        Self {
+            range,
+            possible,
+            distinct: distinct.map(|count| count.clamp(1.0, table_rows)),
+            ..Self::unknown(table_rows)
+        }
     }
 
     pub fn is_nearly_unique(&self) -> bool {
@@ -108,7 +115,16 @@ pub(super) fn shared_values(columns: &[Values]) -> f64 {
     }
     // One stray value, such as 99991231 among dates, stretches a range without end.
     let plenty = columns.iter().map(Values::max_distinct).fold(0.0, f64::max);
-    ((most - least + 1.0) * density).clamp(fewest, plenty)
+    let in_range = ((most - least + 1.0) * density).clamp(fewest, plenty);
+    // A calendar spans far more days than its facts do, and a filter on it is likely to pick among those.
+    let in_use = |column: &Values| match column.is_nearly_unique() {
+        true => column.kept_rows,
+        false => column.possible.unwrap_or(f64::INFINITY),
+    };
+    match columns.iter().all(Values::is_nearly_unique) {
+        true => in_range,
+        false => in_range.min(columns.iter().map(in_use).fold(1.0, f64::max)),
+    }
 }
 
 /// The same for a key of several columns, which has no more values than the smaller table has rows.
@@ -182,7 +198,8 @@ fn above(plan: &Plan, input_schema: &Schema, input: Estimate, groups: Groups) ->
     let mut rows = input.rows;
     let mut columns = if let Some(filter) = plan.downcast_ref::<FilterExec>() {
         rows *= kept_by(filter.predicate(), &input.columns);
-        projected(input.columns, filter.projection().as_deref())
+        let kept = |column: &Values| Values { kept_rows: column.kept_rows.min(rows), ..*column };
+        projected(input.columns.iter().map(kept).collect(), filter.projection().as_deref())
     } else if let Some(projection) = plan.downcast_ref::<ProjectionExec>() {
         projection.expr().iter().map(|column| input.values(&column.expr)).collect()
     } else if let Some(aggregate) = plan.downcast_ref::<AggregateExec>() {
@@ -264,6 +281,7 @@ mod tests {
         Values {
             distinct: Some(most.min(table_rows)),
             range: Some((1.0, most)),
+            possible: Some(most),
             ..Values::unknown(table_rows)
         }
     }
@@ -276,6 +294,8 @@ mod tests {
         assert_eq!(shared_values(&[calendar, a_few_of_its_days]), 1000.0);
         let counted_by_row_group = Values { distinct: Some(20.0), ..whole(1e6, 500.0) };
         assert_eq!(shared_values(&[calendar, counted_by_row_group]), 1000.0);
+        let one_year = Values { kept_rows: 365.0, ..calendar };
+        assert_eq!(shared_values(&[one_year, counted_by_row_group]), 500.0);
         assert_eq!(shared_values(&[Values::unknown(20.0), Values::unknown(1e6)]), 20.0);
     }
 

@@ -28,9 +28,9 @@ def wait_for_state(client, alias, state):
 
 
 @contextmanager
-def shell(client, home):
+def shell(client, home, **variables):
     program, *arguments = command(client, "sql")
-    environment = os.environ | {"HOME": str(home), "TERM": "xterm"}
+    environment = os.environ | {"HOME": str(home), "TERM": "xterm", "QC_PAGER": "sed s/^/paged:/"} | variables
     with pexpect.spawn(program, arguments, env=environment, encoding="utf-8", timeout=60) as terminal:
         terminal.expect_exact(PROMPT)
         yield terminal
@@ -182,6 +182,62 @@ def test_the_shell_runs_each_line_that_was_typed_ahead(client, tmp_path):
         terminal.send("EXIT\r")
         terminal.expect(pexpect.EOF)
     assert "… SELECT 7 * 7000" in qc(client, name="queries").stdout
+
+
+def test_an_unfinished_statement_has_its_own_prompt_and_ctrl_c_drops_it(client, tmp_path):
+    with shell(client, tmp_path) as terminal:
+        terminal.send("SELECT nonsense\r")
+        terminal.expect_exact("qc-> ")
+        terminal.sendintr()
+        terminal.expect_exact(PROMPT)
+        answer(terminal, "SELECT length('\r\\q\r') * 1000,\rexit\rFROM (SELECT 1 AS exit);", "| 4000")
+
+
+def test_the_shell_shows_nulls_and_turns_wide_rows_over(client, tmp_path):
+    wide = "SELECT NULL AS a, repeat('x', 90) AS long;"
+    with shell(client, tmp_path) as terminal:
+        answer(terminal, "SELECT s FROM t WHERE id = 3;", "| NULL |")
+        answer(terminal, wide, "-[ row 1 ]-\r\na    | NULL\r\nlong | xxx")
+        answer(terminal, r"\x off", "\n")
+        answer(terminal, wide, "| NULL | xxx")
+        answer(terminal, r"\x", "are on")
+        answer(terminal, "SELECT 7 AS n;", "n | 7")
+
+
+def test_a_long_table_is_cut_short_and_paged(client, tmp_path):
+    with shell(client, tmp_path) as terminal:
+        answer(terminal, "FROM range(1000000000000);", "The first 1,000 rows")
+        answer(terminal, "FROM range(1000);", "paged:| 999")
+        answer(terminal, r"\limit 3", "\n")
+        answer(terminal, "FROM range(3);", "\n3 rows in")
+        answer(terminal, r"\limit 0", "\n")
+        answer(terminal, "FROM range(1001);", "\n1,001 rows in")
+    with shell(client, tmp_path, QC_PAGER="no-such-pager") as terminal:
+        answer(terminal, "FROM range(100);", "| 99")
+
+
+def test_the_shell_reads_writes_and_edits_files(client, tmp_path):
+    (tmp_path / "my script.sql").write_bytes("\ufeffSELECT 1;\r\nFROM range(1500)".encode())
+    with shell(client, tmp_path, VISUAL="sed -i s/6/8/") as terminal:
+        answer(terminal, r"\format csv", "\n")
+        answer(terminal, r"\o ~/rows.csv", "\n")
+        answer(terminal, r"\i '~/my script.sql'", "1,500 rows in")
+        answer(terminal, r"\o", "\n")
+        answer(terminal, "SELECT 6 * 7000;", "42000")
+        answer(terminal, r"\e", "56000")
+        answer(terminal, r"\i nowhere.sql", "cannot read nowhere.sql")
+    assert (tmp_path / "rows.csv").read_text().split()[2:] == ["value", *map(str, range(1500))]
+
+
+def test_completion_sees_a_new_table(client, tmp_path):
+    with shell(client, tmp_path) as terminal:
+        answer(terminal, "CREATE TABLE zebras AS SELECT 3 AS stripes;", "rows in")
+        answer(terminal, "SELECT strip\t * 1000 FROM zeb\t;", "3000")
+
+
+def test_the_list_of_queries_shows_the_statement_that_ran(client):
+    client.rows("SELECT 'ran here';\n-- SELECT 'commented out';")
+    assert "SELECT 'ran here'" in qc(client, "--limit=200", name="queries").stdout
 
 
 def test_the_shell_shows_progress_and_outlives_ctrl_c(client, tmp_path):

@@ -1,4 +1,4 @@
-//! Hooks for the line editor: whether the input is complete, and name completion.
+//! Hooks for the line editor: name completion.
 
 use std::collections::BTreeSet;
 
@@ -11,12 +11,11 @@ use querycluster_config::DEFAULT_CATALOG;
 use rustyline::completion::Completer;
 use rustyline::highlight::Highlighter;
 use rustyline::hint::Hinter;
-use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+use rustyline::validate::Validator;
 use rustyline::{Context, Helper};
 
 use crate::client::Client;
-use crate::output::sanitize;
-use crate::{script, shell};
+use crate::encoding::sanitize;
 
 pub struct SqlHelper {
     /// Of catalogs, schemas, tables and columns.
@@ -73,13 +72,7 @@ impl Completer for SqlHelper {
     }
 }
 
-impl Validator for SqlHelper {
-    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let input = context.input();
-        let is_complete = shell::command(input).is_some() || script::is_complete(input);
-        Ok(if is_complete { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
-    }
-}
+impl Validator for SqlHelper {}
 
 impl Hinter for SqlHelper {
     type Hint = String;

@@ -2,10 +2,12 @@
 
 mod client;
 mod editor;
+mod encoding;
 mod job_runner;
 mod kubernetes;
 mod login;
 mod output;
+mod programs;
 mod proxy;
 mod queries;
 mod run;

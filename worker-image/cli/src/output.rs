@@ -1,41 +1,75 @@
-//! Rows and errors, as the user sees them.
+//! Where rows and errors go.
 
-use std::collections::HashSet;
+use std::fs::File;
 use std::io::{IsTerminal, Write, stderr, stdout};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use arrow::array::{ArrayRef, RecordBatch, StringArray};
 use arrow::compute::BatchCoalescer;
-use arrow::datatypes::DataType;
-use arrow::util::display::{ArrayFormatter, FormatOptions};
-use arrow::util::pretty::pretty_format_batches;
-use arrow::{csv, json};
+use console::Term;
 use futures::TryStreamExt;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, interval_at};
 
-use crate::Interrupted;
 use crate::client::Rows;
+use crate::encoding::{Expanded, Format, encode, for_reading, sanitize};
+use crate::{Interrupted, programs};
 
 /// Rows are printed in tables of this many, each with its own column widths.
 const ROWS_PER_TABLE: usize = 1000;
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    Table,
-    Csv,
-    /// One object a line
-    Json,
+/// Beside the format, only the shell sets any of this.
+#[derive(Default)]
+pub struct View {
+    pub format: Format,
+    /// Present if tables are for a person to read, with visible NULLs.
+    pub expanded: Option<Expanded>,
+    /// For tables on the terminal. These wait for their last row, and go to a pager if they are long.
+    pub max_rows: Option<u64>,
+    pub file: Option<File>,
 }
 
-/// Prints the rows as they come, and returns their number. Ctrl-C drops the call, which stops the query.
-pub async fn show(rows: impl Future<Output = Result<Rows>>, format: Format) -> Result<u64> {
+pub struct Shown {
+    pub rows: u64,
+    /// If not, the query was stopped.
+    pub is_whole: bool,
+    /// Before any pager.
+    pub ended: std::time::Instant,
+}
+
+impl View {
+    pub fn of(format: Format) -> Self {
+        Self { format, ..Self::default() }
+    }
+
+    /// Its lines and columns, if the rows go there.
+    fn terminal(&self) -> Option<(usize, usize)> {
+        let (lines, columns) = Term::stdout().size_checked().filter(|_| self.file.is_none())?;
+        Some((lines.into(), columns.into()))
+    }
+
+    fn limit(&self) -> Option<u64> {
+        self.max_rows.filter(|_| self.format == Format::Table && self.terminal().is_some())
+    }
+
+    fn text(&self, batch: &RecordBatch, before: u64) -> Result<Vec<u8>> {
+        match (self.format, self.expanded) {
+            _ if batch.num_columns() == 0 => Ok(Vec::new()),
+            (Format::Table, Some(expanded)) => {
+                Ok(for_reading(batch, expanded, before, self.terminal().map(|(_, columns)| columns))?.into())
+            }
+            (format, _) => encode(batch, format, before == 0),
+        }
+    }
+}
+
+/// Prints the rows as they come. Ctrl-C drops the call, which stops the query.
+pub async fn show(rows: impl Future<Output = Result<Rows>>, view: &View) -> Result<Shown> {
     let style = ProgressStyle::with_template("{spinner} {elapsed}, {msg}. Ctrl-C cancels.")?;
     let progress = ProgressBar::hidden().with_style(style).with_message("no rows yet");
     let animate = async {
@@ -47,88 +81,75 @@ pub async fn show(rows: impl Future<Output = Result<Rows>>, format: Format) -> R
             ticks.tick().await;
         }
     };
-    let outcome = tokio::select! {
+    let mut printer = Printer { view, progress: &progress, rows: 0, held: Vec::new() };
+    let is_whole = tokio::select! {
         biased;
         _ = tokio::signal::ctrl_c() => Err(Interrupted("cancelled").into()),
         () = animate, if stdout().is_terminal() && stderr().is_terminal() => unreachable!("it never ends"),
-        count = async { print(rows.await?, format, &progress).await } => count,
+        is_whole = async { printer.print(rows.await?).await } => is_whole,
     };
     progress.finish_and_clear();
-    outcome
+    let shown = Shown { rows: printer.rows, is_whole: is_whole?, ended: std::time::Instant::now() };
+    let lines = printer.held.split(|byte| *byte == b'\n').count();
+    match view.terminal() {
+        Some((height, _)) if lines > height => programs::page(&printer.held)?,
+        _ => stdout().write_all(&printer.held)?,
+    }
+    Ok(shown)
 }
 
-async fn print(Rows { schema, mut batches }: Rows, format: Format, progress: &ProgressBar) -> Result<u64> {
-    let write = async |batch: &RecordBatch, is_first: bool| -> Result<()> {
-        let text = if batch.num_columns() == 0 { Vec::new() } else { encode(batch, format, is_first)? };
-        if stdout().is_terminal() {
-            return Ok(progress.suspend(|| stdout().write_all(&text))?);
-        }
-        // A pager may stop reading, and Ctrl-C must still work.
-        Ok(spawn_blocking(move || stdout().write_all(&text)).await??)
-    };
-    let (mut tables, mut count) = (BatchCoalescer::new(Arc::clone(&schema), ROWS_PER_TABLE), 0);
-    while let Some(batch) = batches.try_next().await? {
-        let rows = batch.num_rows() as u64;
-        match format {
-            _ if rows == 0 => {}
-            Format::Table => tables.push_batch(batch)?,
-            _ => write(&batch, count == 0).await?,
-        }
-        while let Some(table) = tables.next_completed_batch() {
-            write(&table, true).await?;
-        }
-        count += rows;
-        progress.set_message(format!("{} rows", HumanCount(count)));
-        // Yield, or a stream that is always ready would keep Ctrl-C from being handled.
-        tokio::task::yield_now().await;
-    }
-    tables.finish_buffered_batch()?;
-    let last = tables.next_completed_batch().or((count == 0).then(|| RecordBatch::new_empty(schema)));
-    if let Some(batch) = last {
-        write(&batch, true).await?;
-    }
-    Ok(count)
+struct Printer<'a> {
+    view: &'a View,
+    progress: &'a ProgressBar,
+    rows: u64,
+    /// What may go to a pager.
+    held: Vec<u8>,
 }
 
-fn encode(batch: &RecordBatch, format: Format, with_header: bool) -> Result<Vec<u8>> {
-    let mut text = Vec::new();
-    match format {
-        Format::Table => {
-            writeln!(text, "{}", sanitize(&pretty_format_batches(&[as_text(batch, |_| true)?])?.to_string()))?
-        }
-        // CSV has no lists or structs.
-        Format::Csv => csv::WriterBuilder::new()
-            .with_header(with_header)
-            .build(&mut text)
-            .write(&as_text(batch, DataType::is_nested)?)?,
-        Format::Json => {
-            let (fields, mut names) = (batch.schema_ref().fields(), HashSet::new());
-            if let Some(field) = fields.iter().find(|field| !names.insert(field.name())) {
-                bail!(
-                    "two columns are named {:?}, and a JSON object can hold only one; use AS",
-                    field.name()
-                );
+impl Printer<'_> {
+    /// Whether that was all of the rows.
+    async fn print(&mut self, Rows { schema, mut batches }: Rows) -> Result<bool> {
+        let mut tables = BatchCoalescer::new(Arc::clone(&schema), ROWS_PER_TABLE);
+        let (limit, mut count, mut is_whole) = (self.view.limit().unwrap_or(u64::MAX), 0, true);
+        while is_whole && let Some(batch) = batches.try_next().await? {
+            let rows = (limit - count).min(batch.num_rows() as u64);
+            is_whole = rows == batch.num_rows() as u64;
+            match self.view.format {
+                _ if rows == 0 => {}
+                Format::Table => tables.push_batch(batch.slice(0, rows as usize))?,
+                _ => self.write(&batch).await?,
             }
-            // Only for its error, which the JSON writer would print as a value.
-            as_text(batch, |kind| kind.is_temporal() || kind.is_nested())?;
-            let writer = json::WriterBuilder::new().with_explicit_nulls(true);
-            writer.build::<_, json::writer::LineDelimited>(&mut text).write(batch)?;
+            while let Some(table) = tables.next_completed_batch() {
+                self.write(&table).await?;
+            }
+            count += rows;
+            self.progress.set_message(format!("{} rows", HumanCount(count)));
+            // Yield, or a stream that is always ready would keep Ctrl-C from being handled.
+            tokio::task::yield_now().await;
         }
+        tables.finish_buffered_batch()?;
+        let last = tables.next_completed_batch().or((count == 0).then(|| RecordBatch::new_empty(schema)));
+        if let Some(batch) = last {
+            self.write(&batch).await?;
+        }
+        Ok(is_whole)
     }
-    Ok(text)
-}
 
-/// Arrow's own printing would put an error in the place of a value that it cannot write.
-fn as_text(batch: &RecordBatch, is_meant: fn(&DataType) -> bool) -> Result<RecordBatch> {
-    let convert = |column: &ArrayRef| -> Result<ArrayRef> {
-        let formatter = ArrayFormatter::try_new(column, &FormatOptions::new().with_display_error(false))?;
-        let value = |row| column.is_valid(row).then(|| formatter.value(row).try_to_string()).transpose();
-        Ok(Arc::new((0..column.len()).map(value).collect::<Result<StringArray, _>>()?))
-    };
-    let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, column)| {
-        Ok((field.name(), if is_meant(field.data_type()) { convert(column)? } else { Arc::clone(column) }))
-    });
-    Ok(RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>>>()?)?)
+    async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let text = self.view.text(batch, self.rows)?;
+        self.rows += batch.num_rows() as u64;
+        if let Some(mut file) = self.view.file.as_ref() {
+            file.write_all(&text)?;
+        } else if self.view.limit().is_some() {
+            self.held.extend(text);
+        } else if stdout().is_terminal() {
+            self.progress.suspend(|| stdout().write_all(&text))?;
+        } else {
+            // A pager may stop reading, and Ctrl-C must still work.
+            spawn_blocking(move || stdout().write_all(&text)).await??;
+        }
+        Ok(())
+    }
 }
 
 /// Prints rows that are already text.
@@ -137,11 +158,6 @@ pub fn table<Name: AsRef<str>>(names: &[Name], rows: &[Vec<String>]) -> Result<(
         |at: usize| Arc::new(StringArray::from_iter_values(rows.iter().map(|row| &row[at]))) as ArrayRef;
     let batch = RecordBatch::try_from_iter(names.iter().enumerate().map(|(at, name)| (name, column(at))))?;
     Ok(stdout().write_all(&encode(&batch, Format::Table, true)?)?)
-}
-
-/// Replaces control characters, which a terminal would interpret.
-pub fn sanitize(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && !"\n\t".contains(letter), "\u{fffd}")
 }
 
 pub fn report(error: &anyhow::Error) {

@@ -1,10 +1,20 @@
 //! `qc queries` and `qc cancel`.
 
-use anyhow::Result;
-use futures::TryStreamExt;
+use std::sync::Arc;
 
-use crate::output::{self, Format};
+use anyhow::Result;
+use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
+use arrow::datatypes::FieldRef;
+use futures::{StreamExt, TryStreamExt};
+
+use crate::client::Rows;
+use crate::encoding::Format;
+use crate::output::{self, View};
+use crate::script;
 use crate::target::Target;
+
+/// Of the SQL and the error, in a table.
+const SHOWN_CHARS: usize = 50;
 
 #[derive(clap::Args)]
 pub struct List {
@@ -30,17 +40,42 @@ pub struct Cancel {
 pub async fn list(List { target, limit, format }: List) -> Result<()> {
     // The comment keeps this query out of its own list.
     let mark = "/* qc queries */";
-    // All scripts of one shell start alike.
-    let last_statement = r"regexp_replace(sql, '(?s)^.*;\n\s*(\S)', '… \1')";
-    let [sql, error] = [("sql", last_statement), ("error", "error")].map(|(name, text)| match format {
-        Format::Table => format!(r"left(regexp_replace({text}, '\s+', ' ', 'g'), 50) AS {name}"),
-        _ => name.to_owned(),
-    });
     let query = format!(
-        "{mark} SELECT query_id, state, user_name, started_at, elapsed_ms, rows, {sql}, {error} FROM system.queries q \
+        "{mark} SELECT query_id, state, user_name, started_at, elapsed_ms, rows, sql, error FROM system.queries q \
          WHERE NOT starts_with(q.sql, '{mark}') ORDER BY state IN ('queued', 'running') DESC, started_at DESC LIMIT {limit}"
     );
-    output::show(target.connect().await?.query(&query), format).await.map(drop)
+    let mut client = target.connect().await?;
+    let rows = async {
+        let Rows { schema, batches } = client.query(&query).await?;
+        let shorten =
+            move |batch: Result<_>| if format == Format::Table { shortened(&batch?) } else { batch };
+        Ok(Rows { schema, batches: batches.map(shorten).boxed() })
+    };
+    output::show(rows, &View::of(format)).await.map(drop)
+}
+
+fn shortened(queries: &RecordBatch) -> Result<RecordBatch> {
+    let start = |text: &str| {
+        Vec::from_iter(text.split_whitespace()).join(" ").chars().take(SHOWN_CHARS).collect::<String>()
+    };
+    let shorten = |(field, column): (&FieldRef, &ArrayRef)| -> ArrayRef {
+        let texts = || column.as_string::<i32>().iter();
+        match field.name().as_str() {
+            "sql" => Arc::new(StringArray::from_iter(texts().map(|sql| Some(start(&last_statement(sql?)))))),
+            "error" => Arc::new(StringArray::from_iter(texts().map(|error| error.map(start)))),
+            _ => Arc::clone(column),
+        }
+    };
+    let columns = queries.schema_ref().fields().iter().zip(queries.columns()).map(shorten);
+    Ok(RecordBatch::try_new(queries.schema(), columns.collect())?)
+}
+
+/// All scripts of one shell start alike.
+fn last_statement(sql: &str) -> String {
+    match &script::split(sql)[..] {
+        [_, .., last] => format!("… {}", last.text),
+        _ => sql.to_owned(),
+    }
 }
 
 pub async fn cancel(Cancel { target, query_id }: Cancel) -> Result<()> {

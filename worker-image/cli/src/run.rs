@@ -16,8 +16,9 @@ use querycluster_config::parse_strict;
 use serde_json::json;
 
 use crate::Interrupted;
+use crate::encoding::sanitize;
 use crate::kubernetes::{KubeArgs, api_error};
-use crate::output::{sanitize, table};
+use crate::output::table;
 use crate::sql::{BYTE_ORDER_MARK, read_file};
 
 #[derive(clap::Args)]

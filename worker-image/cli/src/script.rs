@@ -45,6 +45,15 @@ impl Statement<'_> {
         [CREATE, DEALLOCATE, DELETE, DROP, INSERT, PREPARE, TRUNCATE, UPDATE].contains(&self.first_word)
     }
 
+    /// Its words that are no keywords, as SQL reads them.
+    pub fn names(&self) -> impl Iterator<Item = String> + use<> {
+        tokens(self.text).into_iter().flatten().filter_map(|token| match token.token {
+            Token::Word(word) if word.quote_style.is_some() => Some(word.value),
+            Token::Word(word) if word.keyword == Keyword::NoKeyword => Some(word.value.to_lowercase()),
+            _ => None,
+        })
+    }
+
     pub fn sets(&self) -> bool {
         [Keyword::SET, Keyword::RESET, Keyword::USE].contains(&self.first_word)
     }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 
 use crate::client::Client;
-use crate::output::{self, Format};
+use crate::encoding::Format;
+use crate::output::{self, Shown, View};
 use crate::target::Target;
 use crate::{Interrupted, script, shell};
 
@@ -40,9 +41,9 @@ pub async fn run(args: Args) -> Result<()> {
         client.add_header(name.trim(), value.trim())?;
     }
     match sql {
-        Some(sql) => {
-            send(&mut client, "", sql.trim_start_matches(BYTE_ORDER_MARK), args.format).await.map(drop)
-        }
+        Some(sql) => send(&mut client, "", sql.trim_start_matches(BYTE_ORDER_MARK), &View::of(args.format))
+            .await
+            .map(drop),
         None => shell::run(client, args.target.cluster.as_deref().unwrap_or("qc"), args.format).await,
     }
 }
@@ -54,9 +55,9 @@ pub fn read_file(path: &std::path::Path) -> Result<String> {
     std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Prints the rows of `sql`, which follows `earlier` in its request, and returns their number.
-pub async fn send(client: &mut Client, earlier: &str, sql: &str, format: Format) -> Result<u64> {
-    output::show(client.query(&format!("{earlier}{sql}")), format).await.map_err(|error| {
+/// Prints the rows of `sql`, which follows `earlier` in its request.
+pub async fn send(client: &mut Client, earlier: &str, sql: &str, view: &View) -> Result<Shown> {
+    output::show(client.query(&format!("{earlier}{sql}")), view).await.map_err(|error| {
         match error.is::<Interrupted>() || error.is::<std::io::Error>() {
             true => error,
             false => anyhow!(script::with_excerpt(&format!("{error:#}"), earlier, sql)),

@@ -9,8 +9,9 @@ use querycluster_api::{EffectiveSession, FieldSource, SessionSource};
 use querycluster_config::Locks;
 use querycluster_config::wire::{CLUSTER_LABEL, COMPONENT_LABEL};
 
+use crate::encoding::sanitize;
 use crate::kubernetes::{Cluster, KubeArgs, is_ready};
-use crate::output::{sanitize, table};
+use crate::output::table;
 
 #[derive(clap::Args)]
 pub struct Args {

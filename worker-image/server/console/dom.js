@@ -20,14 +20,16 @@ export const svg = (tag, attributes, ...children) =>
 /** @type {(text: string) => HTMLElement} */
 export const quiet = (text) => html("span", { class: "quiet" }, text);
 
-/** @type {(label: string, columns: {name: string, is_number?: boolean}[], rows: Content[][]) => HTMLElement} */
-export const table = (label, columns, rows) => {
+/** @type {(label: string, columns: {name: string, is_number?: boolean}[], rows: Content[][], ids?: string[]) => HTMLElement} */
+export const table = (label, columns, rows, ids) => {
   /** @type {(at: number) => Attributes} */
   const aligned = (at) => ({ class: columns[at].is_number ? "number" : "" });
   const head = html("tr", {}, ...columns.map(({ name }, at) => html("th", { scope: "col", ...aligned(at) }, name)));
-  const body = rows.map((row) => html("tr", {}, ...row.map((cell, at) => html("td", aligned(at), cell))));
+  const body = rows.map((row, number) =>
+    html("tr", ids ? { id: ids[number] } : {}, ...row.map((cell, at) => html("td", aligned(at), cell))),
+  );
   const whole = html("table", { "aria-label": label }, html("thead", {}, head), html("tbody", {}, ...body));
-  return html("div", { class: "scrolls" }, whole);
+  return html("div", { class: "scrolls", id: `${label.toLowerCase()}-table` }, whole);
 };
 
 /** @type {(...names: string[]) => {name: string}[]} */
@@ -52,8 +54,41 @@ export const time = (milliseconds) =>
 /** @type {(error: unknown) => string} */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
-/** @type {(text: string) => void} */
-export const showProblem = (text) => {
-  const banner = document.getElementById("problem");
-  if (banner && banner.textContent !== text) banner.textContent = text;
+/** @type {(value: number, noun: string) => string} */
+export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+/** @type {(name: string) => void} */
+export const setTitle = (name) => {
+  document.title = `${name} · QueryCluster`;
+};
+
+/** @type {(node: Node) => string} */
+const keyOf = (node) => `${node.nodeName} ${node instanceof Element ? node.id : ""}`;
+
+/** @type {(shown: Element, wanted: Element) => void} */
+const updateElement = (shown, wanted) => {
+  for (const name of shown.getAttributeNames()) if (!wanted.hasAttribute(name)) shown.removeAttribute(name);
+  for (const { name, value } of wanted.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  if (shown instanceof HTMLElement && wanted instanceof HTMLElement) shown.onclick = wanted.onclick;
+  update(shown, [...wanted.childNodes]);
+};
+
+/**
+ * Changes only what differs, so that a click, a selection, the focus and scrolling all hold. An element with an id is
+ * never reused for another.
+ * @type {(parent: Element, content: Content[]) => void}
+ */
+export const update = (parent, content) => {
+  const unused = [...parent.childNodes];
+  const nodes = content.map((item) => {
+    const wanted = typeof item === "string" ? new Text(item) : item;
+    const at = unused.findIndex((node) => keyOf(node) === keyOf(wanted));
+    const [shown] = at < 0 ? [wanted] : unused.splice(at, 1);
+    if (shown === wanted) return shown;
+    if (shown instanceof Element && wanted instanceof Element) updateElement(shown, wanted);
+    else if (shown.nodeValue !== wanted.nodeValue) shown.nodeValue = wanted.nodeValue;
+    return shown;
+  });
+  for (const node of unused) node.remove();
+  for (const [at, node] of nodes.entries()) if (parent.childNodes[at] !== node) parent.insertBefore(node, parent.childNodes[at] ?? null);
 };

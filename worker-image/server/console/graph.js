@@ -1,6 +1,6 @@
 // A query's stages as a graph. Rows flow from left to right.
 
-import { bytes, count, html, svg, time } from "./dom.js";
+import { bytes, counted, html, svg, time } from "./dom.js";
 
 /** @typedef {import("./api.js").Stage} Stage */
 /** @typedef {import("./api.js").Work} Work */
@@ -35,23 +35,32 @@ const layOut = (stages) => {
   return places;
 };
 
-/** @type {(stage: Stage, x: number, y: number, mostTime: number) => SVGElement} */
-const box = (stage, x, y, mostTime) => {
+/**
+ * A script, a subquery or a shared aggregate has a plan of its own, and each plan numbers its stages from one.
+ * @type {(stages: Stage[], stage: Stage) => string}
+ */
+export const stageName = (stages, { plan, number }) => {
+  const plans = [...new Set(stages.map((stage) => stage.plan))];
+  return plans.length > 1 ? `${plans.indexOf(plan) + 1}.${number}` : String(number);
+};
+
+/** @type {(stage: Stage, name: string, x: number, y: number, mostTime: number) => SVGElement} */
+const box = (stage, name, x, y, mostTime) => {
   const [operators, took] = [stage.operators.join(" › "), total(stage, "compute_ms")];
   const isCounted = stage.tasks.some((task) => task.work);
   const shown = operators.length > MOST_LETTERS ? `${operators.slice(0, MOST_LETTERS - 1)}…` : operators;
-  const tasks = `${stage.tasks.length} ${stage.tasks.length === 1 ? "task" : "tasks"}`;
-  const flow = `${count(total(stage, "rows"))} rows, ${bytes(total(stage, "bytes"))}`;
+  const tasks = counted(stage.tasks.length, "task");
+  const flow = `${counted(total(stage, "rows"), "row")}, ${bytes(total(stage, "bytes"))}`;
   return svg(
     "g",
     { transform: `translate(${x} ${y})`, class: isCounted && took === mostTime ? "stage slowest" : "stage" },
     svg("title", {}, operators),
     svg("rect", { class: "box", width: WIDTH, height: HEIGHT, rx: 6 }),
-    svg("text", { class: "name", x: 10, y: 19 }, `Stage ${stage.number}`),
+    svg("text", { class: "name", x: 10, y: 19 }, `Stage ${name}`),
     svg("text", { class: "quiet", x: WIDTH - 10, y: 19, "text-anchor": "end" }, tasks),
     svg("text", { class: "quiet", x: 10, y: 37 }, shown),
     svg("text", { x: 10, y: 55 }, isCounted ? flow : "no counts"),
-    svg("text", { x: 10, y: 73 }, isCounted ? `${time(took)} of CPU` : ""),
+    svg("text", { x: 10, y: 73 }, isCounted ? `busy for ${time(took)}` : ""),
     svg("rect", { class: "share", x: 10, y: 80, height: 4, rx: 2, width: ((WIDTH - 20) * took) / (mostTime || 1) }),
   );
 };
@@ -79,7 +88,7 @@ export const graph = (stages) => {
     width: 2 * MARGIN + lastColumn * (WIDTH + GAP_X) + WIDTH,
     height: 2 * MARGIN + lastRow * (HEIGHT + GAP_Y) + HEIGHT,
   };
-  const boxes = stages.map((stage) => box(stage, ...corner(stage), mostTime));
+  const boxes = stages.map((stage) => box(stage, stageName(stages, stage), ...corner(stage), mostTime));
   const label = "The stages as a graph; the table below has the same figures";
   const drawing = svg("svg", { ...size, role: "img", "aria-label": label }, ...edges, ...boxes);
   return html("div", { class: "scrolls", tabindex: 0, id: "graph" }, drawing);

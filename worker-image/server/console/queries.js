@@ -1,107 +1,83 @@
-// The list of queries, and the page of one.
+// The list of queries.
 
 import * as api from "./api.js";
-import { bytes, count, html, messageOf, numbers, quiet, showProblem, table, texts, time } from "./dom.js";
-import { graph } from "./graph.js";
+import { count, html, numbers, quiet, table, texts, time, update } from "./dom.js";
+import { refresh } from "./live.js";
+import { cancelButton, milliseconds, started, state } from "./query.js";
+import { lastStatement } from "./script.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 
-const LAYERS = ["platform", "cluster", "profile", "job"];
+const PAGE_ROWS = 50;
+const SHOWN_LETTERS = 300;
+const STATES = ["queued", "running", "succeeded", "failed", "cancelled"];
 
-/** @type {(duration: api.Duration) => number} */
-const milliseconds = ({ secs, nanos }) => secs * 1000 + nanos / 1e6;
+/** @type {(query: api.Query) => Content[]} */
+const row = (query) => {
+  const link = { href: `#queries/${encodeURIComponent(query.id)}`, class: "clipped code" };
+  const cause = query.error ? [html("span", { class: "clipped failed" }, query.error)] : [];
+  const sql = html("div", {}, html("a", link, lastStatement(query.sql).slice(0, SHOWN_LETTERS) || "(empty)"), ...cause);
+  return [state(query), started(query), query.user, sql, time(milliseconds(query.elapsed)), count(query.rows), cancelButton(query)];
+};
 
-/** @type {(query: api.Query) => string} */
-const started = (query) => new Date(milliseconds(query.started_at)).toLocaleString("sv");
+/** @type {(queries: api.Query[], isFiltered: boolean) => HTMLElement} */
+const rows = (queries, isFiltered) => {
+  const columns = [...texts("State", "Started", "User", "SQL"), ...numbers("Time", "Rows"), ...texts("")];
+  if (queries.length) return table("Queries", columns, queries.map(row), queries.map(({ id }) => `query-${id}`));
+  if (isFiltered) return html("p", {}, "No query matches.");
+  return html("p", {}, "No query has run yet. ", html("a", { href: "#sql" }, "Run one"), ".");
+};
+
+/** @type {(list: Element) => boolean} */
+const isInUse = (list) => {
+  const selection = getSelection();
+  const isSelected = selection !== null && !selection.isCollapsed && list.contains(selection.anchorNode);
+  return isSelected || list.querySelector("tbody:hover, tbody :focus-visible") !== null;
+};
 
 /**
- * All scripts of one shell start alike.
- * @type {(sql: string) => string}
+ * It is made once, so that it keeps its filters while another page shows.
+ * @type {() => {page: HTMLElement, load: () => Promise<api.Query[]>, draw: (queries: api.Query[]) => void}}
  */
-const lastStatement = (sql) => sql.trim().replace(/^.*;\n\s*/s, "… ");
+export const queryList = () => {
+  const text = html("input", { type: "search", "aria-label": "Filter", placeholder: "SQL, user, error or id" });
+  const options = STATES.map((name) => html("option", {}, name));
+  const wanted = html("select", { "aria-label": "State" }, html("option", { value: "" }, "any state"), ...options);
+  const [newer, older] = [html("button", { disabled: "" }, "Newer"), html("button", { disabled: "" }, "Older")];
+  const [note, list] = [quiet(""), html("div", {})];
+  let [offset, shown] = [0, /** @type {api.Query[]} */ ([])];
+  const listing = () => ({ text: text.value, state: wanted.value, offset: String(offset) });
+  let [loaded, drawn] = ["", ""];
 
-/** @type {(query: api.Query) => HTMLElement} */
-const state = (query) => html("span", { class: query.state }, query.state);
+  /** @type {(to: number) => void} */
+  const goTo = (to) => {
+    offset = Math.max(0, to);
+    refresh();
+  };
+  text.oninput = wanted.onchange = () => goTo(0);
+  newer.onclick = () => goTo(offset - PAGE_ROWS);
+  older.onclick = () => goTo(offset + PAGE_ROWS);
+  list.onpointerleave = refresh;
 
-/** @type {(query: api.Query) => Content} */
-const cancelButton = (query) => {
-  if (!["queued", "running"].includes(query.state)) return "";
-  const button = html("button", { id: `cancel-${query.id}` }, "Cancel");
-  button.onclick = () => api.cancel(query.id).catch((error) => showProblem(messageOf(error)));
-  return button;
-};
+  const load = () => {
+    loaded = JSON.stringify(listing());
+    // The one more tells whether there is another page.
+    return api.queries({ ...listing(), limit: String(PAGE_ROWS + 1) });
+  };
 
-/** @type {(queries: api.Query[]) => Content[]} */
-export const list = (queries) => {
-  const rows = queries.map((query) => {
-    const link = { href: `#queries/${encodeURIComponent(query.id)}`, id: `open-${query.id}`, class: "clipped code" };
-    const cause = query.error ? [html("span", { class: "clipped failed" }, query.error)] : [];
-    const sql = html("div", {}, html("a", link, lastStatement(query.sql) || "(empty)"), ...cause);
-    const figures = [time(milliseconds(query.elapsed)), count(query.rows)];
-    return [state(query), started(query), query.user, sql, ...figures, cancelButton(query)];
-  });
-  const columns = [...texts("State", "Started", "User", "SQL"), ...numbers("Time", "Rows"), ...texts("")];
-  const none = html("p", {}, "No query has run yet. ", html("a", { href: "#sql", id: "first" }, "Run one"), ".");
-  return [html("h1", {}, "Queries"), rows.length ? table("Queries", columns, rows) : none];
-};
+  /** @type {(queries: api.Query[]) => void} */
+  const draw = (queries) => {
+    [newer.disabled, older.disabled] = [offset === 0, queries.length <= PAGE_ROWS];
+    const current = queries.slice(0, PAGE_ROWS);
+    // A row that moved could put another user's Cancel under the pointer.
+    const holds = loaded === drawn && isInUse(list);
+    shown = holds ? shown.map((old) => queries.find(({ id }) => id === old.id) ?? old) : current;
+    const isBehind = current.some(({ id }, at) => id !== shown[at]?.id);
+    note.textContent = isBehind ? "The list has changed. It stays in this order while you are in it." : "";
+    update(list, [rows(shown, text.value !== "" || wanted.value !== "" || offset > 0)]);
+    drawn = loaded;
+  };
 
-/** @type {(stages: api.Stage[]) => HTMLElement} */
-const tasks = (stages) => {
-  const rows = stages.flatMap((stage) =>
-    stage.tasks
-      .toSorted((a, b) => a.number - b.number)
-      .map(({ worker, work }) => [
-        String(stage.number),
-        stage.operators.join(" › "),
-        worker,
-        ...(work
-          ? [count(work.rows), ...[work.bytes, work.scanned_bytes, work.spilled_bytes].map(bytes), time(work.compute_ms)]
-          : ["", "", "", "", ""]),
-      ]),
-  );
-  const columns = [...texts("Stage", "Operators", "Worker"), ...numbers("Rows", "Bytes", "Scanned", "Spilled", "CPU")];
-  return table("Tasks", columns, rows);
-};
-
-/** @type {(entries: api.SessionEntry[]) => Content} */
-const session = (entries) => {
-  const rows = entries
-    .toSorted((a, b) => LAYERS.indexOf(a.source) - LAYERS.indexOf(b.source))
-    .map((entry) => [
-      html("span", {}, `${entry.source} `, quiet(entry.source_name)),
-      entry.kind,
-      entry.name,
-      entry.value ?? "",
-      entry.locked ? "locked" : "",
-    ]);
-  return rows.length ? table("Session", texts("Layer", "Kind", "Name", "Value", "Lock"), rows) : quiet("Nothing is set.");
-};
-
-/** @type {(details: api.Details) => Content[]} */
-export const one = ({ query, request_id, session: entries, stages: unordered }) => {
-  const plans = unordered.map((stage) => stage.plan);
-  const stages = unordered.toSorted((a, b) => plans.indexOf(a.plan) - plans.indexOf(b.plan) || a.number - b.number);
-  /** @type {[string, Content | null][]} */
-  const facts = [
-    ["State", state(query)],
-    ["User", query.user],
-    ["Started", started(query)],
-    ["Time", time(milliseconds(query.elapsed))],
-    ["Rows", count(query.rows)],
-    ["Placement", query.placement],
-    ["Attempts", query.lost_workers.length ? `${query.lost_workers.length + 1}, after losing ${query.lost_workers.join(" and ")}` : null],
-    ["Coordinator", query.coordinator],
-    ["Request id", request_id],
-  ];
-  const known = facts.flatMap(([name, value]) => (value ? html("div", {}, html("dt", {}, name), html("dd", {}, value)) : []));
-  return [
-    html("h1", {}, "Query ", quiet(query.id), " ", cancelButton(query)),
-    html("dl", {}, ...known),
-    html("p", { class: "error" }, query.error ?? ""),
-    html("pre", { tabindex: 0, id: "text" }, query.sql),
-    html("h2", {}, "Stages"),
-    ...(stages.length ? [graph(stages), html("h2", {}, "Tasks"), tasks(stages)] : [quiet("No task has started.")]),
-    html("h2", {}, "Session"),
-    session(entries),
-  ];
+  const controls = html("p", { class: "controls" }, text, wanted, newer, older, note);
+  return { page: html("div", {}, html("h1", {}, "Queries"), controls, list), load, draw };
 };

@@ -51,7 +51,7 @@ def test_a_query_shows_its_stages_with_each_workers_share(page, root):
     table = f"CREATE EXTERNAL TABLE o STORED AS PARQUET LOCATION '{root.as_uri()}/orders/'"
     run(page, f"SET qc.distribution = always; {table}; SELECT tenant, count(*) FROM o GROUP BY 1")
     page.get_by_text("How it ran").click()
-    expect(page.locator("svg .stage").first).to_contain_text("of CPU")
+    expect(page.locator("svg .stage").first).to_contain_text("busy for")
     stages = page.locator("svg .stage").count()
     assert stages > 1 and page.locator("svg path").count() == stages - 1
     expect(page.locator("svg .slowest")).to_have_count(1)
@@ -122,6 +122,9 @@ def test_a_large_result_shows_its_first_rows_and_stops(page, admin):
     run(page, "SELECT value AS previewed FROM generate_series(1, 1000000000000)")
     expect(page.get_by_role("status")).to_contain_text("The first 1,000 rows")
     assert admin.column("SELECT state FROM system.queries WHERE sql LIKE 'SELECT value AS previewed%'") == ["succeeded"]
+    page.get_by_text("How it ran").click()
+    expect(page.locator("dl")).to_contain_text("stopped early")
+    expect(page.locator("dl")).to_contain_text("the first 1,000")
 
 
 def test_a_query_is_cancelled_with_the_keyboard_alone(page, acme):
@@ -129,7 +132,9 @@ def test_a_query_is_cancelled_with_the_keyboard_alone(page, acme):
         query = pool.submit(acme.rows, "SELECT max(value % 7) FROM generate_series(1, 1000000000000)")
         cancel = page.get_by_role("button", name="Cancel")
         expect(cancel).to_be_visible()
-        for _ in range(5):
+        page.get_by_role("combobox").focus()
+        # Past the button for older queries, if there are any, and the query's link.
+        for _ in range(2 + page.get_by_role("button", name="Older").is_enabled()):
             page.keyboard.press("Tab")
         # The list is drawn anew each time that the query's time changes.
         time = page.get_by_role("row").nth(1).get_by_role("cell").nth(4)
@@ -161,6 +166,10 @@ def test_a_user_sees_only_their_own_tables_rows_and_queries(acmes_page, globex):
     page.get_by_text("How it ran").click()
     expect(page.get_by_role("table", name="Session")).to_contain_text("profile acmeheaderx-tenantacmelocked")
     expect(page.locator("svg .stage").first).to_contain_text("no counts")
+    expect(page.locator("main")).to_contain_text("would reveal rows that a row filter hides")
+    page.get_by_text("Workers", exact=True).click()
+    expect(page.get_by_role("table")).to_contain_text("worker-1")
+    assert "127.0.0.1" not in page.request.get(page.url.split("#")[0] + "api/v1/workers").text()
     page.get_by_text("Queries", exact=True).click()
     expect(page.get_by_role("table")).to_contain_text("DISTINCT tenant")
     assert "globex" not in page.get_by_role("table").locator("td:nth-child(3)").all_inner_texts()

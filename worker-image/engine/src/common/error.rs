@@ -8,6 +8,7 @@ use datafusion::arrow::error::ArrowError;
 use datafusion::common::{Diagnostic, SchemaError, Span};
 use datafusion::error::DataFusionError;
 use datafusion::parquet::errors::ParquetError;
+use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer;
 use querycluster_config::Problem;
 use serde::{Deserialize, Serialize};
@@ -213,6 +214,12 @@ pub fn message(error: &DataFusionError) -> String {
         DataFusionError::Diagnostic(_, inner) => message(inner),
         DataFusionError::Shared(inner) => message(inner),
         DataFusionError::External(inner) => inner.to_string(),
+        DataFusionError::SQL(inner, _) => match inner.as_ref() {
+            ParserError::ParserError(text) | ParserError::TokenizerError(text) => {
+                format!("SQL error: {text}")
+            }
+            ParserError::RecursionLimitExceeded => error.strip_backtrace(),
+        },
         other => other.strip_backtrace(),
     }
 }

@@ -59,7 +59,7 @@ impl SqlSession {
         self.catalog.set_temporary(&temporaries.definitions);
         (self.prepared, self.text_uses) = (temporaries.prepared.clone(), temporaries.text_uses.clone());
         (self.services, self.postgres) = (services, Some(postgres));
-        (self.has_written, self.has_defined) = (false, false);
+        (self.has_written, self.has_defined, self.ran_with) = (false, false, None);
         self.memory().begin_query();
         Ok(())
     }

@@ -108,6 +108,8 @@ pub struct SqlSession {
     has_written: bool,
     /// Whether one has made something that ends with the session.
     has_defined: bool,
+    /// The session of the script's latest statement other than `SET` and `RESET`.
+    ran_with: Option<Session>,
 }
 
 impl SqlSession {
@@ -145,11 +147,17 @@ impl SqlSession {
             postgres: None,
             has_written: false,
             has_defined: false,
+            ran_with: None,
         })
     }
 
     pub fn session(&self) -> &Session {
         &self.merged.session
+    }
+
+    /// As it was when the script last did any work. A later `RESET` does not change it.
+    pub fn session_as_run(&self) -> &Session {
+        self.ran_with.as_ref().unwrap_or(self.session())
     }
 
     pub fn memory(&self) -> Arc<QueryMemory> {
@@ -177,6 +185,7 @@ impl SqlSession {
 
     fn begin(&mut self, Script(mut steps): Script) -> Vec<Step> {
         steps.iter_mut().for_each(|step| self.text_uses.add_statement(&mut step.statement));
+        self.ran_with = None;
         self.has_defined |= steps.iter().any(|step| step.kind == StatementKind::Definition);
         steps
     }

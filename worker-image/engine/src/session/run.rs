@@ -10,6 +10,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::TryStreamExt;
 
 use super::script::Step;
+use super::settings::Variable;
 use super::statement::Mode;
 use super::{Script, SqlSession, StatementResult, in_statement};
 use crate::common::error::may_be_stale_listing;
@@ -96,6 +97,9 @@ impl SqlSession {
         parameters: &Parameters,
         is_last: bool,
     ) -> Result<StatementResult> {
+        if matches!(Variable::of(&statement.statement), Ok(None)) {
+            self.ran_with = Some(self.merged.session.clone());
+        }
         let mut result = self.perform(statement.clone(), &mut Mode::Run(parameters)).await?;
         if is_last && result.written.is_none() && result.placement.is_some() {
             for extension in self.services.engine.extensions()?.select(&self.merged.spec.extensions)? {

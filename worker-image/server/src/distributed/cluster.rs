@@ -67,13 +67,17 @@ impl Cluster {
         self.membership.borrow().members.clone()
     }
 
-    /// A member that does not answer has no load.
+    /// A worker that does not answer has no load.
     pub async fn loads(&self) -> Vec<(Member, Option<Load>)> {
         let ask = async |member: Member| {
             let load = Load::ask(&self.channels, &member).await;
             (member, load)
         };
-        join_all(self.members().into_iter().map(ask)).await
+        let unreachable = self.membership.borrow().unreachable();
+        let mut loads = join_all(self.members().into_iter().map(ask)).await;
+        loads.extend(unreachable.into_iter().map(|member| (member, None)));
+        loads.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
+        loads
     }
 
     #[cfg(test)]

@@ -126,7 +126,7 @@ impl WorkerChannel for Client {
         }
         let (key, progress) = (task.task_key, self.dispatcher.progress.as_ref());
         if let (MaybeEncoded::Decoded(plan), Some(progress)) = (&task.plan, progress) {
-            progress.trace.task_sent(key, plan, &self.member.name);
+            progress.trace.task_sent(key, plan, &self.member.name, progress.may_count);
         }
         let this = self.clone();
         let keepalive = keep_alive(move || this.connect(), headers.clone(), &task, Arc::clone(context));

@@ -1,5 +1,7 @@
 //! Links a query to its work on other pods: its ids go into their logs, and their tasks into its history entry.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use datafusion::physical_plan::metrics::{MetricValue, MetricsSet};
@@ -37,6 +39,7 @@ pub struct Trace {
     pub ids: Ids,
     stages: Arc<Mutex<Vec<Stage>>>,
     lost_workers: Arc<Mutex<Vec<String>>>,
+    hides_counts: Arc<AtomicBool>,
 }
 
 /// Coordinators of different releases exchange it, so fields are only ever added.
@@ -85,6 +88,10 @@ impl Trace {
         self.lost_workers.lock().expect("no panic while locked").push(without);
     }
 
+    pub fn hides_counts(&self) -> bool {
+        self.hides_counts.load(Relaxed)
+    }
+
     pub fn stages(&self) -> Vec<Stage> {
         self.locked().clone()
     }
@@ -93,7 +100,8 @@ impl Trace {
         self.stages.lock().expect("no panic while locked")
     }
 
-    pub(super) fn task_sent(&self, key: TaskKey, plan: &Plan, worker: &str) {
+    pub(super) fn task_sent(&self, key: TaskKey, plan: &Plan, worker: &str, may_count: bool) {
+        self.hides_counts.fetch_or(!may_count, Relaxed);
         let mut stages = self.locked();
         if stages.iter().map(|stage| stage.tasks.len()).sum::<usize>() >= MAX_TASKS {
             return;
@@ -110,7 +118,7 @@ impl Trace {
 
     pub(super) fn runs_here(&self, plan: &Plan, may_count: bool) -> Option<LocalTask> {
         let key = TaskKey { query_id: Uuid::new_v4(), stage_id: 1, task_number: 0 };
-        self.task_sent(key, plan, "coordinator");
+        self.task_sent(key, plan, "coordinator", may_count);
         may_count.then(|| LocalTask { trace: self.clone(), key, plan: Arc::clone(plan) })
     }
 

@@ -5,20 +5,18 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use opentelemetry::trace::SpanKind;
-use querycluster_config::Session;
 use querycluster_engine::NamedTables;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::audit::{self, Event, Origin};
 use super::metrics::QueryMetrics;
+use super::provenance::SessionEntry;
 use crate::distributed::{Ids, Stage, Trace};
 use crate::net::spans::Span;
 
 const RECENT_QUERIES: usize = 1000;
 const MAX_TEXT_BYTES: usize = 16 << 10;
-/// Of a setting's or a header's value.
-const MAX_VALUE_BYTES: usize = 256;
 
 pub struct History {
     coordinator: String,
@@ -50,6 +48,10 @@ pub struct QueryRow {
     pub coordinator: String,
     /// One for each time that a statement has started over.
     pub lost_workers: Vec<String>,
+    /// The client's `x-request-id`.
+    pub request_id: Option<String>,
+    /// It had more than `rows`, which is all that the console asked for.
+    pub stopped_early: bool,
 }
 
 /// All that the console shows of one query. It is exchanged like its row.
@@ -60,18 +62,8 @@ pub struct QueryDetails {
     request_id: Option<String>,
     session: Vec<SessionEntry>,
     stages: Vec<Stage>,
-}
-
-/// As in `system.session`.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct SessionEntry {
-    kind: String,
-    name: String,
-    value: Option<String>,
-    source: String,
-    source_name: String,
-    locked: bool,
+    /// Its tasks have no figures, since those would show what a row filter hides.
+    hides_counts: bool,
 }
 
 struct Record {
@@ -167,6 +159,7 @@ impl History {
             state: "queued".to_owned(),
             started_at: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
             coordinator: self.coordinator.clone(),
+            request_id: ids.request_id.clone(),
             ..QueryRow::default()
         };
         let (mut entries, cancel, trace) = (self.entries(), CancellationToken::new(), Trace::new(ids));
@@ -197,6 +190,7 @@ impl History {
             request_id: record.trace.ids.request_id.clone(),
             session: record.session.clone(),
             stages: record.trace.stages(),
+            hides_counts: record.trace.hides_counts(),
         })
     }
 
@@ -236,16 +230,7 @@ impl QueryHandle {
         });
     }
 
-    pub fn set_session(&self, session: &Session) {
-        let entries = session.entries().map(|entry| SessionEntry {
-            kind: entry.kind.as_str().to_owned(),
-            name: entry.name.to_owned(),
-            value: entry.value.map(|value| shortened(value, MAX_VALUE_BYTES)),
-            source: entry.source.level.as_str().to_owned(),
-            source_name: entry.source.name.clone(),
-            locked: entry.locked,
-        });
-        let entries = entries.collect();
+    pub(super) fn set_session(&self, entries: Vec<SessionEntry>) {
         self.change(|query| query.record.session = entries);
     }
 

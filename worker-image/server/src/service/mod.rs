@@ -13,6 +13,7 @@ mod job_attempts;
 mod jobs;
 mod metrics;
 mod peers;
+mod provenance;
 mod query;
 mod queue;
 mod request;

@@ -8,6 +8,7 @@ use datafusion::arrow::datatypes::{SchemaRef, UInt64Type};
 use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
 use futures::future::pending;
+use querycluster_config::Session;
 use querycluster_engine::{
     Committing, ErrorKind, Ingest, Parameters, QueryError, QueryMemory, QueueKind, Script, SessionRequest,
 };
@@ -136,13 +137,13 @@ impl RequestContext {
             cancel: self.cancel.clone(),
             committing: Committing::default(),
         };
-        let query = &supervisor.query;
+        let (query, inherited) = (&supervisor.query, self.session_of(request.profile.as_deref()));
+        let note_session = |session: &Session| self.note_session(query, session, &inherited);
         let start = async {
-            let mut opened = self
-                .open_traced(request, query.trace.clone())
-                .inspect_err(|_| query.set_session(&self.inherited_session()))?;
+            let mut opened =
+                self.open_traced(request, query.trace.clone()).inspect_err(|_| note_session(&inherited))?;
             let session = &mut opened.session;
-            query.set_session(session.session());
+            note_session(session.session());
             (session.committing, session.named_tables) =
                 (supervisor.committing.clone(), query.tables.clone());
             let script =
@@ -163,7 +164,7 @@ impl RequestContext {
                 Work::CopyIn(table, rows) => Box::pin(session.copy_in(table, rows)).await,
             };
             // The script may have changed it.
-            query.set_session(session.session());
+            note_session(session.session_as_run());
             Ok((result?, permit, session.memory(), self.attachment.is_some().then_some(opened)))
         };
         let (result, permit, memory, session) = supervisor.watch(start).await?;
@@ -252,6 +253,12 @@ impl QueryStream {
     /// The caller wants no more rows. The query counts as succeeded, not cancelled.
     pub fn finish_early(self) {
         self.supervisor.query.succeeded();
+    }
+
+    /// The same, for a caller that has used only so many of the rows that it was given.
+    pub fn stop_at(self, rows: u64) {
+        self.supervisor.query.update(|row| (row.rows, row.stopped_early) = (rows, true));
+        self.finish_early();
     }
 
     /// Ends the query with an error that arose while its rows were being sent.

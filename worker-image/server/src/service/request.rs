@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::connection::{Attachment, SpareSession};
 use super::deadline::Deadline;
 use super::history::{Audited, QueryHandle, shortened};
-use super::{Headers, Identity, Origin, QueryService, Result};
+use super::{Headers, Identity, Origin, QueryService, Result, provenance};
 use crate::distributed::{Ids, Trace};
 
 const MAX_REQUEST_ID_BYTES: usize = 200;
@@ -92,7 +92,7 @@ impl RequestContext {
         let record = |session: &Session, tables, error: &QueryError| {
             let mut query = self.start_query(None, self.profile().ok().flatten(), sql);
             query.tables = tables;
-            query.set_session(session);
+            self.note_session(&query, session, &self.inherited_session());
             query.failed(&error.message);
         };
         let mut opened = self
@@ -155,13 +155,16 @@ impl RequestContext {
     }
 
     /// The layers below the request's own, whose locks may be why that one is refused.
-    pub(super) fn inherited_session(&self) -> Session {
-        let request = self.session_request().ok();
-        request
-            .and_then(|request| {
-                self.config.session_of(&self.identity.caller, request.profile.as_deref()).ok()
-            })
-            .unwrap_or_default()
+    fn inherited_session(&self) -> Session {
+        self.session_request().map(|request| self.session_of(request.profile.as_deref())).unwrap_or_default()
+    }
+
+    pub(super) fn session_of(&self, profile: Option<&str>) -> Session {
+        self.config.session_of(&self.identity.caller, profile).unwrap_or_default()
+    }
+
+    pub(super) fn note_session(&self, query: &QueryHandle, session: &Session, inherited: &Session) {
+        query.set_session(provenance::entries(session, &[inherited, &self.config.session]));
     }
 
     pub(super) fn start_query(&self, id: Option<String>, profile: Option<String>, sql: &str) -> QueryHandle {

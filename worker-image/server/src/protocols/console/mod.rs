@@ -3,24 +3,27 @@
 //! A browser sends the user's token with any site's request to this port. Each call that acts takes a JSON
 //! body, which another site cannot send without asking first, and is then refused.
 
+mod listing;
 mod preview;
 mod provider_page;
 mod sign_in;
 
 use std::sync::Arc;
 
-use axum::extract::{Path, State};
+use axum::extract::{Path, RawQuery, State};
 use axum::middleware::map_response;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderMap, StatusCode};
+use querycluster_config::Caller;
 use querycluster_engine::{ErrorKind, QueryError};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::listing::Listing;
 use self::preview::{Preview, TableOutline};
 pub use self::provider_page::routes as sign_in_routes;
 pub use self::sign_in::authenticate;
@@ -29,8 +32,6 @@ use crate::distributed::{Load, Member};
 use crate::net::serving::Peer;
 use crate::service::{Client, Origin, QueryDetails, QueryRow, QueryService, RequestContext, shortened};
 
-const LISTED_QUERIES: usize = 200;
-const LISTED_TEXT_BYTES: usize = 300;
 const MAX_MESSAGE_BYTES: usize = 2000;
 /// Has a browser ask for a token even if there is an identity provider. It then sends it for all that is beside this.
 const WITH_TOKEN: &str = "/with-token";
@@ -43,14 +44,18 @@ macro_rules! files {
     };
 }
 
-const FILES: [(&str, &str, &str); 8] = files![
+const FILES: [(&str, &str, &str); 12] = files![
     "index.html": "text/html",
     "console.css": "text/css",
     "console.js": "text/javascript",
     "api.js": "text/javascript",
     "dom.js": "text/javascript",
     "graph.js": "text/javascript",
+    "live.js": "text/javascript",
     "queries.js": "text/javascript",
+    "query.js": "text/javascript",
+    "script.js": "text/javascript",
+    "session.js": "text/javascript",
     "sql.js": "text/javascript"
 ];
 
@@ -130,15 +135,14 @@ async fn user(Extension(client): Extension<Client>, headers: HeaderMap) -> Json<
     Json(User { name: client.identity.caller.name().to_owned(), can_sign_out })
 }
 
-/// Those that have not ended, and then the newest.
-async fn queries(State(service): Service, Extension(client): Extension<Client>) -> Answer<Vec<QueryRow>> {
-    let mut rows = service.history.queries(&client.identity.caller).await?;
-    rows.sort_by_key(|row| std::cmp::Reverse((matches!(&*row.state, "queued" | "running"), row.started_at)));
-    rows.truncate(LISTED_QUERIES);
-    for text in rows.iter_mut().flat_map(|row| row.error.iter_mut().chain([&mut row.sql])) {
-        *text = shortened(text, LISTED_TEXT_BYTES);
-    }
-    Ok(Json(rows))
+async fn queries(
+    State(service): Service,
+    Extension(client): Extension<Client>,
+    RawQuery(parameters): RawQuery,
+) -> Answer<Vec<QueryRow>> {
+    let listing: Listing = serde_urlencoded::from_str(&parameters.unwrap_or_default())
+        .map_err(|why| HttpError(StatusCode::BAD_REQUEST, why.to_string()))?;
+    Ok(Json(listing.select(service.history.queries(&client.identity.caller).await?)))
 }
 
 async fn details(
@@ -169,14 +173,17 @@ async fn cancel(
 #[derive(Serialize)]
 struct Worker {
     name: String,
-    address: String,
+    /// Only for the admin.
+    address: Option<String>,
     /// Absent if it does not answer.
     load: Option<Load>,
 }
 
-async fn workers(State(service): Service) -> Json<Vec<Worker>> {
-    let loads = service.cluster.loads().await.into_iter();
-    Json(loads.map(|(Member { name, address }, load)| Worker { name, address, load }).collect())
+async fn workers(State(service): Service, Extension(client): Extension<Client>) -> Json<Vec<Worker>> {
+    let is_admin = client.identity.caller == Caller::Admin;
+    let worker =
+        |(Member { name, address }, load)| Worker { name, address: is_admin.then_some(address), load };
+    Json(service.cluster.loads().await.into_iter().map(worker).collect())
 }
 
 /// A browser's cookies are for all ports of a host, so they are not this server's.

@@ -73,7 +73,9 @@ pub async fn preview(context: RequestContext, sql: String) -> Result<Preview> {
         preview.rows.extend(shown.map_err(|error| result.fail(error))?);
         preview.is_whole = batch.num_rows() <= room;
     }
-    result.finish_early();
+    if !preview.is_whole {
+        result.stop_at(preview.rows.len() as u64);
+    }
     Ok(preview)
 }
 

@@ -24,6 +24,7 @@ class Cluster:
     admin: Client
     http: str
     coordinator: int
+    worker: int
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,7 @@ def cluster(tmp_path_factory):
     ]
     flags = ["--port=0", f"--token={local.TOKEN}", f"--http-port={port}"]
     with local.process("local", *flags, local.write(root / "cluster.yaml", *manifests)) as (process, url):
-        yield Cluster(Client(url, local.TOKEN), f"127.0.0.1:{port}", process.pid)
+        yield Cluster(Client(url, local.TOKEN), f"127.0.0.1:{port}", process.pid, *children(process))
 
 
 @pytest.fixture(scope="module")
@@ -194,7 +195,7 @@ def test_a_coordinator_that_hangs_is_named_and_old_figures_are_marked(page, clus
 def test_a_worker_that_hangs_stays_in_the_list(page, cluster):
     visit(page, "Workers")
     members = "SET qc.distribution = off; SELECT count(*) FROM system.workers"
-    with frozen(children(cluster.coordinator)[0]):
+    with frozen(cluster.worker):
         until("it to leave the members", lambda: cluster.admin.value(members) == 0)
         page.reload()
         expect(page.get_by_role("row", name="worker-0")).to_contain_text("does not answer")

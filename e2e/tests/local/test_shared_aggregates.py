@@ -105,6 +105,6 @@ def test_an_error_in_a_shared_aggregate_fails_the_query(sharing, file):
 
 def test_a_write_shares_too(sharing, file, writable):
     sql, target = next(iter(SHARED)), (writable / "sharing-copy").as_uri()
-    sharing.rows(f"COPY ({over(file.as_uri(), sql)}) TO '{target}/' STORED AS PARQUET")
+    sharing.rows(f"COPY ({over(file.as_uri(), sql)}) TO '{target}/' STORED AS PARQUET OPTIONS (mode 'overwrite')")
     written = sharing.rows(f"FROM read_parquet('{target}/')")
     assert sorted(written, key=repr) == sorted(duckdb.sql(over(file, sql)).fetchall(), key=repr)

@@ -97,7 +97,9 @@ pub fn encode(batch: &RecordBatch, format: Format, with_header: bool) -> Result<
 fn as_text(batch: &RecordBatch, is_meant: fn(&DataType) -> bool) -> Result<RecordBatch> {
     let convert = |column: &ArrayRef| -> Result<ArrayRef> {
         let formatter = ArrayFormatter::try_new(column, &FormatOptions::new().with_display_error(false))?;
-        let value = |row| column.is_valid(row).then(|| formatter.value(row).try_to_string()).transpose();
+        let nulls = column.logical_nulls();
+        let is_valid = |row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+        let value = |row| is_valid(row).then(|| formatter.value(row).try_to_string()).transpose();
         Ok(Arc::new((0..column.len()).map(value).collect::<Result<StringArray, _>>()?))
     };
     let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, column)| {

@@ -57,7 +57,7 @@ def test_a_query_shows_its_stages_with_each_workers_share(page, root):
     expect(page.locator("svg .slowest")).to_have_count(1)
     expect(page.locator("svg .stage").last).to_contain_text("2 rows")
     expect(page.get_by_role("table", name="Tasks")).to_contain_text("worker-")
-    expect(page.get_by_role("table", name="Session").get_by_role("row").last).to_contain_text("qc.distributionalways")
+    expect(page.get_by_role("table", name="Session")).to_contain_text("job requestsettingqc.distributionalways")
 
 
 @pytest.mark.parametrize("distribution", ["off", "always"])

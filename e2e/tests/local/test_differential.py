@@ -118,6 +118,7 @@ def test_random_queries_give_on_workers_what_they_give_in_one_process():
     assert differences(judged) == []
     assert sum("several workers" in verdict.kind for verdict in judged) > len(judged) / 3
     assert sum(bool(verdict.notes) for verdict in judged) > len(judged) / 10
+    assert any("planned differently by qc.share_aggregates" in verdict.notes for verdict in judged)
 
 
 def test_random_commits_give_the_rows_that_their_writer_reads():

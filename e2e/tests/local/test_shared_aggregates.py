@@ -7,6 +7,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from harness import local
+
 ROWS = range(4000)
 TOTALS = "c AS (SELECT k, kind, sum(v) AS total, count(*) AS n FROM t GROUP BY 1, 2)"
 SHARED = {
@@ -95,12 +97,30 @@ def test_a_result_that_turns_out_too_large_is_computed_for_each_use(sharing, fil
         " SELECT sum(length(long)) FROM (FROM c UNION ALL FROM c)"
     )
     check(sharing, file, sql)
-    assert uses(sharing, over(file.as_uri(), sql), "too large to keep") == [2]
+    assert uses(sharing, over(file.as_uri(), sql), "computed but not kept") == [2]
 
 
 def test_an_error_in_a_shared_aggregate_fails_the_query(sharing, file):
     sql = "c AS (SELECT k, sum(1 / v) FROM t GROUP BY 1) FROM c UNION ALL FROM c"
     assert "zero" in sharing.refusal(over(file.as_uri(), sql))
+
+
+def test_an_error_in_an_aggregate_that_is_never_needed_does_not(sharing, file):
+    totals = "c AS (SELECT k, sum(1 / v) AS s FROM t GROUP BY 1)"
+    sql = f"{totals} SELECT id FROM t JOIN c a ON a.s = id JOIN c b ON b.s = t.v WHERE id = 1 AND id + t.v < 0"
+    assert uses(sharing, over(file.as_uri(), sql), "computed but not kept") == [2]
+    assert sharing.rows(over(file.as_uri(), sql)) == []
+
+
+def test_aggregates_that_differ_only_in_a_zone_are_not_taken_for_one(file):
+    hour = """to_char(arrow_cast(0, 'Timestamp(Second, Some("{}"))'), CASE WHEN v >= 0 THEN '%H' END)"""
+    counts = [f"SELECT h, count(*) FROM (SELECT {hour.format(zone)} h FROM t) GROUP BY 1" for zone in ["+01", "+03"]]
+    # The other tests' cluster has a time zone, in which both would be shown.
+    spec = {"storage": [{"name": "here", "url": file.parent.as_uri()}]}
+    with local.serve(local.resource("QueryCluster", "zoneless", **spec)) as client:
+        sharing = client.with_settings({"qc.optimize_from_rows": 0})
+        rows = sharing.rows(over(file.as_uri(), f"c AS ({' UNION ALL '.join(counts)}) FROM c"))
+    assert sorted(rows) == [("01", len(ROWS)), ("03", len(ROWS))]
 
 
 def test_a_write_shares_too(sharing, file, writable):

@@ -3,20 +3,23 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::Result;
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
 use datafusion::logical_expr::{LogicalPlan, TableScanBuilder};
 use futures::TryStreamExt;
+use futures::stream::BoxStream;
 
 use super::{PlacedQuery, Purpose, Query, Runner};
+use crate::common::error::ErrorKind;
 use crate::common::options::{Distribution, QcOptions};
 use crate::common::plan::scan_bytes;
 use crate::extensions::has_rules;
 use crate::memory::{QueryMemory, coalesced, compact_batch};
 use crate::optimizer::{Repeated, is_worth_sharing};
 
-/// For all results of a query. They must fit into the plan that a worker is sent.
+/// For all results of a query, if each has two uses. Every use is a copy in the plan that a worker is sent.
 const MAX_BYTES: usize = 48 << 20;
 /// And they may take this part of the query's memory.
 const MEMORY_DIVISOR: usize = 16;
@@ -30,14 +33,15 @@ pub(crate) struct Sharing {
     tried: Vec<Repeated>,
     results: usize,
     memory: MemoryReservation,
-    most_bytes: usize,
+    /// What is left for the copies of further results.
+    room: usize,
 }
 
 /// An aggregate that has run.
 pub(crate) struct Computed {
     pub placed: PlacedQuery,
     pub uses: usize,
-    /// False if its result was too large, so that each use computes it again.
+    /// False if its result was too large or had a bad value, so that each use computes it again.
     pub is_kept: bool,
 }
 
@@ -49,7 +53,14 @@ impl Sharing {
             _ => MAX_BYTES,
         };
         let memory = MemoryConsumer::new("the results of repeated aggregates").register(&pool);
-        Self { rest: query.optimized.clone(), query, tried: Vec::new(), results: 0, memory, most_bytes }
+        Self {
+            rest: query.optimized.clone(),
+            query,
+            tried: Vec::new(),
+            results: 0,
+            memory,
+            room: 2 * most_bytes,
+        }
     }
 
     fn applies_to(query: &Query) -> bool {
@@ -75,7 +86,7 @@ impl Sharing {
             self.tried.push(aggregate.clone());
             let part = self.query.with_plan(aggregate.plan.clone(), Purpose::Table).await?;
             if aggregate.plan.schema().as_arrow().contains(&part.local.schema())
-                && is_worth_sharing(&part.local, &self.query.local, from_rows, self.room())
+                && is_worth_sharing(&part.local, &self.query.local, from_rows, self.room / uses)
             {
                 return Ok(Some((aggregate, part, uses)));
             }
@@ -85,21 +96,41 @@ impl Sharing {
 
     pub async fn compute_next(&mut self, runner: &Runner) -> Result<Option<Computed>> {
         let Some((aggregate, part, uses)) = self.next().await? else { return Ok(None) };
-        let (placed, schema) = (runner.place(&part).await?, aggregate.plan.schema());
-        let mut rows = coalesced(runner.start(&part, &placed)?, part.state.config().batch_size());
-        let (mut batches, held) = (Vec::new(), self.memory.size());
-        while let Some(batch) = rows.try_next().await? {
-            let batch = compact_batch(&batch)?;
-            let bytes = batch.get_array_memory_size();
-            if bytes > self.room() || self.memory.try_grow(bytes).is_err() {
-                self.memory.resize(held);
-                return Ok(Some(Computed { placed, uses, is_kept: false }));
-            }
-            batches.push(RecordBatch::try_new(Arc::clone(schema.inner()), batch.columns().to_vec())?);
-        }
+        let (placed, held) = (runner.place(&part).await?, self.memory.size());
+        let rows = coalesced(runner.start(&part, &placed)?, part.state.config().batch_size());
+        let batches = match self.collect(rows, aggregate.plan.schema().inner(), self.room / uses).await {
+            // The query may never need it, as when the other side of its join is empty.
+            Err(error) if ErrorKind::of(&error) == ErrorKind::BadValue => None,
+            collected => collected?,
+        };
+        let Some(batches) = batches else {
+            self.memory.resize(held);
+            return Ok(Some(Computed { placed, uses, is_kept: false }));
+        };
+        self.room -= (self.memory.size() - held) * uses;
         self.results += 1;
         self.rest = aggregate.replace_in(self.rest.clone(), &self.table_of(&aggregate, batches)?)?;
         Ok(Some(Computed { placed, uses, is_kept: true }))
+    }
+
+    /// `None` if they do not fit.
+    async fn collect(
+        &self,
+        mut rows: BoxStream<'static, Result<RecordBatch>>,
+        schema: &SchemaRef,
+        mut room: usize,
+    ) -> Result<Option<Vec<RecordBatch>>> {
+        let mut batches = Vec::new();
+        while let Some(batch) = rows.try_next().await? {
+            let batch = compact_batch(&batch)?;
+            let bytes = batch.get_array_memory_size();
+            if bytes > room || self.memory.try_grow(bytes).is_err() {
+                return Ok(None);
+            }
+            room -= bytes;
+            batches.push(RecordBatch::try_new(Arc::clone(schema), batch.columns().to_vec())?);
+        }
+        Ok(Some(batches))
     }
 
     /// What remains of the query.
@@ -118,10 +149,6 @@ impl Sharing {
             qc.distribution = Distribution::Auto;
         }
         Ok(rest)
-    }
-
-    fn room(&self) -> usize {
-        self.most_bytes - self.memory.size()
     }
 
     fn table_of(&self, aggregate: &Repeated, batches: Vec<RecordBatch>) -> Result<LogicalPlan> {

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion::common::Result;
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_plan::aggregates::AggregateExec;
 
@@ -24,6 +25,8 @@ pub(crate) struct Repeated {
     pub plan: LogicalPlan,
     /// Their addresses. DataFusion takes two scans for equal whatever they read, such as two versions of a table.
     sources: Vec<usize>,
+    /// It also takes two timestamps for equal whatever their zones.
+    literal_types: Vec<DataType>,
 }
 
 impl Repeated {
@@ -56,7 +59,8 @@ impl Repeated {
         if !matches!(plan, LogicalPlan::Aggregate(_)) || plan.schema().fields().is_empty() {
             return None;
         }
-        let (mut sources, mut nodes, mut pending) = (Vec::new(), 0, vec![plan]);
+        let (mut sources, mut literal_types, mut nodes, mut pending) =
+            (Vec::new(), Vec::new(), 0, vec![plan]);
         while let Some(node) = pending.pop() {
             nodes += 1;
             if nodes > MAX_NODES || !stands_alone(node) {
@@ -65,9 +69,14 @@ impl Repeated {
             if let LogicalPlan::TableScan(scan) = node {
                 sources.push(Arc::as_ptr(&scan.source).addr());
             }
+            let mut note_literal = |part: &Expr| {
+                literal_types.extend(part.as_literal().map(ScalarValue::data_type));
+                Ok(TreeNodeRecursion::Continue)
+            };
+            node.apply_expressions(|expr| expr.apply(&mut note_literal)).ok()?;
             pending.extend(node.inputs());
         }
-        Some(Self { plan: plan.clone(), sources })
+        Some(Self { plan: plan.clone(), sources, literal_types })
     }
 }
 

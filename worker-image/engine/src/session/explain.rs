@@ -50,7 +50,7 @@ impl SqlSession {
         let (mut sharing, mut parts) =
             (Sharing::new(self.checked(plan, Purpose::Result).await?), String::new());
         while let Some(Computed { placed, uses, is_kept }) = sharing.compute_next(&self.runner()).await? {
-            let outcome = if is_kept { "computed once" } else { "too large to keep" };
+            let outcome = if is_kept { "computed once" } else { "computed but not kept" };
             parts += &format!("\n{outcome} for {uses} uses, {}", self.render(placed, true).await?);
         }
         let placed = self.runner().place(&sharing.rest(Purpose::Result).await?).await?;

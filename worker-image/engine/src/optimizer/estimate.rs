@@ -53,7 +53,7 @@ pub(super) struct Values {
 type Groups = fn(&Expr, &Estimate) -> f64;
 
 impl Values {
-    fn unknown(table_rows: f64) -> Self {
+    pub fn unknown(table_rows: f64) -> Self {
         Self { table_rows, kept_rows: table_rows, distinct: None, range: None, possible: None }
     }
 

@@ -96,8 +96,9 @@ mod tests {
         let fields = [("id", DataType::Int64), ("code", DataType::Int64), ("name", DataType::Utf8)];
         let schema = Schema::new(fields.map(|(name, kind)| Field::new(name, kind, true)).to_vec());
         let (schema, context) = (DFSchema::try_from(schema).unwrap(), SessionContext::new());
-        let whole = |most: f64| Values { table_rows: 1e4, distinct: Some(most), range: Some((1.0, most)) };
-        let columns = [whole(1e4), whole(500.0), Values { table_rows: 1e4, distinct: None, range: None }];
+        let whole =
+            |most: f64| Values { distinct: Some(most), range: Some((1.0, most)), ..Values::unknown(1e4) };
+        let columns = [whole(1e4), whole(500.0), Values::unknown(1e4)];
         for (sql, expected) in [
             ("id = 7", 0.0001),
             ("code = 404", 0.01),

@@ -201,7 +201,7 @@ async fn a_join_that_drops_rows_goes_below_an_outer_join() {
         (
             "locals c RIGHT JOIN sales s ON s.customer = c.id AND s.amount > 5 \
              LEFT JOIN countries n ON n.id = c.id WHERE s.product IN (SELECT id FROM one_product)",
-            "(countries Right ((products RightSemi sales) Left customers))",
+            "(countries Right (customers Right (products RightSemi sales)))",
         ),
     ];
     check(ONLY_ORDER, &cases).await;

@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from harness import local, tpch
+from harness import browser, local, tpch
 from harness.local import resource
 
 PLATFORM = {
@@ -61,3 +61,9 @@ def client(cluster_spec):
 @pytest.fixture(params=["local", "distributed"])
 def anywhere(request, client):
     return client.distributed() if request.param == "distributed" else client
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser.chromium() as chromium:
+        yield chromium

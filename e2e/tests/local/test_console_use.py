@@ -51,12 +51,6 @@ def cluster(tmp_path_factory):
         yield Cluster(Client(url, local.TOKEN), f"127.0.0.1:{port}", process.pid, *children(process))
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with browser.chromium() as chromium:
-        yield chromium
-
-
 @pytest.fixture
 def page(chromium, cluster):
     with browser.console(chromium, cluster.http, "admin", local.TOKEN) as page:

@@ -16,12 +16,6 @@ MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with browser.chromium() as chromium:
-        yield chromium
-
-
 @pytest.fixture
 def page(chromium, admin, http_address):
     with browser.console(chromium, http_address, "admin", local.TOKEN) as page:

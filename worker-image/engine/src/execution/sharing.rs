@@ -28,10 +28,9 @@ const MAX_CANDIDATES: usize = 8;
 
 pub(crate) struct Sharing {
     query: Query,
-    /// With the results so far in place of their aggregates.
-    rest: LogicalPlan,
+    /// With the results so far in place of their aggregates. Absent until there is one, as for most queries.
+    rest: Option<LogicalPlan>,
     tried: Vec<Repeated>,
-    results: usize,
     memory: MemoryReservation,
     /// What is left for the copies of further results.
     room: usize,
@@ -53,14 +52,7 @@ impl Sharing {
             _ => MAX_BYTES,
         };
         let memory = MemoryConsumer::new("the results of repeated aggregates").register(&pool);
-        Self {
-            rest: query.optimized.clone(),
-            query,
-            tried: Vec::new(),
-            results: 0,
-            memory,
-            room: 2 * most_bytes,
-        }
+        Self { rest: None, query, tried: Vec::new(), memory, room: 2 * most_bytes }
     }
 
     fn applies_to(query: &Query) -> bool {
@@ -79,7 +71,7 @@ impl Sharing {
             return Ok(None);
         }
         let from_rows = QcOptions::of(self.query.state.config_options()).optimize_from_rows;
-        for (aggregate, uses) in Repeated::all_in(&self.rest)? {
+        for (aggregate, uses) in Repeated::all_in(self.plan())? {
             if self.tried.len() == MAX_CANDIDATES || self.tried.contains(&aggregate) {
                 continue;
             }
@@ -108,8 +100,7 @@ impl Sharing {
             return Ok(Some(Computed { placed, uses, is_kept: false }));
         };
         self.room -= (self.memory.size() - held) * uses;
-        self.results += 1;
-        self.rest = aggregate.replace_in(self.rest.clone(), &self.table_of(&aggregate, batches)?)?;
+        self.rest = Some(aggregate.replace_in(self.plan().clone(), &self.table_of(&aggregate, batches)?)?);
         Ok(Some(Computed { placed, uses, is_kept: true }))
     }
 
@@ -135,10 +126,8 @@ impl Sharing {
 
     /// What remains of the query.
     pub async fn rest(self, purpose: Purpose) -> Result<Query> {
-        if self.results == 0 {
-            return Ok(self.query);
-        }
-        let mut rest = self.query.with_plan(self.rest, purpose).await?;
+        let Some(rest) = self.rest else { return Ok(self.query) };
+        let mut rest = self.query.with_plan(rest, purpose).await?;
         let config = rest.state.config_mut();
         config.set_extension(Arc::new(Held { _memory: self.memory }));
         // Workers have read every file, which is all that `always` asks.
@@ -151,11 +140,15 @@ impl Sharing {
         Ok(rest)
     }
 
+    fn plan(&self) -> &LogicalPlan {
+        self.rest.as_ref().unwrap_or(&self.query.optimized)
+    }
+
     fn table_of(&self, aggregate: &Repeated, batches: Vec<RecordBatch>) -> Result<LogicalPlan> {
         let schema = aggregate.plan.schema();
         let table = MemTable::try_new(Arc::clone(schema.inner()), vec![batches])?;
         // Two columns may differ only in their table's name, so it is built without any and given them later.
-        let (name, nothing) = (format!("shared {}", self.results), Some(Vec::new()));
+        let (name, nothing) = (format!("shared {}", self.tried.len()), Some(Vec::new()));
         let mut scan = TableScanBuilder::new(name, provider_as_source(Arc::new(table)))
             .with_projection(nothing)
             .build()?;

@@ -15,7 +15,7 @@ DBT_ADAPTER := ../dbt-querycluster
 NODE_MODULES := $(QC_CACHE)/node/node_modules
 
 .NOTPARALLEL:
-.PHONY: test lint unit e2e demo bench differential build no-network crds reference install-check tools-check tools
+.PHONY: test lint unit e2e demo bench differential build no-network crds reference dist install-check tools-check tools
 
 test: lint unit e2e
 
@@ -28,7 +28,9 @@ lint: tools
 	$(PYTHON) -m mypy --cache-dir $(QC_CACHE)/mypy
 	$(PYTHON) -m mypy --cache-dir $(QC_CACHE)/mypy $(DBT_ADAPTER)/dbt/adapters/querycluster
 	$(PYTHON) -m layers
-	cd $(CONSOLE) && NODE_PATH=$(NODE_MODULES) $(NODE_MODULES)/.bin/eslint --max-warnings 0 . && $(NODE_MODULES)/.bin/tsc
+	cd $(CONSOLE) && NODE_PATH=$(NODE_MODULES) $(NODE_MODULES)/.bin/eslint --max-warnings 0 .
+	@# TypeScript looks for packages only above the files.
+	rm -rf $(QC_CACHE)/node/console && cp -R $(CONSOLE) $(QC_CACHE)/node/ && $(NODE_MODULES)/.bin/tsc -p $(QC_CACHE)/node/console
 	NODE_PATH=$(NODE_MODULES) $(NODE_MODULES)/.bin/eslint --max-warnings 0 --config e2e/eslint.config.cjs e2e
 	$(QC_CACHE)/venv/bin/shellcheck .ci/run e2e/install-tools
 	$(QC_CACHE)/tools/bin/actionlint -shellcheck $(QC_CACHE)/venv/bin/shellcheck .github/workflows/*
@@ -72,8 +74,15 @@ reference: tools crds
 	$(PYTHON) -m reference
 	$(PYTHON) -m functions
 
+# For example: make dist REGISTRY=ghcr.io/acme
+dist: QC_PROFILE = release
+dist: tools build
+	$(PYTHON) -m dist
+
+# For example: make install-check ARGS='wheel chart'
 install-check: tools build
-	$(PYTHON) -m install_check
+	$(PYTHON) -m dist
+	$(PYTHON) -m install_check $(ARGS)
 
 # dbt and Superset, which the first run installs. For example: make tools-check ARGS='-k dbt'
 tools-check: tools build

@@ -181,6 +181,16 @@ spec:
                 description: "Set to false to bring your own PodDisruptionBudgets: a pod that two select cannot be evicted."
                 nullable: true
                 type: boolean
+              history:
+                description: "Keeps the queries that have ended in storage, so that they outlive their coordinator. Absent: only in its memory."
+                nullable: true
+                properties:
+                  location:
+                    description: A directory in writable `storage`, as a URL. Each cluster needs its own.
+                    type: string
+                required:
+                - location
+                type: object
               image:
                 description: "The image of every pod. Absent: the chart's workerImage, which follows chart upgrades."
                 minLength: 1

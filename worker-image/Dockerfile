@@ -2,13 +2,18 @@
 #   docker build -f worker-image/Dockerfile -t querycluster:0.1.0 .
 ARG BASE=debian:bookworm-slim
 ARG BUILDER=rust:1.95-bookworm
+ARG NODE=node:22-bookworm-slim
 # A stage or an image that holds /usr/local/bin and the CA certificates.
 ARG PROGRAMS=compiled
+
+FROM ${NODE} AS node
 
 FROM ${BUILDER} AS compiled
 # x86-64 runs on processors without AVX2 too. Other architectures ignore this.
 ARG CPU=x86-64-v3
 ENV CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUSTFLAGS="-C target-cpu=${CPU}"
+# For the console's editor.
+COPY --from=node /usr/local /usr/local
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \

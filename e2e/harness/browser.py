@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, HttpCredentials, Page, sync_playwright
 
 # Chromium would otherwise call its maker's servers.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
@@ -21,11 +21,13 @@ def chromium() -> Iterator[Browser]:
 
 @contextmanager
 def console(browser: Browser, address: str, user: str, token: str) -> Iterator[Page]:
-    """Fails at the end if a script has thrown, or the page has asked another server for anything."""
-    with browser.new_context(http_credentials={"username": user, "password": token}) as context:
+    """Fails at the end if a script has thrown, or the page has asked for anything that is not below its URL."""
+    url = address if "://" in address else f"http://{address}/"
+    credentials: HttpCredentials = {"username": user, "password": token}
+    with browser.new_context(http_credentials=credentials, ignore_https_errors=True) as context:
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("request", lambda sent: None if sent.url.startswith(f"http://{address}/") else faults.append(sent.url))
-        page.goto(f"http://{address}/")
+        page.on("request", lambda sent: None if sent.url.startswith(url) else faults.append(sent.url))
+        page.goto(url)
         yield page
         assert not faults, faults

@@ -19,6 +19,7 @@ DOCKERFILES = {
     WORKER: ROOT / "worker-image/Dockerfile",
     PLUGIN: ROOT / "worker-image/example-plugin/Dockerfile",
 }
+PUBLISHED = [OPERATOR, WORKER]
 BINARIES = [PROGRAMS / name for name in ["querycluster-operator", "querycluster", "qc"]]
 
 Buildah = Callable[..., str]
@@ -33,11 +34,12 @@ def archives() -> list[Path]:
         shutil.rmtree(directory.parent, ignore_errors=True)
         directory.parent.mkdir(parents=True)
         with tempfile.TemporaryDirectory(dir=directory.parent) as scratch:
-            _build(Path(scratch)).rename(directory)
+            build(Path(scratch), DOCKERFILES, TAG, has_sandbox=True).rename(directory)
     return sorted(directory.iterdir())
 
 
-def _build(scratch: Path) -> Path:
+def build(scratch: Path, dockerfiles: dict[str, Path], tag: str, has_sandbox: bool = False) -> Path:
+    """A directory with an archive of each image."""
     buildah = partial(run, "buildah", f"--root={scratch}/store", f"--runroot={scratch}/run", "--storage-driver=vfs")
     files, built = scratch / "programs", scratch / "built"
     for directory in [files / "usr/local/bin", files / "usr/local/lib", files / "etc/ssl/certs", built]:
@@ -48,14 +50,14 @@ def _build(scratch: Path) -> Path:
     shutil.copy("/etc/ssl/certs/ca-certificates.crt", files / "etc/ssl/certs")
     _from_files(buildah, "localhost/programs", files)
     _from_files(buildah, "localhost/base", CACHE / "base.tar")
-    _from_files(buildah, f"{SANDBOX}:{TAG}", Path("/bin/busybox"), '["/busybox", "sleep", "infinity"]')
-    for image, dockerfile in DOCKERFILES.items():
+    _from_files(buildah, f"{SANDBOX}:{tag}", Path("/bin/busybox"), '["/busybox", "sleep", "infinity"]')
+    for image, dockerfile in dockerfiles.items():
         arguments = ["--build-arg=BASE=localhost/base", "--build-arg=PROGRAMS=localhost/programs"]
         buildah(
-            "bud", "--isolation=chroot", "--pull-never", *arguments, "-f", dockerfile, "-t", f"{image}:{TAG}", built
+            "bud", "--isolation=chroot", "--pull-never", *arguments, "-f", dockerfile, "-t", f"{image}:{tag}", built
         )
-    for image in [*DOCKERFILES, SANDBOX]:
-        buildah("push", f"{image}:{TAG}", f"docker-archive:{built / Path(image).name}.tar:{image}:{TAG}")
+    for image in [*dockerfiles, *[SANDBOX] * has_sandbox]:
+        buildah("push", f"{image}:{tag}", f"docker-archive:{built / Path(image).name}.tar:{image}:{tag}")
     return built
 
 

@@ -21,7 +21,7 @@ PROFILE = os.environ.get("QC_PROFILE", "debug")
 PROGRAMS = Path(os.environ.get("CARGO_TARGET_DIR", CACHE / "target")) / PROFILE
 EXAMPLE_PLUGIN = PROGRAMS / "libexample_plugin.so"
 TEST_PLUGIN = PROGRAMS / "libtest_plugin.so"
-CHART = Path(os.environ.get("QC_CHART", ROOT / "charts/querycluster-operator"))
+CHART = ROOT / "charts/querycluster-operator"
 
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(CACHE / "tools/bin"), os.environ["PATH"]])
 

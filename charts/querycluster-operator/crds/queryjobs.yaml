@@ -368,6 +368,48 @@ spec:
               previewTruncated:
                 description: Whether the preview has fewer rows than were asked for because they did not fit.
                 type: boolean
+              progress:
+                description: How far the running attempt has come. It is renewed about every five seconds.
+                nullable: true
+                properties:
+                  endedTasks:
+                    default: 0
+                    description: Those of them that have ended.
+                    format: int64
+                    type: integer
+                  memoryBytes:
+                    default: 0
+                    description: The memory that its operators hold now, on all pods.
+                    format: int64
+                    type: integer
+                  scanPercent:
+                    description: >-
+                      How much of its files the current statement has read, from 0 to 100. Absent if
+                      it reads none.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  scannedBytes:
+                    default: 0
+                    description: The bytes that have been read from storage.
+                    format: int64
+                    type: integer
+                  spilledBytes:
+                    default: 0
+                    description: The bytes that have been written to spill files.
+                    format: int64
+                    type: integer
+                  tasks:
+                    default: 0
+                    description: The tasks that have started.
+                    format: int64
+                    type: integer
+                type: object
+              progressTime:
+                description: When the progress was as shown.
+                format: date-time
+                nullable: true
+                type: string
               queryId:
                 description: >-
                   The id, in system.queries, of the attempt that is running or ran last. It is

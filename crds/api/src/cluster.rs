@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use querycluster_config::{Catalog, Layer, Limits, Oidc, Postgres, Profile, Table, User, View};
+use querycluster_config::{Catalog, History, Layer, Limits, Oidc, Postgres, Profile, Table, User, View};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -116,6 +116,9 @@ pub struct QueryClusterSpec {
     /// Has each coordinator write one line of JSON to its standard output for each statement and each refused sign-in.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub audit: bool,
+    /// Keeps the queries that have ended in storage, so that they outlive their coordinator. Absent: only in its memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
     /// Puts all client ports behind TLS. Coordinators and workers use mutual TLS in any case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tls: Option<Tls>,

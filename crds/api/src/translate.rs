@@ -36,6 +36,7 @@ pub fn coordinator_config(
         postgres: spec.postgres.clone(),
         oidc: spec.oidc.clone(),
         audit: spec.audit,
+        history: spec.history.clone(),
     };
     config.validate()?;
     Ok(config)

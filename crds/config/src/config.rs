@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Access, Caller, Catalog, DEFAULT_SCHEMA, Grants, Layer, Level, Limits, Locks, Oidc, Postgres, Problem,
-    ProfileLimits, Session, Source, Storage, Table, TableName, User, View, did_you_mean, parse_location,
-    users,
+    Access, Caller, Catalog, DEFAULT_SCHEMA, Grants, History, Layer, Level, Limits, Locks, Oidc, Postgres,
+    Problem, ProfileLimits, Session, Source, Storage, Table, TableName, User, View, did_you_mean,
+    parse_location, users,
 };
 
 /// Everything that a coordinator serves.
@@ -43,6 +43,8 @@ pub struct ClusterConfig {
     pub oidc: Option<Oidc>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub audit: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
 }
 
 /// A layer that clients choose by name.
@@ -86,6 +88,14 @@ impl ClusterConfig {
         (*caller != Caller::Admin).then(|| access.unwrap_or_default().parse(&self.catalogs)).transpose()
     }
 
+    /// Those that the caller may ask for, with the default first. `None` stands for no profile.
+    pub fn profiles_of(&self, caller: &Caller) -> Vec<Option<String>> {
+        let named = self.profiles.keys().filter(|name| caller.profile(Some(name)).is_ok());
+        let default = caller.profile(None).ok();
+        let others = named.cloned().map(Some).filter(|name| Some(name) != default.as_ref());
+        default.clone().into_iter().chain(others).collect()
+    }
+
     pub fn limits_of(&self, profile: Option<&str>) -> ProfileLimits {
         profile.and_then(|name| self.profiles.get(name)).map(|profile| profile.limits).unwrap_or_default()
     }
@@ -124,6 +134,9 @@ impl ClusterConfig {
         users::validate(&self.users, self.profiles.keys())?;
         if let Some(oidc) = &self.oidc {
             oidc.validate(self.profiles.keys()).map_err(|problem| problem.under("spec.oidc"))?;
+        }
+        if let Some(history) = &self.history {
+            history.validate(self).map_err(|problem| problem.under("spec.history"))?;
         }
         if self.postgres.as_ref().is_some_and(|postgres| postgres.max_connections() == 0) {
             return Err(Problem::new("spec.postgres.maxConnections", "must be at least 1"));

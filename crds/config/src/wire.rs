@@ -8,7 +8,8 @@ pub const POSTGRES_PORT: u16 = 5432;
 /// Where a cluster's coordinators ask each other about their queries, over mutual TLS.
 pub const PEER_PORT: u16 = 50052;
 pub const REPORT_PATH: &str = "/api/v1/report";
-/// A POST of a `JobAction` to this and `/QUERY_ID` is answered with a `JobState`.
+/// A POST of a `JobAction` to this and `/QUERY_ID` is answered with a `JobState`, and a GET with its
+/// `Progress` or null.
 pub const JOBS_PATH: &str = "/api/v1/jobs";
 
 /// The ConfigMap's key for the newest config, which coordinators check.
@@ -48,6 +49,16 @@ pub const SETTING_HEADER_PREFIX: &str = "x-qc-set-";
 pub const RUN_JOB_ACTION: &str = "RunJob";
 /// The Flight action that answers with a `SignInClient`. It needs no token.
 pub const SIGN_IN_ACTION: &str = "GetSignInClient";
+/// The Flight action that answers with a `QueryProgress` or null, for the caller's running query whose
+/// [`PROGRESS_KEY_HEADER`] is that of this call.
+pub const PROGRESS_ACTION: &str = "GetProgress";
+pub const PROGRESS_KEY_HEADER: &str = "qc-progress-key";
+/// The Flight action whose first answer is a value for [`HELD_SESSION_HEADER`]. While the call is open, the coordinator
+/// keeps what the statements with that header define.
+pub const HOLD_SESSION_ACTION: &str = "HoldSession";
+pub const HELD_SESSION_HEADER: &str = "qc-held-session";
+/// The whole message of the error for a session that is not held here. Nothing has run.
+pub const NO_HELD_SESSION: &str = "this coordinator does not hold the session, or no longer does";
 
 /// A plugin that could not be copied from its image leaves the cause in a file with this after its name.
 pub const STAGING_ERROR_SUFFIX: &str = ".error";
@@ -56,8 +67,8 @@ pub const CLUSTER_LABEL: &str = "querycluster.dev/cluster";
 pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
 pub const REVISION_LABEL: &str = "querycluster.dev/revision";
 
-/// The `qc` shell sends this header, since it repeats its user's definitions before each statement. With this value, it
-/// leaves out those that were answered with [`CHANGED_CATALOG`].
+/// The `qc` shell sends this header, since without a held session it repeats its user's definitions before each
+/// statement. With this value, it leaves out those that were answered with [`CHANGED_CATALOG`].
 pub const RESENDS_DEFINITIONS: (&str, &str) = ("qc-resends-definitions", "temporary");
 /// In the answer to a statement whose effect is kept by a catalog.
 pub const CHANGED_CATALOG: &str = "qc-changed-catalog";

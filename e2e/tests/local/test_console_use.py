@@ -153,9 +153,9 @@ def test_selecting_from_a_table_adds_a_statement_that_can_be_undone(page):
     entry.locator("summary").click()
     for _ in range(2):
         entry.get_by_role("button").click()
-    expect(editor).to_have_value(f"SELECT 1 -- mine\n;\n{added}\n{added}")
+    expect(page.locator(".cm-line")).to_have_text(["SELECT 1 -- mine", ";", added, added])
     page.keyboard.press("Control+z")
-    expect(editor).to_have_value(f"SELECT 1 -- mine\n;\n{added}")
+    expect(page.locator(".cm-line")).to_have_text(["SELECT 1 -- mine", ";", added])
 
 
 def test_the_text_outlasts_a_reload_and_a_past_query_opens_beside_it(page, cluster):
@@ -164,11 +164,11 @@ def test_the_text_outlasts_a_reload_and_a_past_query_opens_beside_it(page, clust
     expect(page.locator("#user")).to_have_text("admin")
     page.get_by_role("textbox").fill("SELECT 'unsaved'")
     page.reload()
-    expect(page.get_by_role("textbox")).to_have_value("SELECT 'unsaved'")
+    expect(page.get_by_role("textbox")).to_have_text("SELECT 'unsaved'")
     visit(page, "Queries")
     page.get_by_role("link", name="from before").click()
     page.get_by_role("button", name="Open in the editor").click()
-    expect(page.get_by_role("textbox")).to_have_value("SELECT 'unsaved';\nSELECT 'from before'")
+    expect(page.locator(".cm-line")).to_have_text(["SELECT 'unsaved';", "SELECT 'from before'"])
 
 
 def test_a_queued_query_is_not_called_running(page, cluster):

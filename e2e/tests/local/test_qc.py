@@ -1,14 +1,20 @@
+import itertools
 import json
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
+import grpc
 import pexpect
 import pytest
+from pyarrow import flight
 
 from harness import local
-from harness.system import PROGRAMS, until
+from harness.sql import Client
+from harness.system import PROGRAMS, free_port, until
 
 ENDLESS = "SELECT max(value % 7) AS {} FROM generate_series(1, 1000000000000)"
 PROMPT = "qc> "
@@ -150,8 +156,11 @@ def test_the_shell_keeps_settings_definitions_and_history(client, tmp_path):
         answer(terminal, "SELECT max(n_nationk\t) * 1000 FROM nati\t;", "24000")
         answer(terminal, r"\d big", "Int64")
         answer(terminal, "CREATE TABLE m (a INT); INSERT INTO m VALUES (77); SELECT a * 1000 FROM m;", "77000")
-        answer(terminal, "SET datafusion.catalog.default_schema = reports; SELECT 1;", "in an earlier definition")
+        answer(
+            terminal, "SET datafusion.catalog.default_schema = reports; SELECT count(*) * 11 FROM public.big;", "22\r"
+        )
         answer(terminal, r"\reset", "\n")
+        answer(terminal, "FROM public.m;", "not found")
         answer(terminal, "SELECT 6 * 7000;", "42000")
         terminal.sendeof()
         terminal.expect(pexpect.EOF)
@@ -168,7 +177,7 @@ def test_the_shell_never_repeats_a_change_to_a_catalog(tmp_path):
             answer(terminal, "CREATE SCHEMA wh.s; CREATE TABLE wh.s.m (a INT); INSERT INTO wh.s.m VALUES (7);", "1 row")
             answer(terminal, "CREATE TABLE IF NOT EXISTS m (a INT); INSERT INTO m VALUES (70);", "1 row")
             answer(terminal, "SELECT sum(a) * 1000 FROM (FROM m UNION ALL FROM wh.s.m);", "77000")
-            answer(terminal, "USE wh.s; SELECT 1;", "in an earlier definition")
+            answer(terminal, "USE wh.s; SELECT sum(a) * 1111 FROM m;", "7777")
             answer(terminal, "USE main.public; SELECT a * 1000 FROM m;", "70000")
         older = client.with_headers({"qc-resends-definitions": "true"})
         assert "upgrade it" in older.refusal("INSERT INTO wh.s.m VALUES (8)")
@@ -181,7 +190,84 @@ def test_the_shell_runs_each_line_that_was_typed_ahead(client, tmp_path):
         answer(terminal, "help", "list the tables")
         terminal.send("EXIT\r")
         terminal.expect(pexpect.EOF)
-    assert "… SELECT 7 * 7000" in qc(client, name="queries").stdout
+    assert "| SELECT 7 * 7000" in qc(client, name="queries").stdout
+
+
+def test_a_temporary_table_is_computed_once_and_outlasts_its_file(client, tmp_path, folder):
+    (folder / "gone.csv").write_text("n\n7\n")
+    with shell(client, tmp_path) as terminal:
+        answer(terminal, f"CREATE EXTERNAL TABLE file STORED AS CSV LOCATION '{folder.as_uri()}/gone.csv';", "rows in")
+        answer(
+            terminal, "CREATE TABLE kept AS FROM file; SELECT n + 1 AS n INTO also FROM file; SELECT 5 * 5000;", "25000"
+        )
+        (folder / "gone.csv").unlink()
+        answer(terminal, "INSERT INTO kept VALUES (10); SELECT sum(a.n * b.n) * 1000 FROM kept a, also b;", "136000")
+        with shell(client, tmp_path) as other:
+            answer(other, "FROM kept;", "not found")
+
+
+def test_a_held_session_is_only_its_users_and_ends_with_its_call():
+    users = [
+        local.secret("tokens", {"other": "other-token"}),
+        local.resource("QueryCluster", "c", users=[local.user("other")]),
+    ]
+    with local.serve(*users) as admin, flight.connect(admin.url) as connection:
+        call = connection.do_action("HoldSession", admin.call_options())
+        held = admin.with_headers({"qc-held-session": next(call).body.to_pybytes().decode()})
+        held.rows("CREATE TABLE mine AS SELECT 1")
+        assert held.rows("FROM mine") == [(1,)]
+        assert "does not hold the session" in held.with_token("other-token").refusal("FROM mine")
+        call.close()
+        until("the session to end", lambda: "does not hold the session" in held.refusal("FROM mine"))
+
+
+@contextmanager
+def spreading_proxy(urls):
+    """Sends each call to the next server."""
+
+    class Handler(grpc.GenericRpcHandler):
+        def service(self, call):
+            method = next(turns).stream_stream(call.method)
+            return grpc.stream_stream_rpc_method_handler(partial(relay, method))
+
+    def relay(method, requests, context):
+        answers = method(requests, metadata=context.invocation_metadata())
+        context.add_callback(answers.cancel)
+        try:
+            yield from answers
+        except grpc.RpcError as error:
+            context.abort(error.code(), error.details())
+
+    turns = itertools.cycle([grpc.insecure_channel(url.removeprefix("grpc://")) for url in urls])
+    server = grpc.server(ThreadPoolExecutor(8), [Handler()])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        yield f"grpc://127.0.0.1:{port}"
+    finally:
+        server.stop(None).wait()
+
+
+def test_the_shell_repeats_its_definitions_where_no_coordinator_gets_all_of_its_calls(tmp_path):
+    with (
+        local.serve() as one,
+        local.serve() as other,
+        spreading_proxy([one.url, other.url]) as url,
+        shell(Client(url, local.TOKEN), tmp_path) as terminal,
+    ):
+        answer(terminal, "CREATE TABLE m AS SELECT 6 AS n;", "its definitions run again before each statement")
+        answer(terminal, "INSERT INTO m VALUES (1); SELECT sum(n) * 7000 FROM m;", "49000")
+
+
+def test_the_shell_says_when_its_coordinator_has_gone_and_goes_on_with_the_next(tmp_path):
+    flags = ["local", f"--port={free_port()}", f"--token={local.TOKEN}"]
+    with local.process(*flags) as (first, url), shell(Client(url, local.TOKEN), tmp_path) as terminal:
+        answer(terminal, "CREATE TABLE m AS SELECT 1;", "rows in")
+        first.terminate()
+        assert first.wait() == 0
+        with local.process(*flags):
+            answer(terminal, "SELECT 1;", "its temporary tables and views are gone")
+            answer(terminal, "CREATE TABLE m AS SELECT 6 * 7000; FROM m;", "42000")
 
 
 def test_an_unfinished_statement_has_its_own_prompt_and_ctrl_c_drops_it(client, tmp_path):

@@ -26,7 +26,10 @@ def relay_requests(source, target, record):
         if head[3] in (HEADERS, CONTINUATION):
             block += payload
             if head[4] & END_HEADERS:
-                record(dict(decoder.decode(block)))
+                call = dict(decoder.decode(block))
+                # Only a query that takes over a second is asked how far it is.
+                if "/Progress/" not in call[":path"]:
+                    record(call)
                 block = b""
         target.sendall(head + payload)
 
@@ -77,7 +80,7 @@ def test_selected_headers_and_no_others_travel_on_every_hop(cluster_spec):
         assert client.column(f"EXPLAIN {sql}")[0] == "distributed: 3 stages on 2 workers"
         assert connections == [], "starting, planning and EXPLAIN call no worker"
         assert client.rows(sql)
-        until("every connection's first call", lambda: all(connections))
+        until("the workers' calls", lambda: sum(map(bool, connections)) >= 4)
 
     def sets_plans(calls):
         return any(call[":path"].endswith("/CoordinatorChannel") for call in calls)

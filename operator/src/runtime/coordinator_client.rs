@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Service;
 use querycluster_config::wire::{AUTHORITY_KEY, HTTP_PORT, INTERNAL_NAME, JOBS_PATH, REPORT_PATH, TOKEN_KEY};
-use querycluster_config::{JobAction, JobState, Report};
+use querycluster_config::{JobAction, JobState, Progress, Report};
 use reqwest::{Method, StatusCode};
 
 use super::cache::{Caches, get_cached};
@@ -16,6 +16,7 @@ use crate::model::secrets::secret_value;
 /// Longer than a coordinator holds a request open.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(15);
 const JOB_TIMEOUT: Duration = Duration::from_secs(3);
+const PROGRESS_TIMEOUT: Duration = Duration::from_secs(1);
 const PROBE_TIMEOUT: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Default)]
@@ -60,6 +61,16 @@ pub async fn job_state(
         return Ok(JobState::Unknown);
     }
     response.error_for_status()?.json().await
+}
+
+pub async fn job_progress(
+    address: SocketAddr,
+    has_tls: bool,
+    credentials: &Credentials,
+    query_id: &str,
+) -> reqwest::Result<Option<Progress>> {
+    let request = credentials.request(Method::GET, address, has_tls, &format!("{JOBS_PATH}/{query_id}"))?;
+    request.timeout(PROGRESS_TIMEOUT).send().await?.error_for_status()?.json().await
 }
 
 /// A long poll: the coordinator answers once its report differs from `last`.

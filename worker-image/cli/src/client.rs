@@ -11,11 +11,12 @@ use arrow_flight::{Action, FlightDescriptor};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use prost::Message;
-use querycluster_config::SignInClient;
-use querycluster_config::wire::{CHANGED_CATALOG, SIGN_IN_ACTION};
+use querycluster_config::wire::{CHANGED_CATALOG, PROGRESS_ACTION, PROGRESS_KEY_HEADER, SIGN_IN_ACTION};
+use querycluster_config::{QueryProgress, SignInClient};
+use serde::de::DeserializeOwned;
 use tonic::metadata::{AsciiMetadataKey, MetadataMap};
 use tonic::transport::Channel;
-use tonic::{Extensions, Request, Status};
+use tonic::{Extensions, Request, Status, Streaming};
 
 use crate::target::bearer;
 
@@ -40,7 +41,12 @@ impl Client {
         let mut client =
             Self { flight, headers: MetadataMap::new(), keeps_cookies: false, changed_catalog: false };
         token.iter().try_for_each(|token| client.add_header("authorization", &bearer(token)))?;
+        client.add_header(PROGRESS_KEY_HEADER, &format!("{:032x}", rand::random::<u128>()))?;
         Ok(client)
+    }
+
+    pub fn remove_header(&mut self, name: &str) {
+        self.headers.remove(name);
     }
 
     pub fn add_header(&mut self, name: &str, value: &str) -> Result<()> {
@@ -59,14 +65,23 @@ impl Client {
         Request::from_parts(self.headers.clone(), Extensions::new(), body)
     }
 
-    pub async fn sign_in_client(&mut self) -> Result<SignInClient> {
-        let answers = self
-            .flight
-            .do_action(self.request(Action::new(SIGN_IN_ACTION, "")))
-            .await
-            .map_err(status_error)?;
-        let answer = answers.into_inner().try_next().await.map_err(status_error)?;
+    /// For an action that takes no body.
+    pub async fn act(&mut self, action: &str) -> Result<Streaming<arrow_flight::Result>, Status> {
+        Ok(self.flight.do_action(self.request(Action::new(action, ""))).await?.into_inner())
+    }
+
+    async fn ask<T: DeserializeOwned>(&mut self, action: &str) -> Result<T> {
+        let answer = async { self.act(action).await?.try_next().await }.await.map_err(status_error)?;
         Ok(serde_json::from_slice(&answer.context("the server gave no answer")?.body)?)
+    }
+
+    pub async fn sign_in_client(&mut self) -> Result<SignInClient> {
+        self.ask(SIGN_IN_ACTION).await
+    }
+
+    /// Of the query that this client, or a clone of it, is running.
+    pub async fn progress(&mut self) -> Result<Option<QueryProgress>> {
+        self.ask(PROGRESS_ACTION).await
     }
 
     pub async fn query(&mut self, sql: &str) -> Result<Rows> {
@@ -93,7 +108,7 @@ impl Client {
     }
 }
 
-fn status_error(status: Status) -> anyhow::Error {
+pub fn status_error(status: Status) -> anyhow::Error {
     match std::error::Error::source(&status) {
         Some(_) => {
             anyhow!("the connection to the cluster failed: {}", anyhow::Error::from(status).root_cause())

@@ -3,25 +3,21 @@
 use std::fs::File;
 use std::io::{IsTerminal, Write, stderr, stdout};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 use arrow::array::{ArrayRef, RecordBatch, StringArray};
 use arrow::compute::BatchCoalescer;
 use console::Term;
 use futures::TryStreamExt;
-use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar};
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, interval_at};
 
-use crate::client::Rows;
+use crate::client::{Client, Rows};
 use crate::encoding::{Expanded, Format, encode, for_reading, sanitize};
-use crate::{Interrupted, programs};
+use crate::{Interrupted, programs, progress};
 
 /// Rows are printed in tables of this many, each with its own column widths.
 const ROWS_PER_TABLE: usize = 1000;
-const PROGRESS_DELAY: Duration = Duration::from_millis(500);
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Beside the format, only the shell sets any of this.
 #[derive(Default)]
@@ -68,19 +64,10 @@ impl View {
     }
 }
 
-/// Prints the rows as they come. Ctrl-C drops the call, which stops the query.
-pub async fn show(rows: impl Future<Output = Result<Rows>>, view: &View) -> Result<Shown> {
-    let style = ProgressStyle::with_template("{spinner} {elapsed}, {msg}. Ctrl-C cancels.")?;
-    let progress = ProgressBar::hidden().with_style(style).with_message("no rows yet");
-    let animate = async {
-        let mut ticks = interval_at(Instant::now() + PROGRESS_DELAY, PROGRESS_INTERVAL);
-        ticks.tick().await;
-        progress.set_draw_target(ProgressDrawTarget::stderr());
-        loop {
-            progress.tick();
-            ticks.tick().await;
-        }
-    };
+/// Prints the rows as they come. Ctrl-C drops the call, which stops the query. `watcher` is a clone of its client.
+pub async fn show(rows: impl Future<Output = Result<Rows>>, watcher: Client, view: &View) -> Result<Shown> {
+    let progress = progress::line();
+    let animate = progress::animate(&progress, watcher);
     let mut printer = Printer { view, progress: &progress, rows: 0, held: Vec::new() };
     let is_whole = tokio::select! {
         biased;

@@ -45,13 +45,14 @@ pub async fn list(List { target, limit, format }: List) -> Result<()> {
          WHERE NOT starts_with(q.sql, '{mark}') ORDER BY state IN ('queued', 'running') DESC, started_at DESC LIMIT {limit}"
     );
     let mut client = target.connect().await?;
+    let watcher = client.clone();
     let rows = async {
         let Rows { schema, batches } = client.query(&query).await?;
         let shorten =
             move |batch: Result<_>| if format == Format::Table { shortened(&batch?) } else { batch };
         Ok(Rows { schema, batches: batches.map(shorten).boxed() })
     };
-    output::show(rows, &View::of(format)).await.map(drop)
+    output::show(rows, watcher, &View::of(format)).await.map(drop)
 }
 
 fn shortened(queries: &RecordBatch) -> Result<RecordBatch> {
@@ -70,7 +71,7 @@ fn shortened(queries: &RecordBatch) -> Result<RecordBatch> {
     Ok(RecordBatch::try_new(queries.schema(), columns.collect())?)
 }
 
-/// All scripts of one shell start alike.
+/// The one whose rows are the result.
 fn last_statement(sql: &str) -> String {
     match &script::split(sql)[..] {
         [_, .., last] => format!("… {}", last.text),

@@ -96,7 +96,9 @@ async fn follow(jobs: Api<QueryJob>, name: &str) -> Result<QueryJobStatus> {
                 }
                 status => {
                     let why = status.conditions.first().map_or("submitted", |condition| &condition.message);
-                    format!("{name} is {:?}: {why}", status.phase)
+                    let scanned = status.progress.as_ref().and_then(|progress| progress.scan_percent);
+                    let scanned = scanned.map(|percent| format!(", {percent}% scanned")).unwrap_or_default();
+                    format!("{name} is {:?}{scanned}: {why}", status.phase)
                 }
             },
             Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error)) if matches!(&error, kube::Error::Api(status) if status.is_forbidden()) =>

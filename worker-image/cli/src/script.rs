@@ -42,7 +42,10 @@ impl Statement<'_> {
     /// Whether it changes a table, a view or a prepared statement.
     pub fn defines(&self) -> bool {
         use Keyword::*;
+        let is_into =
+            |token: &TokenWithSpan| matches!(&token.token, Token::Word(word) if word.keyword == INTO);
         [CREATE, DEALLOCATE, DELETE, DROP, INSERT, PREPARE, TRUNCATE, UPDATE].contains(&self.first_word)
+            || ([SELECT, WITH].contains(&self.first_word) && tokens(self.text).iter().flatten().any(is_into))
     }
 
     /// Its words that are no keywords, as SQL reads them.

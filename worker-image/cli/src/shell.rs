@@ -16,6 +16,7 @@ use crate::client::Client;
 use crate::editor::{SqlHelper, fetch_names};
 use crate::encoding::{Expanded, Format, sanitize};
 use crate::output::{self, Shown, View};
+use crate::session::Session;
 use crate::sql::BYTE_ORDER_MARK;
 use crate::{programs, script, sql};
 
@@ -40,8 +41,7 @@ struct Shell {
     editor: Editor<SqlHelper, FileHistory>,
     history: Option<PathBuf>,
     view: View,
-    /// The server keeps nothing between requests, so each one starts with these statements again.
-    definitions: String,
+    session: Session,
     /// The lines of a statement that has not ended yet.
     unfinished: String,
     /// The SQL that was entered last.
@@ -62,8 +62,8 @@ pub async fn run(mut client: Client, name: &str, format: Format) -> Result<()> {
     }
     eprintln!(r"End a statement with ; to run it. \? helps, and \q leaves.");
     let view = View { format, expanded: Some(Expanded::default()), max_rows: Some(MAX_ROWS), file: None };
-    let (definitions, unfinished, latest) = Default::default();
-    let mut shell = Shell { client, editor, history, view, definitions, unfinished, latest };
+    let (session, unfinished, latest) = Default::default();
+    let mut shell = Shell { client, editor, history, view, session, unfinished, latest };
     loop {
         let prompt = format!("{name}{}> ", if shell.unfinished.is_empty() { "" } else { "-" });
         let line = match shell.editor.readline(&prompt) {
@@ -139,7 +139,7 @@ impl Shell {
         self.remember(line)?;
         match command.split_once(' ').map_or((command, ""), |(name, rest)| (name, rest.trim())) {
             ("?", _) => eprintln!("{HELP}"),
-            ("reset", "") => self.definitions.clear(),
+            ("reset", "") => self.session.reset(&mut self.client),
             ("d", "") => {
                 self.run_each(LIST_TABLES).await?;
                 self.learn_tables().await?;
@@ -187,18 +187,13 @@ impl Shell {
     async fn run_each(&mut self, input: &str) -> Result<()> {
         for statement in script::split(input) {
             let start = Instant::now();
-            // A setting that breaks a definition must stay reversible.
-            let earlier = if statement.sets() { "" } else { &self.definitions };
             let Shown { rows, is_whole, ended } =
-                sql::send(&mut self.client, earlier, statement.text, &self.view).await?;
+                self.session.run(&mut self.client, &statement, &self.view).await?;
             let (noun, seconds) = (if rows == 1 { "row" } else { "rows" }, (ended - start).as_secs_f64());
             let (first, hint) = if is_whole { ("", "") } else { ("The first ", r"; \limit 0 shows all") };
             eprintln!("{first}{} {noun} in {seconds:.2} s{hint}", HumanCount(rows));
             if statement.defines() {
                 self.learn(statement.names().map(|name| sanitize(&name)));
-                if !self.client.changed_catalog {
-                    self.definitions += &format!("{};\n", statement.text);
-                }
             }
         }
         Ok(())

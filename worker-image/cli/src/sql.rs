@@ -57,7 +57,8 @@ pub fn read_file(path: &std::path::Path) -> Result<String> {
 
 /// Prints the rows of `sql`, which follows `earlier` in its request.
 pub async fn send(client: &mut Client, earlier: &str, sql: &str, view: &View) -> Result<Shown> {
-    output::show(client.query(&format!("{earlier}{sql}")), view).await.map_err(|error| {
+    let watcher = client.clone();
+    output::show(client.query(&format!("{earlier}{sql}")), watcher, view).await.map_err(|error| {
         match error.is::<Interrupted>() || error.is::<std::io::Error>() {
             true => error,
             false => anyhow!(script::with_excerpt(&format!("{error:#}"), earlier, sql)),

@@ -45,7 +45,7 @@ const show = async () => {
   if (page === "#sql") {
     setTitle("SQL");
     main.append(sql.page);
-    return follow(api.tables, sql.listTables, left);
+    return follow(sql.load, sql.draw, left);
   }
   if (page === "#workers") {
     setTitle("Workers");
@@ -53,8 +53,8 @@ const show = async () => {
   }
   if (id) {
     setTitle(`Query ${id}`);
-    const load = () => query.load(decodeURIComponent(id));
-    return follow(load, ([details, workers]) => update(main, query.draw(details, workers, edit)), left);
+    const load = () => api.details(decodeURIComponent(id));
+    return follow(load, (details) => update(main, query.draw(details, edit)), left);
   }
   setTitle("Queries");
   main.append(queries.page);
@@ -63,11 +63,11 @@ const show = async () => {
 
 /** @type {() => Promise<void>} */
 const showUser = async () => {
-  const { name, can_sign_out } = await api.user();
+  const user = await api.user();
   const signOut = html("button", {}, "Sign out");
   signOut.onclick = () => api.signOut().then((page) => location.assign(page), notify);
-  sql.restore(name);
-  document.getElementById("user")?.replaceChildren(name, can_sign_out ? signOut : "");
+  sql.restore(user);
+  document.getElementById("user")?.replaceChildren(user.name, user.can_sign_out ? signOut : "");
 };
 
 addEventListener("hashchange", () => {

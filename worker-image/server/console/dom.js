@@ -29,7 +29,7 @@ export const table = (label, columns, rows, ids) => {
     html("tr", ids ? { id: ids[number] } : {}, ...row.map((cell, at) => html("td", aligned(at), cell))),
   );
   const whole = html("table", { "aria-label": label }, html("thead", {}, head), html("tbody", {}, ...body));
-  return html("div", { class: "scrolls", id: `${label.toLowerCase()}-table` }, whole);
+  return html("div", { class: "scrolls", id: `${label.toLowerCase().replaceAll(" ", "-")}-table` }, whole);
 };
 
 /** @type {(...names: string[]) => {name: string}[]} */
@@ -67,7 +67,8 @@ const keyOf = (node) => `${node.nodeName} ${node instanceof Element ? node.id : 
 
 /** @type {(shown: Element, wanted: Element) => void} */
 const updateElement = (shown, wanted) => {
-  for (const name of shown.getAttributeNames()) if (!wanted.hasAttribute(name)) shown.removeAttribute(name);
+  // The user opens and closes a `details`.
+  for (const name of shown.getAttributeNames()) if (name !== "open" && !wanted.hasAttribute(name)) shown.removeAttribute(name);
   for (const { name, value } of wanted.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
   if (shown instanceof HTMLElement && wanted instanceof HTMLElement) shown.onclick = wanted.onclick;
   update(shown, [...wanted.childNodes]);

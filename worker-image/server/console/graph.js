@@ -6,7 +6,7 @@ import { bytes, counted, html, svg, time } from "./dom.js";
 /** @typedef {import("./api.js").Work} Work */
 /** @typedef {{column: number, row: number}} Place */
 
-const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [196, 92, 34, 12, 2];
+const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [196, 110, 34, 12, 2];
 const MOST_LETTERS = 28;
 
 /** @type {(stage: Stage, of: keyof Work) => number} */
@@ -44,25 +44,41 @@ export const stageName = (stages, { plan, number }) => {
   return plans.length > 1 ? `${plans.indexOf(plan) + 1}.${number}` : String(number);
 };
 
+/** @type {(stage: Stage) => string} */
+export const operatorsId = ({ plan, number }) => `operators-${plan}-${number}`;
+
+/** @type {(stage: Stage) => void} */
+const openOperators = (stage) => {
+  const details = document.getElementById(operatorsId(stage));
+  details?.setAttribute("open", "");
+  details?.scrollIntoView({ block: "nearest" });
+};
+
 /** @type {(stage: Stage, name: string, x: number, y: number, mostTime: number) => SVGElement} */
 const box = (stage, name, x, y, mostTime) => {
   const [operators, took] = [stage.operators.join(" › "), total(stage, "compute_ms")];
-  const isCounted = stage.tasks.some((task) => task.work);
+  const [isCounted, running] = [stage.tasks.some((task) => task.work), stage.tasks.filter((task) => task.is_running).length];
   const shown = operators.length > MOST_LETTERS ? `${operators.slice(0, MOST_LETTERS - 1)}…` : operators;
-  const tasks = counted(stage.tasks.length, "task");
-  const flow = `${counted(total(stage, "rows"), "row")}, ${bytes(total(stage, "bytes"))}`;
-  return svg(
+  const tasks = running ? `${running} of ${stage.tasks.length} running` : counted(stage.tasks.length, "task");
+  const spilled = total(stage, "spilled_bytes") ? `, ${bytes(total(stage, "spilled_bytes"))} spilled` : "";
+  const lines = [
+    `${counted(total(stage, "rows"), "row")}, ${bytes(total(stage, "bytes"))}`,
+    `${bytes(total(stage, running ? "memory_bytes" : "peak_memory_bytes"))} held${spilled}`,
+    `CPU ${time(took)}${stage.scan_percent === null ? "" : `, ${stage.scan_percent}% scanned`}`,
+  ];
+  const drawn = svg(
     "g",
-    { transform: `translate(${x} ${y})`, class: isCounted && took === mostTime ? "stage slowest" : "stage" },
+    { id: `box-${operatorsId(stage)}`, transform: `translate(${x} ${y})`, class: isCounted && took === mostTime ? "stage slowest" : "stage" },
     svg("title", {}, operators),
     svg("rect", { class: "box", width: WIDTH, height: HEIGHT, rx: 6 }),
     svg("text", { class: "name", x: 10, y: 19 }, `Stage ${name}`),
-    svg("text", { class: "quiet", x: WIDTH - 10, y: 19, "text-anchor": "end" }, tasks),
+    svg("text", { class: running ? "running" : "quiet", x: WIDTH - 10, y: 19, "text-anchor": "end" }, tasks),
     svg("text", { class: "quiet", x: 10, y: 37 }, shown),
-    svg("text", { x: 10, y: 55 }, isCounted ? flow : "no counts"),
-    svg("text", { x: 10, y: 73 }, isCounted ? `busy for ${time(took)}` : ""),
-    svg("rect", { class: "share", x: 10, y: 80, height: 4, rx: 2, width: ((WIDTH - 20) * took) / (mostTime || 1) }),
+    ...(isCounted ? lines : ["no counts"]).map((line, at) => svg("text", { x: 10, y: 55 + 18 * at }, line)),
+    svg("rect", { class: "share", x: 10, y: 98, height: 4, rx: 2, width: ((WIDTH - 20) * took) / (mostTime || 1) }),
   );
+  drawn.onclick = () => openOperators(stage);
+  return drawn;
 };
 
 /** @type {(stages: Stage[]) => HTMLElement} */

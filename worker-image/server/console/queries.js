@@ -3,7 +3,7 @@
 import * as api from "./api.js";
 import { count, html, numbers, quiet, table, texts, time, update } from "./dom.js";
 import { refresh } from "./live.js";
-import { cancelButton, milliseconds, started, state } from "./query.js";
+import { cancelButton, milliseconds, scanBar, started, state } from "./query.js";
 import { lastStatement } from "./script.js";
 
 /** @typedef {import("./dom.js").Content} Content */
@@ -17,7 +17,7 @@ const row = (query) => {
   const link = { href: `#queries/${encodeURIComponent(query.id)}`, class: "clipped code" };
   const cause = query.error ? [html("span", { class: "clipped failed" }, query.error)] : [];
   const sql = html("div", {}, html("a", link, lastStatement(query.sql).slice(0, SHOWN_LETTERS) || "(empty)"), ...cause);
-  return [state(query), started(query), query.user, sql, time(milliseconds(query.elapsed)), count(query.rows), cancelButton(query)];
+  return [html("div", {}, state(query), scanBar(query)), started(query), query.user, sql, time(milliseconds(query.elapsed)), count(query.rows), cancelButton(query)];
 };
 
 /** @type {(queries: api.Query[], isFiltered: boolean) => HTMLElement} */

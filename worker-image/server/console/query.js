@@ -1,10 +1,12 @@
 // The page of one query, and what the list shows of it too.
 
 import * as api from "./api.js";
-import { bytes, count, html, numbers, quiet, table, texts, time } from "./dom.js";
-import { graph, stageName } from "./graph.js";
+import { bytes, count, html, quiet, time } from "./dom.js";
+import { graph } from "./graph.js";
 import { notify, refresh } from "./live.js";
+import { operators } from "./operators.js";
 import { session } from "./session.js";
+import { timeline } from "./timeline.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 
@@ -28,39 +30,25 @@ export const cancelButton = (query) => {
   return button;
 };
 
-/** @type {(stages: api.Stage[]) => HTMLElement} */
-const tasks = (stages) => {
-  const rows = stages.flatMap((stage) =>
-    stage.tasks
-      .toSorted((a, b) => a.number - b.number)
-      .map(({ worker, work }) => [
-        stageName(stages, stage),
-        stage.operators.join(" › "),
-        worker,
-        ...(work
-          ? [count(work.rows), ...[work.bytes, work.scanned_bytes, work.spilled_bytes].map(bytes), time(work.compute_ms)]
-          : ["", "", "", "", ""]),
-      ]),
-  );
-  const columns = [...texts("Stage", "Operators", "Worker"), ...numbers("Rows", "Bytes", "Scanned", "Spilled", "Busy")];
-  return table("Tasks", columns, rows);
+/** @type {(query: api.Query) => Content} */
+export const scanBar = (query) => {
+  const value = isUnfinished(query) ? query.progress?.scanPercent : undefined;
+  return value === undefined ? "" : html("progress", { value, max: 100, "aria-label": "Scanned", title: `${value}% scanned` });
 };
 
-/** @type {(stages: api.Stage[], workers: api.Worker[]) => string} */
-const hanging = (stages, workers) => {
-  const used = new Set(stages.flatMap((stage) => stage.tasks.map((task) => task.worker)));
-  const names = workers.filter(({ name, load }) => !load && used.has(name)).map(({ name }) => name);
-  return names.length ? `This query is waiting for ${names.join(" and ")}, from which no answer comes.` : "";
+/** @type {(stalls: api.Stall[]) => string} */
+const hanging = (stalls) => {
+  const names = new Set(stalls.filter((stall) => stall.ended_ms === null).map((stall) => stall.worker));
+  return names.size ? `This query is waiting for ${[...names].join(" and ")}, from which no answer comes.` : "";
 };
 
-/** @type {(id: string) => Promise<[api.Details, api.Worker[]]>} */
-export const load = async (id) => {
-  const details = await api.details(id);
-  return [details, isUnfinished(details.query) ? await api.workers() : []];
-};
+/** @type {(stalls: api.Stall[]) => string} */
+const silences = (stalls) =>
+  stalls.flatMap(({ worker, started_ms, ended_ms }) => (ended_ms === null ? [] : `${worker} for ${time(ended_ms - started_ms)}`)).join(", ");
 
-/** @type {(details: api.Details, workers: api.Worker[], edit: (sql: string) => void) => Content[]} */
-export const draw = ({ query, request_id, session: entries, stages: unordered, hides_counts }, workers, edit) => {
+/** @type {(details: api.Details, edit: (sql: string) => void) => Content[]} */
+export const draw = ({ query, request_id, session: entries, stages: unordered, stalls, hides_counts }, edit) => {
+  const live = isUnfinished(query) ? query.progress : null;
   const plans = unordered.map((stage) => stage.plan);
   const stages = unordered.toSorted((a, b) => plans.indexOf(a.plan) - plans.indexOf(b.plan) || a.number - b.number);
   /** @type {[string, Content | null | undefined][]} */
@@ -70,6 +58,10 @@ export const draw = ({ query, request_id, session: entries, stages: unordered, h
     ["Started", started(query)],
     ["Time", time(milliseconds(query.elapsed))],
     ["Rows", `${query.stopped_early ? "the first " : ""}${count(query.rows)}`],
+    ["Scanned", live?.scanPercent === undefined ? null : html("span", {}, scanBar(query), `${live.scanPercent}%`)],
+    ["Memory", live && bytes(live.memoryBytes)],
+    ["Spilled", query.progress?.spilledBytes ? bytes(query.progress.spilledBytes) : null],
+    ["No answer from", silences(stalls)],
     // Programs read the server's text, so it always has the plural.
     ["Placement", query.placement?.replace(/\b1 (stage|worker)s\b/g, "1 $1")],
     ["Attempts", query.lost_workers.length ? `${query.lost_workers.length + 1}, after losing ${query.lost_workers.join(" and ")}` : null],
@@ -85,14 +77,17 @@ export const draw = ({ query, request_id, session: entries, stages: unordered, h
   open.onclick = () => edit(query.sql);
   const blank = hides_counts ? "There are no figures, because they would reveal rows that a row filter hides from you." : "";
   const none = quiet(query.state === "queued" ? "It is waiting for its turn." : "No task has started.");
+  const key = quiet("A bar is dark for the share in which its task computed, pale where it waited, and red while its worker did not answer.");
+  const figures = [operators(stages), html("h2", { id: "tasks-heading" }, "Tasks"), html("p", { id: "key" }, key), timeline(stages, stalls)];
   return [
     html("h1", {}, "Query ", quiet(query.id), " ", open, " ", cancelButton(query)),
     html("dl", {}, ...known),
-    html("p", { class: "error" }, query.error ?? hanging(stages, workers)),
+    html("p", { class: "error" }, query.error ?? (isUnfinished(query) ? hanging(stalls) : "")),
     html("pre", { tabindex: 0, id: "text" }, query.sql),
     html("h2", {}, "Stages"),
     html("p", { class: "quiet" }, blank),
-    ...(stages.length ? [graph(stages), html("h2", { id: "tasks-heading" }, "Tasks"), tasks(stages)] : [none]),
+    ...(stages.length ? [graph(stages)] : [none]),
+    ...(stages.length && !hides_counts ? figures : []),
     html("h2", {}, "Session"),
     session(entries),
   ];

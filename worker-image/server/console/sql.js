@@ -1,62 +1,21 @@
-// The SQL box, with the list of tables beside it.
+// The SQL page: the editor, with the list of tables beside it and the result below.
 
 import * as api from "./api.js";
-import { counted, html, messageOf, quiet, table, time, update } from "./dom.js";
-import { follow } from "./live.js";
-import { separator } from "./script.js";
+import { html, messageOf, quiet, update } from "./dom.js";
+import { createEditor } from "./editor.js";
+import { follow, notify } from "./live.js";
+import { scanBar } from "./query.js";
+import { result } from "./result.js";
+import { savingControls } from "./saving.js";
+import { tableList } from "./tables.js";
 
 /** @typedef {import("./dom.js").Content} Content */
-
-/** @type {(name: string) => string} */
-const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
-
-/**
- * Adds a statement at the end, in the one way that a browser can undo.
- * @type {(editor: HTMLTextAreaElement, sql: string) => void}
- */
-const append = (editor, sql) => {
-  editor.focus();
-  editor.setSelectionRange(editor.value.length, editor.value.length);
-  document.execCommand("insertText", false, separator(editor.value) + sql);
-};
-
-/** @type {(column: api.Column) => HTMLElement} */
-const columnEntry = ({ name, kind }) => html("li", {}, `${name} `, quiet(kind));
-
-/** @type {(outline: api.Table, editor: HTMLTextAreaElement) => HTMLElement} */
-const tableEntry = ({ catalog, schema, name, columns }, editor) => {
-  const path = catalog === "main" ? [...(schema === "public" ? [] : [schema]), name] : [catalog, schema, name];
-  const from = `SELECT * FROM ${path.map(quoted).join(".")}`;
-  const insert = html("button", {}, "Select from it");
-  insert.onclick = () => append(editor, `${from} LIMIT 100;`);
-  const list = html("ul", {}, ...columns.map(columnEntry), html("li", {}, insert));
-  const entry = html("details", {}, html("summary", {}, path.join(".")), list);
-  // A catalog's tables are listed without being opened.
-  const fetchColumns = async () => {
-    try {
-      list.prepend(...(await api.run(`${from} LIMIT 0`, null)).columns.map(columnEntry));
-    } catch (error) {
-      list.prepend(html("li", { class: "error", role: "alert" }, messageOf(error)));
-    }
-  };
-  if (catalog !== "main") entry.addEventListener("toggle", fetchColumns, { once: true });
-  return entry;
-};
-
-/** @type {(preview: api.Preview, took: number) => Content[]} */
-const result = ({ query_id, columns, rows, is_whole }, took) => {
-  const size = `${is_whole ? "" : "The first "}${counted(rows.length, "row")}`;
-  const link = html("a", { href: `#queries/${query_id}` }, "How it ran");
-  const summary = html("p", { role: "status" }, quiet(`${columns.length ? size : "Done"} in ${time(took)}`), link);
-  const cells = rows.map((row) => row.map((cell) => cell ?? html("span", { class: "null" }, "NULL")));
-  return [summary, ...(columns.length ? [table("Result", columns, cells)] : [])];
-};
 
 /** @type {(query: api.Query | undefined) => Content[]} */
 const progress = (query) => {
   const text = query?.state === "queued" ? "Waiting for its turn…" : "Running…";
-  const link = query ? [html("a", { href: `#queries/${query.id}` }, "Watch it")] : [];
-  return [html("p", { role: "status" }, quiet(text), ...link)];
+  const more = query ? [scanBar(query), html("a", { href: `#queries/${query.id}` }, "Watch it")] : [];
+  return [html("p", { role: "status" }, quiet(text), ...more)];
 };
 
 /**
@@ -71,57 +30,84 @@ const swap = (from, to) => {
 
 /**
  * It is made once, so that it keeps its text and its result while another page shows.
- * @type {() => {page: HTMLElement, listTables: (tables: api.Table[]) => true, open: (sql: string) => void,
- *   restore: (user: string) => void}}
+ * @type {() => {page: HTMLElement, load: () => Promise<[string, api.Table[]]>, draw: (loaded: [string, api.Table[]]) => true,
+ *   open: (sql: string) => void, restore: (user: api.User) => void}}
  */
 export const workbench = () => {
-  const editor = html("textarea", { rows: 8, spellcheck: "false", "aria-label": "SQL" });
   const [run, stop] = [html("button", {}, "Run"), html("button", { disabled: "" }, "Stop")];
-  const [output, tables] = [html("div", {}), html("div", {})];
+  const [output, tables, profile] = [html("div", {}), html("div", {}), html("select", {})];
+  const choice = html("label", { hidden: "" }, "Profile ", profile);
+  let [listed, shown, save] = [tableList([], "", () => {}), new AbortController(), () => {}];
+  const editor = createEditor({ run: () => run.click(), change: () => save(), complete: (context) => listed.complete(context) });
+
   run.onclick = async () => {
-    const [running, start] = [new AbortController(), performance.now()];
+    const [running, start, chosen] = [new AbortController(), performance.now(), editor.chosen()];
     // The query's own id comes only with its rows.
-    const id = `console-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
+    const request = { id: api.newRequestId(), profile: profile.value, signal: running.signal };
     stop.onclick = () => running.abort(new Error("Stopped."));
     swap(run, stop);
+    shown.abort();
+    shown = new AbortController();
+    editor.mark(chosen, "");
     output.replaceChildren(...progress(undefined));
-    const ran = api.run(editor.value, running.signal, { "x-request-id": id });
-    follow(() => api.queries({ text: id }), ([query]) => update(output, progress(query)), running.signal);
+    const ran = api.run(chosen.text, request);
+    follow(() => api.queries({ text: request.id }), ([query]) => update(output, progress(query)), running.signal);
     try {
-      output.replaceChildren(...result(await ran, performance.now() - start));
+      const saving = savingControls(chosen.text, request.profile, shown.signal);
+      output.replaceChildren(...result(await ran, performance.now() - start, saving));
     } catch (error) {
       output.replaceChildren(html("p", { class: "error", role: "alert" }, messageOf(error)));
+      editor.mark(chosen, messageOf(error));
     }
     running.abort();
     swap(stop, run);
   };
-  editor.onkeydown = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run.click();
+
+  /** @type {() => Promise<[string, api.Table[]]>} */
+  const load = async () => [profile.value, await api.tables(profile.value)];
+
+  /** @type {(loaded: [string, api.Table[]]) => true} */
+  const draw = ([name, outlines]) => {
+    // Otherwise a later answer is on its way.
+    if (name !== profile.value) return true;
+    listed = tableList(outlines, name, editor.append);
+    tables.replaceChildren(...listed.entries);
+    return true;
   };
-  const controls = html("p", {}, run, stop, quiet("Ctrl+Enter runs it. A SET lasts to the end of the script."));
+  const reload = () => load().then(draw, notify);
+  profile.onchange = () => {
+    save();
+    reload();
+  };
+
+  /**
+   * The text stays with the tab, so that the next person at this computer does not find it.
+   * @type {(user: api.User) => void}
+   */
+  const restore = ({ name, profiles }) => {
+    const [textKey, profileKey] = ["sql", "profile"].map((what) => `${location.pathname} ${what} of ${name}`);
+    const [text, kept] = [sessionStorage.getItem(textKey), sessionStorage.getItem(profileKey)];
+    // A request that names no profile gets the first.
+    profile.replaceChildren(...profiles.map((own, at) => html("option", { value: at ? (own ?? "") : "" }, own ?? "none")));
+    choice.hidden = profiles.length < 2;
+    if (kept && profiles.slice(1).includes(kept)) {
+      profile.value = kept;
+      reload();
+    }
+    if (text && !editor.text()) editor.append(text);
+    save = () => {
+      sessionStorage.setItem(textKey, editor.text());
+      sessionStorage.setItem(profileKey, profile.value);
+    };
+    save();
+  };
+
+  const hint = quiet("Ctrl+Enter runs the selection, or else all. A SET lasts to the end of the script.");
   const page = html(
     "div",
     { class: "workbench" },
     html("aside", {}, html("h1", {}, "Tables"), tables),
-    html("section", {}, html("h1", {}, "SQL"), editor, controls, output),
+    html("section", {}, html("h1", {}, "SQL"), editor.element, html("p", {}, run, stop, choice, hint), output),
   );
-  /** @type {(outlines: api.Table[]) => true} */
-  const listTables = (outlines) => {
-    const builtIn = ["information_schema", "system"];
-    outlines.sort((a, b) => builtIn.indexOf(a.schema) - builtIn.indexOf(b.schema));
-    tables.replaceChildren(...outlines.map((outline) => tableEntry(outline, editor)));
-    return true;
-  };
-  /**
-   * The text stays with the tab, so that the next person at this computer does not find it.
-   * @type {(user: string) => void}
-   */
-  const restore = (user) => {
-    const key = `${location.pathname} sql of ${user}`;
-    const save = () => sessionStorage.setItem(key, editor.value);
-    editor.value ||= sessionStorage.getItem(key) ?? "";
-    editor.oninput = save;
-    save();
-  };
-  return { page, listTables, open: (sql) => append(editor, sql), restore };
+  return { page, load, draw, open: editor.append, restore };
 };

@@ -45,7 +45,7 @@ def test_a_query_shows_its_stages_with_each_workers_share(page, root):
     table = f"CREATE EXTERNAL TABLE o STORED AS PARQUET LOCATION '{root.as_uri()}/orders/'"
     run(page, f"SET qc.distribution = always; {table}; SELECT tenant, count(*) FROM o GROUP BY 1")
     page.get_by_text("How it ran").click()
-    expect(page.locator("svg .stage").first).to_contain_text("busy for")
+    expect(page.locator("svg .stage").first).to_contain_text("CPU")
     stages = page.locator("svg .stage").count()
     assert stages > 1 and page.locator("svg path").count() == stages - 1
     expect(page.locator("svg .slowest")).to_have_count(1)
@@ -150,7 +150,7 @@ def test_it_follows_the_systems_colours(page):
         expect(page.locator("body")).to_have_css("background-color", colour)
 
 
-def test_a_user_sees_only_their_own_tables_rows_and_queries(acmes_page, globex):
+def test_a_user_sees_only_their_own_tables_rows_and_queries(acmes_page, globex, http_address):
     page = acmes_page
     globex.rows("SELECT 'hidden'")
     run(page, "SET qc.distribution = always; SELECT DISTINCT tenant FROM orders")
@@ -161,9 +161,13 @@ def test_a_user_sees_only_their_own_tables_rows_and_queries(acmes_page, globex):
     expect(page.get_by_role("table", name="Session")).to_contain_text("profile acmeheaderx-tenantacmelocked")
     expect(page.locator("svg .stage").first).to_contain_text("no counts")
     expect(page.locator("main")).to_contain_text("would reveal rows that a row filter hides")
+    details = json.loads(http_get(http_address, f"/api/v1/{page.url.split('#')[1]}", "acme-token")[1])
+    assert details["query"]["progress"] is None
+    assert all(not stage["nodes"] and stage["scan_percent"] is None for stage in details["stages"])
     page.get_by_text("Workers", exact=True).click()
     expect(page.get_by_role("table")).to_contain_text("worker-1")
-    assert "127.0.0.1" not in page.request.get(page.url.split("#")[0] + "api/v1/workers").text()
+    workers = json.loads(http_get(http_address, "/api/v1/workers", "acme-token")[1])
+    assert [worker["address"] for worker in workers] == [None, None]
     page.get_by_text("Queries", exact=True).click()
     expect(page.get_by_role("table")).to_contain_text("DISTINCT tenant")
     assert "globex" not in page.get_by_role("table").locator("td:nth-child(3)").all_inner_texts()

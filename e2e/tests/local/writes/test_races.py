@@ -184,6 +184,26 @@ def test_the_log_tells_whether_a_commit_has_happened(admin, lakes, warehouse, t)
     assert sorted(warehouse.read(t)["n"].to_pylist()) == [2, 7] and warehouse.delta(t).version() == 2
 
 
+@pytest.mark.parametrize("warehouse", ["delta_s3"], indirect=True)
+@pytest.mark.parametrize("then", ["DROP TABLE {0}", "DROP TABLE {0}; CREATE TABLE {0} AS SELECT 'next' AS other"])
+def test_a_table_that_is_dropped_while_its_log_is_read_is_not_remembered(admin, lakes, warehouse, t, then):
+    admin.rows(f"CREATE TABLE {t} AS SELECT 1 AS id")
+    steps = [b"/_delta_log/00000000000000000000.json ", b"list-type"]
+
+    def drop_before_the_last_listing(request):
+        if steps and steps[0] in request and steps.pop(0) and not steps:
+            admin.rows(then.format(t))
+
+    with lossy.before(lakes.store.endpoint) as proxy:
+        storage = lakes.store.storage("lake", writable=True)
+        storage["options"]["endpoint"] = proxy.url
+        with local.serve(*lakes.cluster(storage=[storage], catalogs=[warehouse.manifest()])) as client:
+            proxy.before_request = drop_before_the_last_listing
+            assert "dropped while its log was being read" in client.refusal(f"FROM {t}")
+            client.rows(f"CREATE TABLE IF NOT EXISTS {t} AS SELECT 'next' AS other")
+            assert client.rows(f"SELECT other FROM {t}") == [("next",)]
+
+
 def test_vacuum_spares_a_running_write(admin, warehouse, t):
     admin.rows(f"CREATE TABLE {t} (id BIGINT)")
     batch = pa.record_batch({"id": range(20_000)})

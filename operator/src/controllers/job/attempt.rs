@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::jiff::Timestamp;
 use querycluster_api::{JobPhase, QueryJobStatus};
 use querycluster_config::{JobAction, JobResult, JobState};
 
@@ -10,6 +11,8 @@ use crate::model::conditions::{Cause, Reason};
 use crate::model::object::is_terminating;
 use crate::model::pods::{disruption, main_container_status, node_name, phase};
 use crate::resources::job_pod;
+
+const PROGRESS_SECONDS: i64 = 5;
 
 pub enum Outcome {
     Running,
@@ -25,6 +28,13 @@ pub fn current_attempt(status: &QueryJobStatus) -> Option<i32> {
         JobPhase::Running => Some(status.attempts),
         JobPhase::Succeeded | JobPhase::Failed => None,
     }
+}
+
+/// Each write of the status leads to a reconcile, which must not lead to another write.
+pub fn is_progress_due(status: &QueryJobStatus, now: Timestamp) -> bool {
+    let since = status.progress_time.as_ref().or(status.start_time.as_ref());
+    status.phase == JobPhase::Running
+        && since.is_some_and(|since| now.as_second() - since.0.as_second() >= PROGRESS_SECONDS)
 }
 
 /// What is known of the pod of a running attempt.

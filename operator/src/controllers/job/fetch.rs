@@ -10,7 +10,7 @@ use querycluster_api::{JobPhase, QueryCluster, QueryClusterStatus, QueryJob, Que
 use querycluster_config::wire::CLUSTER_LABEL;
 use querycluster_config::{JobState, Problem};
 
-use super::attempt::{Runner, current_attempt};
+use super::attempt::{Runner, current_attempt, is_progress_due};
 use super::context::Context;
 use super::coordinators;
 use super::snapshot::Snapshot;
@@ -49,6 +49,11 @@ pub async fn fetch(context: &Context, job: Arc<Raw<QueryJob>>) -> anyhow::Result
         (JobPhase::Running, Some(action), Some(id)) => coordinators::ask(context, &parent, id, action).await,
         _ => Some(JobState::Unknown),
     };
+    let asks_progress = query_state.is_some() && is_progress_due(&status, Timestamp::now());
+    let progress = match status.query_id.as_ref().filter(|_| asks_progress) {
+        Some(id) => coordinators::progress(context, &parent, id).await,
+        None => None,
+    };
     let pod_defaults = match (status.phase, &cluster) {
         (JobPhase::Pending, Some(cluster)) => pod_defaults(context, cluster, &cluster_configs)?,
         _ => Ok(PodDefaults::default()),
@@ -57,6 +62,7 @@ pub async fn fetch(context: &Context, job: Arc<Raw<QueryJob>>) -> anyhow::Result
         cluster,
         runner,
         query_state,
+        progress,
         pod_defaults,
         cluster_pods: list_cached(&caches.pods, namespace, CLUSTER_LABEL, &spec.cluster),
         cluster_configs,

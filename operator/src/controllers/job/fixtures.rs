@@ -42,6 +42,7 @@ pub fn snapshot(spec: &str, status: &str, pod: Option<Pod>) -> Snapshot {
             is_on_steady_node: true,
         },
         query_state: Some(JobState::Unknown),
+        progress: None,
         pod_defaults: Ok(Default::default()),
         parent: Parent::new(&job, "c"),
         spec: job.parse_spec().unwrap_or_default(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::Timestamp;
 use querycluster_api::{QueryCluster, QueryJob, QueryJobSpec, QueryJobStatus};
-use querycluster_config::{JobState, Problem};
+use querycluster_config::{JobState, Problem, Progress};
 
 use super::attempt::Runner;
 use crate::model::conditions::Cause;
@@ -28,6 +28,8 @@ pub struct Snapshot {
     pub runner: Runner,
     /// `Unknown` if the coordinators were not asked, and absent if one gave no answer.
     pub query_state: Option<JobState>,
+    /// Present if it was due, and a coordinator has told it.
+    pub progress: Option<Progress>,
     /// The pods of all attempts.
     pub job_pods: Vec<Arc<Pod>>,
     pub cluster: Option<Arc<Raw<QueryCluster>>>,

@@ -1,5 +1,6 @@
 //! Step 5: write the status, and publish an Event if its reason has changed.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{Api, Client, ResourceExt};
 use querycluster_api::{EffectiveSession, JobPhase, QueryJobStatus};
 use querycluster_config::{Level, Source};
@@ -31,6 +32,11 @@ fn summarize(
     status.conditions = [&complete, &failed]
         .map(|state| state.to_condition(&previous.conditions, snapshot.job.metadata.generation, snapshot.now))
         .into();
+    if status.phase != JobPhase::Running {
+        (status.progress, status.progress_time) = (None, None);
+    } else if snapshot.progress.is_some() {
+        (status.progress, status.progress_time) = (snapshot.progress.clone(), Some(Time(snapshot.now)));
+    }
     if status.attempts > previous.attempts {
         status.effective_session = effective_session(snapshot);
     }
@@ -56,6 +62,7 @@ mod tests {
     use querycluster_config::ClusterConfig;
 
     use super::*;
+    use crate::controllers::job::attempt::is_progress_due;
     use crate::controllers::job::fixtures::snapshot;
     use crate::model::conditions::Reason;
     use crate::model::fixtures::yaml;
@@ -78,6 +85,18 @@ mod tests {
             );
             snapshot.status = status;
         }
+    }
+
+    #[test]
+    fn progress_is_not_asked_for_again_at_once_and_ends_with_its_attempt() {
+        let mut snapshot =
+            snapshot("", "phase: Running, attempts: 1, startTime: '1970-01-01T00:00:00Z'", None);
+        assert!(is_progress_due(&snapshot.status, snapshot.now));
+        snapshot.progress = Some(Default::default());
+        snapshot.status = summarize(&snapshot, Transition::still_running(&snapshot)).0;
+        assert!(snapshot.status.progress.is_some() && !is_progress_due(&snapshot.status, snapshot.now));
+        let retry = Transition::retrying(&snapshot, Cause::new(Reason::QueryFailed, "no"));
+        assert_eq!(summarize(&snapshot, retry).0.progress, None);
     }
 
     #[test]

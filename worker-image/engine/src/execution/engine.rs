@@ -5,18 +5,20 @@ use std::sync::Arc;
 
 use datafusion::common::Result;
 use datafusion::execution::cache::cache_manager::CacheManagerConfig;
-use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool};
+use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool, PeakRecordingPool};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::ScalarUDF;
 use datafusion::physical_plan::ExecutionPlan;
+use object_store::ObjectStore;
+use querycluster_config::Storage;
 
 use super::planning::check_before_each_rule;
 use crate::catalog::{DeclaredCatalog, RestClients, TableLocks};
 use crate::common::error::invalid;
 use crate::common::session_spec::SessionSpec;
 use crate::extensions::{Extensions, PluginFiles, PluginTrial, functions, settings};
-use crate::io::storage::{Connections, DeclaredStores, ScanMemory, Traffic};
+use crate::io::storage::{Connections, DeclaredStores, Location, ScanMemory, Traffic, locate_target};
 use crate::memory::{Memory, Pools, QueryMemory, SORT_RESERVE_DIVISOR};
 use crate::tables::lake::{partition_function, restore_scans};
 use crate::tables::opening::TableCaches;
@@ -148,6 +150,17 @@ impl Engine {
         self.memory.map(|memory| memory.limit)
     }
 
+    /// A directory in writable storage, for the program's own files.
+    pub async fn open_directory(
+        &self,
+        location: &str,
+        storage: &[Storage],
+    ) -> Result<(Arc<dyn ObjectStore>, object_store::path::Path)> {
+        let stores = DeclaredStores::new(storage, &self.caches.connections, None);
+        let directory = Location::connect(locate_target(location, storage, None).await?, &stores).await?;
+        Ok((directory.store, directory.url.prefix().clone()))
+    }
+
     /// Gives the scans of a decoded plan back what their encoding has left out.
     pub fn restore_scans(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
         repairs::check_whole_numbers(restore_scans(plan, &self.caches.lakes)?)
@@ -218,7 +231,8 @@ impl Engine {
             list_files_cache_limit: usize::MAX,
             ..builder.cache_manager
         };
-        builder.with_memory_pool(memory).build_arc()
+        // It tells what this session holds, of all that its query does.
+        builder.with_memory_pool(Arc::new(PeakRecordingPool::new(memory))).build_arc()
     }
 }
 

@@ -42,6 +42,11 @@ pub trait Workers: Send + Sync {
     /// A validated plan for the workers, or why there is none. Calls no worker.
     async fn propose(&self, query: &Query) -> Result<Result<Candidate, String>>;
 
+    /// A plan for the coordinator, with what measures it while it runs.
+    fn measured(&self, plan: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
+        plan
+    }
+
     /// Records a plan that runs on the coordinator. Its metrics are read when the result is dropped.
     fn note_local(&self, plan: &Arc<dyn ExecutionPlan>, may_count: bool) -> Box<dyn Send>;
 

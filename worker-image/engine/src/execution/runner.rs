@@ -73,8 +73,9 @@ impl Runner {
     pub(super) fn start(&self, query: &Query, placed: &PlacedQuery) -> Result<SendableRecordBatchStream> {
         let PlacedQuery { placement, plan, context, may_count, .. } = placed;
         let workers = self.workers.as_ref().filter(|_| matches!(placement, Placement::Local(_)));
-        let note = workers.map(|workers| workers.note_local(plan, *may_count));
-        let rows = execute_stream(Arc::clone(plan), Arc::clone(context))?;
+        let plan = workers.iter().fold(Arc::clone(plan), |plan, workers| workers.measured(plan));
+        let note = workers.map(|workers| workers.note_local(&plan, *may_count));
+        let rows = execute_stream(plan, Arc::clone(context))?;
         let schema = rows.schema();
         let rows = rows.take(batches_to_read(&query.logical)).inspect(move |_| {
             let _while_open = &note;

@@ -56,12 +56,17 @@ impl SqlSession {
         postgres: PostgresConnection,
     ) -> Result<()> {
         self.merged.workers = workers_of(&self.merged.state, &services)?;
-        self.catalog.set_temporary(&temporaries.definitions);
-        (self.prepared, self.text_uses) = (temporaries.prepared.clone(), temporaries.text_uses.clone());
+        self.restore(temporaries);
         (self.services, self.postgres) = (services, Some(postgres));
         (self.has_written, self.has_defined, self.ran_with) = (false, false, None);
         self.memory().begin_query();
         Ok(())
+    }
+
+    /// Gives it what earlier statements have defined.
+    pub fn restore(&mut self, temporaries: &Temporaries) {
+        self.catalog.set_temporary(&temporaries.definitions);
+        (self.prepared, self.text_uses) = (temporaries.prepared.clone(), temporaries.text_uses.clone());
     }
 
     /// Takes over what the statements have defined and dropped.

@@ -10,7 +10,7 @@ use axum::{Extension, Json, Router};
 use futures::future::OptionFuture;
 use http::StatusCode;
 use querycluster_config::wire::{JOBS_PATH, REPORT_PATH};
-use querycluster_config::{Caller, JobAction, JobState, Problem, Report};
+use querycluster_config::{Caller, JobAction, JobState, Problem, Progress, Report};
 use tokio::runtime::Handle;
 
 use super::Coordinator;
@@ -27,7 +27,10 @@ pub fn routes(coordinator: Arc<Coordinator>, compute: Handle) -> Router {
         console::sign_in_routes(Arc::clone(&service), coordinator.certificates.for_clients.is_some());
     console::routes(Arc::clone(&service), compute)
         .route(REPORT_PATH, get(report).with_state(Arc::clone(&coordinator)))
-        .route(&format!("{JOBS_PATH}/{{id}}"), post(job).with_state(Arc::clone(&coordinator)))
+        .route(
+            &format!("{JOBS_PATH}/{{id}}"),
+            post(job).get(job_progress).with_state(Arc::clone(&coordinator)),
+        )
         .fallback(StatusCode::NOT_FOUND)
         .layer(from_fn_with_state(service, console::authenticate))
         .merge(sign_in)
@@ -52,8 +55,20 @@ async fn job(
     Path(id): Path<String>,
     Json(action): Json<JobAction>,
 ) -> Result<Json<JobState>, (StatusCode, &'static str)> {
+    may_ask_about_jobs(&client).map(|()| Json(coordinator.service.job_attempts.ask(&id, action)))
+}
+
+async fn job_progress(
+    State(coordinator): State<Arc<Coordinator>>,
+    Extension(client): Extension<Client>,
+    Path(id): Path<String>,
+) -> Result<Json<Option<Progress>>, (StatusCode, &'static str)> {
+    may_ask_about_jobs(&client).map(|()| Json(coordinator.service.history.local.progress(&id)))
+}
+
+fn may_ask_about_jobs(client: &Client) -> Result<(), (StatusCode, &'static str)> {
     match client.identity.caller {
-        Caller::Admin => Ok(Json(coordinator.service.job_attempts.ask(&id, action))),
+        Caller::Admin => Ok(()),
         _ => Err((StatusCode::FORBIDDEN, "only the admin may ask about jobs")),
     }
 }

@@ -17,6 +17,7 @@ use querycluster_config::{Problem, Verdict};
 use querycluster_engine::Engine;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 use tonic::body::Body;
 use tower::ServiceExt;
 
@@ -27,7 +28,7 @@ use crate::net::serving::{PingTimeout, Process};
 use crate::net::tls::{Security, TlsFiles};
 use crate::protocols::flight::FlightSql;
 use crate::protocols::postgres::PostgresServer;
-use crate::service::{Access, QueryService};
+use crate::service::{Access, QueryService, keep_archive};
 
 pub struct Coordinator {
     pub service: Arc<QueryService>,
@@ -111,14 +112,18 @@ impl Coordinator {
             close.await;
             self.is_closed.store(true, Ordering::Relaxed);
             postgres.close();
+            self.service.held_sessions.closed.cancel();
         };
+        let drained = CancellationToken::new();
+        let archiver = process.compute.spawn(keep_archive(Arc::clone(&self.service), drained.clone()));
         let served = async {
             process.serve_grpc(flight, security, service, PingTimeout::FOR_CLIENTS, close).await?;
             postgres.drained().await;
             if self.revision.is_some() {
                 self.service.job_attempts.drained().await;
             }
-            Ok(())
+            drained.cancel();
+            Ok(archiver.await?)
         };
         // While it drains, the port still takes cancels.
         tokio::select! {

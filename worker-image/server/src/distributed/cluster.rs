@@ -23,6 +23,8 @@ use super::dispatch::{Dispatcher, TaskProgress};
 use super::lease::{Lease, Work};
 use super::losses::Losses;
 use super::planner::Planner;
+use super::polling::Polling;
+use super::progress::TaskExec;
 use super::task_error::lost_member;
 use super::{
     Channels, Demand, Load, Member, Membership, Plan, Trace, parse_worker_urls, render, routing, session,
@@ -195,6 +197,7 @@ impl Workers for Cluster {
         let progress = TaskProgress {
             lease: lease.clone(),
             trace: self.trace.clone(),
+            polling: Polling::new(self.channels.clone(), self.trace.clone(), query.may_count),
             may_count: query.may_count,
             may_retry: QcOptions::of(options).retries > 0,
         };
@@ -207,6 +210,10 @@ impl Workers for Cluster {
             stages: planner.task_counts.len(),
             workers: planner.task_counts.into_iter().max().unwrap_or_default().min(workers),
         }))
+    }
+
+    fn measured(&self, plan: Plan) -> Plan {
+        TaskExec::around(plan)
     }
 
     fn note_local(&self, plan: &Plan, may_count: bool) -> Box<dyn Send> {

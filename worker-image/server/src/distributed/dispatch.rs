@@ -23,10 +23,12 @@ use url::Url;
 use uuid::Uuid;
 
 use super::lease::Lease;
+use super::polling::Polling;
+use super::progress::{Reading, TaskId, without_usage};
 use super::repairs::subqueries::Subqueries;
 use super::repairs::tasks::{keep_alive, read_to_end};
 use super::task_error::{self, Loss};
-use super::{Channels, Member, Plan, Trace};
+use super::{Channels, Member, Plan, Trace, below_head};
 
 #[derive(Clone)]
 pub(super) struct Dispatcher {
@@ -42,6 +44,7 @@ pub(super) struct Dispatcher {
 pub(super) struct TaskProgress {
     pub lease: Lease,
     pub trace: Trace,
+    pub polling: Polling,
     pub may_count: bool,
     pub may_retry: bool,
 }
@@ -113,20 +116,25 @@ impl Client {
 impl WorkerChannel for Client {
     async fn coordinator_channel(
         &mut self,
-        headers: HeaderMap,
+        mut headers: HeaderMap,
         mut task: SetPlanRequest,
         to_worker: BoxStream<'static, CoordinatorToWorkerMsg>,
         metrics: ExecutionPlanMetricsSet,
         context: &Arc<TaskContext>,
     ) -> Result<BoxStream<'static, Result<WorkerToCoordinatorMsg>>> {
+        let (id, progress) = (TaskId::of(task.task_key), self.dispatcher.progress.as_ref());
+        id.send(&mut headers);
+        let mut followed = None;
+        if let (MaybeEncoded::Decoded(plan), Some(progress)) = (&task.plan, progress) {
+            let (body, poller) =
+                (below_head(plan).unwrap_or(plan), progress.polling.follow(&id.plan, &self.member));
+            followed =
+                Some((progress.trace.task_sent(id, body, &self.member.name, progress.may_count), poller));
+        }
         if let (MaybeEncoded::Decoded(plan), Some(subqueries)) =
             (&mut task.plan, self.dispatcher.subqueries.get(&task.task_key.query_id))
         {
             *plan = subqueries.bind(Arc::clone(plan)).map_err(self.fail_query())?;
-        }
-        let (key, progress) = (task.task_key, self.dispatcher.progress.as_ref());
-        if let (MaybeEncoded::Decoded(plan), Some(progress)) = (&task.plan, progress) {
-            progress.trace.task_sent(key, plan, &self.member.name, progress.may_count);
         }
         let this = self.clone();
         let keepalive = keep_alive(move || this.connect(), headers.clone(), &task, Arc::clone(context));
@@ -145,10 +153,17 @@ impl WorkerChannel for Client {
         let messages = opened.map_err(self.fail_query())?.map_err(self.fail_query());
         progress.inspect(|progress| progress.lease.task_arrived(&self.member));
         let counts = progress.filter(|progress| progress.may_count).map(|progress| progress.trace.clone());
-        let messages = messages.inspect(move |message| {
-            if let (Ok(WorkerToCoordinatorMsg::TaskMetrics(metrics)), Some(trace)) = (message, &counts) {
-                trace.task_ended(key, &metrics.pre_order_plan_metrics);
+        let messages = messages.map_ok(move |mut message| {
+            if let WorkerToCoordinatorMsg::TaskMetrics(metrics) = &mut message {
+                let (nodes, followed) = (&mut metrics.pre_order_plan_metrics, followed.take());
+                if let (Some(trace), Some((task, _)), Some(reading)) =
+                    (&counts, &followed, Reading::of(nodes))
+                {
+                    trace.task_reported(&task.id, reading);
+                }
+                nodes.iter_mut().for_each(|node| *node = without_usage(node));
             }
+            message
         });
         Ok(read_to_end(messages.boxed())
             .inspect(move |_| {

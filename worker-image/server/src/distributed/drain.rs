@@ -22,7 +22,7 @@ use tonic::body::Body;
 use tower::Service;
 
 use super::session::BUILD;
-use super::{Gauges, load};
+use super::{Gauges, load, progress};
 
 const PATH: &str = "/querycluster.Worker/Attend/";
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
@@ -95,6 +95,10 @@ where
     fn call(&mut self, request: Request<Body>) -> Self::Future {
         if request.uri().path() == load::PATH {
             return future::ok(axum::Json(self.gauges.load()).into_response().map(Body::new)).boxed();
+        }
+        if let Some(plan) = request.uri().path().strip_prefix(progress::PATH) {
+            let readings = axum::Json(self.gauges.tasks.readings(plan));
+            return future::ok(readings.into_response().map(Body::new)).boxed();
         }
         let counted = self.calls.token();
         let (response, gauges) = match request.uri().path().strip_prefix(PATH) {

@@ -11,6 +11,8 @@ mod load;
 mod losses;
 mod members;
 mod planner;
+mod polling;
+mod progress;
 mod render;
 mod repairs;
 mod routing;
@@ -36,18 +38,21 @@ use self::demand::Demand;
 pub use self::drain::Draining;
 pub use self::load::{Gauges, Load};
 pub use self::members::{Member, Membership, parse_worker_urls};
+pub use self::progress::{Stage, Tasks};
 pub use self::repairs::tasks::evict_ended_tasks;
-pub use self::trace::{Ids, Stage, Trace};
+pub use self::trace::{Ids, Stall, Trace};
 pub use self::tracking::track_worker;
-pub use self::worker::{Tasks, worker};
+pub use self::worker::worker;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
 /// Rewrites a stage below the node that partitions its output. A worker expects that node at the top.
 fn rewrite_body(stage: Plan, rewrite: impl FnOnce(Plan) -> Result<Plan>) -> Result<Plan> {
-    if !stage.is::<RepartitionExec>() && !stage.is::<BroadcastExec>() {
-        return rewrite(stage);
-    }
-    let body = rewrite(Arc::clone(stage.children()[0]))?;
+    let Some(body) = below_head(&stage) else { return rewrite(stage) };
+    let body = rewrite(Arc::clone(body))?;
     with_children(stage, vec![body])
+}
+
+fn below_head(stage: &Plan) -> Option<&Plan> {
+    (stage.is::<RepartitionExec>() || stage.is::<BroadcastExec>()).then(|| stage.children()[0])
 }

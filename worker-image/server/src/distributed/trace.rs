@@ -1,29 +1,17 @@
 //! Links a query to its work on other pods: its ids go into their logs, and their tasks into its history entry.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
-use datafusion::physical_plan::metrics::{MetricValue, MetricsSet};
-use datafusion_distributed::{DistributedLeafExec, NetworkBoundaryExt, TaskKey};
+use querycluster_config::Progress;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Plan;
+use super::progress::{Reading, Stage, Stages, TaskId};
 use crate::net::spans::SpanLink;
 
-/// A long script's further tasks go unrecorded.
-const MAX_TASKS: usize = 2000;
-/// Operators that do not help to tell what a stage does.
-const UNLISTED_OPERATORS: [&str; 7] = [
-    "Broadcast",
-    "CoalescePartitions",
-    "Cooperative",
-    "LocalLimit",
-    "Projection",
-    "Repartition",
-    "ScalarSubquery",
-];
+const MAX_STALLS: usize = 200;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ids {
@@ -34,159 +22,140 @@ pub struct Ids {
     pub span: SpanLink,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Trace {
     pub ids: Ids,
-    stages: Arc<Mutex<Vec<Stage>>>,
-    lost_workers: Arc<Mutex<Vec<String>>>,
-    hides_counts: Arc<AtomicBool>,
+    began: Instant,
+    state: Arc<Mutex<State>>,
 }
 
-/// Coordinators of different releases exchange it, so fields are only ever added.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Stage {
-    /// A script or a subquery makes several plans, each with its own stage numbers.
-    plan: String,
-    number: usize,
-    inputs: Vec<usize>,
-    /// From the first that runs to the last.
-    operators: Vec<String>,
-    tasks: Vec<Task>,
+#[derive(Default)]
+struct State {
+    stages: Stages,
+    /// Those that run on the coordinator now. They are read when someone looks.
+    local_tasks: Vec<(TaskId, Plan)>,
+    stalls: Vec<Stall>,
+    lost_workers: Vec<String>,
+    hides_counts: bool,
 }
 
+/// A time in which a worker did not answer. It is exchanged like a stage.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Task {
-    number: usize,
+pub struct Stall {
     worker: String,
-    /// Absent until it has ended, and if a row filter forbids counting.
-    work: Option<Work>,
+    /// From the query's start.
+    started_ms: u64,
+    /// Absent while it lasts.
+    ended_ms: Option<u64>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Work {
-    rows: usize,
-    bytes: usize,
-    scanned_bytes: usize,
-    spilled_bytes: usize,
-    compute_ms: f64,
+impl Default for Trace {
+    fn default() -> Self {
+        Self::new(Ids::default())
+    }
 }
 
 impl Trace {
     pub fn new(ids: Ids) -> Self {
-        Self { ids, ..Self::default() }
+        Self { ids, began: Instant::now(), state: Arc::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no panic while locked")
+    }
+
+    fn now(&self) -> Duration {
+        self.began.elapsed()
     }
 
     /// One for each time that a statement has started over.
     pub fn lost_workers(&self) -> Vec<String> {
-        self.lost_workers.lock().expect("no panic while locked").clone()
+        self.state().lost_workers.clone()
     }
 
     pub(super) fn started_over(&self, without: String) {
-        self.lost_workers.lock().expect("no panic while locked").push(without);
+        self.state().lost_workers.push(without);
     }
 
     pub fn hides_counts(&self) -> bool {
-        self.hides_counts.load(Relaxed)
+        self.state().hides_counts
+    }
+
+    pub fn stalls(&self) -> Vec<Stall> {
+        self.state().stalls.clone()
     }
 
     pub fn stages(&self) -> Vec<Stage> {
-        self.locked().clone()
+        self.current_state().stages.report(self.now())
     }
 
-    fn locked(&self) -> MutexGuard<'_, Vec<Stage>> {
-        self.stages.lock().expect("no panic while locked")
+    /// `None` before its first task, and if a row filter forbids counting.
+    pub fn progress(&self) -> Option<Progress> {
+        let state = self.current_state();
+        state.stages.progress().filter(|_| !state.hides_counts)
     }
 
-    pub(super) fn task_sent(&self, key: TaskKey, plan: &Plan, worker: &str, may_count: bool) {
-        self.hides_counts.fetch_or(!may_count, Relaxed);
-        let mut stages = self.locked();
-        if stages.iter().map(|stage| stage.tasks.len()).sum::<usize>() >= MAX_TASKS {
-            return;
+    fn current_state(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state();
+        let State { stages, local_tasks, .. } = &mut *state;
+        for (id, plan) in local_tasks {
+            Reading::of_plan(plan).into_iter().for_each(|reading| stages.update(id, reading, self.now()));
         }
-        if stage_of(&mut stages, key).is_none() {
-            let mut stage =
-                Stage { plan: key.query_id.to_string(), number: key.stage_id, ..Stage::default() };
-            stage.describe(plan);
-            stages.push(stage);
-        }
-        let task = Task { number: key.task_number, worker: worker.to_owned(), work: None };
-        stage_of(&mut stages, key).expect("it is there now").tasks.push(task);
+        state
     }
 
-    pub(super) fn runs_here(&self, plan: &Plan, may_count: bool) -> Option<LocalTask> {
-        let key = TaskKey { query_id: Uuid::new_v4(), stage_id: 1, task_number: 0 };
-        self.task_sent(key, plan, "coordinator", may_count);
-        may_count.then(|| LocalTask { trace: self.clone(), key, plan: Arc::clone(plan) })
+    pub(super) fn task_sent(&self, id: TaskId, body: &Plan, worker: &str, may_count: bool) -> OpenTask {
+        let mut state = self.state();
+        state.hides_counts |= !may_count;
+        state.stages.add(&id, body, worker, may_count, self.now());
+        OpenTask { trace: self.clone(), id }
     }
 
-    /// `nodes` are the metrics of the task's plan, from its top.
-    pub(super) fn task_ended(&self, key: TaskKey, nodes: &[MetricsSet]) {
-        let total = |of: fn(&MetricsSet) -> Option<usize>| nodes.iter().filter_map(of).sum::<usize>();
-        let top = nodes.iter().find(|node| node.output_rows().is_some());
-        let bytes =
-            top.and_then(|top| top.sum(|metric| matches!(metric.value(), MetricValue::OutputBytes(_))));
-        let work = Work {
-            rows: top.and_then(MetricsSet::output_rows).unwrap_or_default(),
-            bytes: bytes.map_or(0, |bytes| bytes.as_usize()),
-            scanned_bytes: total(|node| Some(node.sum_by_name("bytes_scanned")?.as_usize())),
-            spilled_bytes: total(MetricsSet::spilled_bytes),
-            compute_ms: total(cpu_nanos) as f64 / 1e6,
-        };
-        let mut stages = self.locked();
-        let mut tasks = stage_of(&mut stages, key).into_iter().flat_map(|stage| &mut stage.tasks);
-        if let Some(task) = tasks.find(|task| task.number == key.task_number) {
-            task.work = Some(work);
-        }
+    pub(super) fn runs_here(&self, plan: &Plan, may_count: bool) -> OpenTask {
+        let id = TaskId { plan: Uuid::new_v4().to_string(), stage: 1, number: 0 };
+        let task = self.task_sent(id.clone(), plan, "coordinator", may_count);
+        self.state().local_tasks.extend(may_count.then(|| (id, Arc::clone(plan))));
+        task
+    }
+
+    pub(super) fn task_reported(&self, id: &TaskId, reading: Reading) {
+        self.state().stages.update(id, reading, self.now());
+    }
+
+    /// `None` once there are too many to keep.
+    pub(super) fn stalled(&self, worker: &str, since: Instant) -> Option<OpenStall> {
+        let (stalls, started_ms) = (&mut self.state().stalls, (since - self.began).as_millis() as u64);
+        let at = Some(stalls.len()).filter(|count| *count < MAX_STALLS)?;
+        stalls.push(Stall { worker: worker.to_owned(), started_ms, ended_ms: None });
+        Some(OpenStall { trace: self.clone(), at })
     }
 }
 
-/// A whole plan on the coordinator. It ends when this is dropped.
-pub(super) struct LocalTask {
+/// The task has its last figures when this is dropped.
+pub(super) struct OpenTask {
     trace: Trace,
-    key: TaskKey,
-    plan: Plan,
+    pub id: TaskId,
 }
 
-impl Drop for LocalTask {
+impl Drop for OpenTask {
     fn drop(&mut self) {
-        let (mut nodes, mut rest) = (Vec::new(), vec![&self.plan]);
-        while let Some(node) = rest.pop() {
-            nodes.extend(node.metrics());
-            rest.extend(node.children());
-        }
-        self.trace.task_ended(self.key, &nodes);
+        let mut state = self.trace.current_state();
+        state.stages.close(&self.id, self.trace.now());
+        let plans: Vec<_> = state.local_tasks.extract_if(.., |(id, _)| *id == self.id).collect();
+        // Freeing what a plan holds can take long.
+        drop((state, plans));
     }
 }
 
-/// A scan counts the time that it decodes under a name of its own.
-fn cpu_nanos(node: &MetricsSet) -> Option<usize> {
-    node.sum_by_name("time_elapsed_processing").map(|time| time.as_usize()).or(node.elapsed_compute())
+/// The stall ends when this is dropped.
+pub(super) struct OpenStall {
+    trace: Trace,
+    at: usize,
 }
 
-fn stage_of(stages: &mut [Stage], key: TaskKey) -> Option<&mut Stage> {
-    let plan = key.query_id.to_string();
-    stages.iter_mut().find(|stage| stage.number == key.stage_id && stage.plan == plan)
-}
-
-pub(super) fn operators(plan: &Plan) -> Vec<String> {
-    let mut stage = Stage::default();
-    stage.describe(plan);
-    stage.operators
-}
-
-impl Stage {
-    fn describe(&mut self, node: &Plan) {
-        if let Some(boundary) = node.as_network_boundary() {
-            return self.inputs.push(boundary.input_stage().num());
-        }
-        let node = node.downcast_ref::<DistributedLeafExec>().map_or(node, DistributedLeafExec::original);
-        node.children().into_iter().for_each(|child| self.describe(child));
-        let name = node.name().replace("Exec", "").replace("DataSource", "Scan");
-        if !UNLISTED_OPERATORS.contains(&name.as_str()) {
-            self.operators.push(name);
-        }
+impl Drop for OpenStall {
+    fn drop(&mut self) {
+        self.trace.state().stalls[self.at].ended_ms = Some(self.trace.now().as_millis() as u64);
     }
 }

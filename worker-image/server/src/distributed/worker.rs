@@ -22,24 +22,14 @@ use querycluster_engine::{
 
 use super::codec::Codec;
 use super::dispatch::Dispatcher;
-use super::trace::operators;
-use super::{Channels, Ids, Plan, rewrite_body, session, task_error};
+use super::progress::{TaskExec, TaskId, operator_names};
+use super::{Channels, Ids, Plan, Tasks, rewrite_body, session, task_error};
 use crate::net::spans::Span;
-
-/// Counts the tasks whose plans are in memory: each holds a weak reference.
-#[derive(Clone, Default)]
-pub struct Tasks(Arc<()>);
-
-impl Tasks {
-    pub fn count(&self) -> usize {
-        Arc::weak_count(&self.0)
-    }
-}
 
 pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
     let worker = Worker::from_session_builder(move |WorkerQueryContext { mut builder, headers }| {
         let (start, tasks, own) = (Instant::now(), tasks.clone(), Arc::clone(&engine));
-        let config = builder.config().get_or_insert_default();
+        let (config, task) = (builder.config().get_or_insert_default(), TaskId::receive(&headers));
         config.set_distributed_channel_resolver(Dispatcher::new(channels.clone()));
         config.set_distributed_user_codec(Codec);
         config.set_distributed_worker_plan_rewrite_handler(move |event: WorkerPlanRewriteEvent| {
@@ -50,7 +40,9 @@ pub fn worker(engine: Arc<Engine>, channels: Channels, tasks: Tasks) -> Worker {
             rewrite_body(event.plan, |body| {
                 let body = prepare_task(stop_early_only_unordered(own.restore_scans(body)?)?)?;
                 let body = if is_broadcast { compacted(body) } else { body };
-                Ok(guard(body, &tasks, ids, QueryMemory::of(event.session_config)))
+                let body = TaskExec::around(guard(body, ids, QueryMemory::of(event.session_config)));
+                tasks.add(task.clone(), &body);
+                Ok(body)
             })
             .map(WorkerPlanRewriteEventResponse::new)
         });
@@ -76,14 +68,12 @@ fn shown(body: &Plan) -> Plan {
 }
 
 /// datafusion-distributed mistakes a stream that panics for one that has ended.
-fn guard(body: Plan, tasks: &Tasks, ids: Ids, memory: Arc<QueryMemory>) -> Plan {
-    let counted = Arc::downgrade(&tasks.0);
+fn guard(body: Plan, ids: Ids, memory: Arc<QueryMemory>) -> Plan {
     let shows = shown(&body);
     let span = Arc::new(Span::start("task", SpanKind::Server, &ids.span));
     span.set("querycluster.query_id", || ids.query_id.clone());
-    span.set("querycluster.operators", || operators(&body).join(", "));
+    span.set("querycluster.operators", || operator_names(&body).join(", "));
     let change = move |rows| {
-        let _counted = &counted;
         let (Ids { query_id, request_id, .. }, work) = (ids.clone(), span.lasts_while());
         // The cause may quote a row, so it goes only to the query's owner.
         let log = move |_: &DataFusionError| {

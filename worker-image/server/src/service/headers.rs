@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode;
 use querycluster_config::wire::{
-    EXTENSIONS_HEADER, PROFILE_HEADER, SETTING_HEADER_PREFIX, WITHOUT_EXTENSIONS_HEADER,
+    EXTENSIONS_HEADER, HELD_SESSION_HEADER, PROFILE_HEADER, PROGRESS_KEY_HEADER, SETTING_HEADER_PREFIX,
+    WITHOUT_EXTENSIONS_HEADER,
 };
 use querycluster_config::{Layer, did_you_mean};
 use querycluster_engine::{ErrorKind, QueryError, split_list};
@@ -45,6 +46,14 @@ impl Headers {
 
     pub(super) fn request_id(&self) -> Option<&str> {
         self.values(REQUEST_ID).ok()?.first().copied().filter(|id| id.is_ascii())
+    }
+
+    pub(super) fn progress_key(&self) -> Option<&str> {
+        self.single(PROGRESS_KEY_HEADER).ok()?
+    }
+
+    pub(super) fn held_session(&self) -> Result<Option<&str>> {
+        self.single(HELD_SESSION_HEADER)
     }
 
     pub(super) fn parent_span(&self) -> SpanLink {

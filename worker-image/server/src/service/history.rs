@@ -1,18 +1,20 @@
 //! Running and recent queries.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use opentelemetry::trace::SpanKind;
+use querycluster_config::{Progress, QueryProgress};
 use querycluster_engine::NamedTables;
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::audit::{self, Event, Origin};
 use super::metrics::QueryMetrics;
 use super::provenance::SessionEntry;
-use crate::distributed::{Ids, Stage, Trace};
+use super::{QueryDetails, QueryRow};
+use crate::distributed::{Ids, Trace};
 use crate::net::spans::Span;
 
 const RECENT_QUERIES: usize = 1000;
@@ -27,45 +29,12 @@ pub struct History {
 #[derive(Default)]
 struct Entries {
     started: u64,
+    ended: u64,
     running: BTreeMap<u64, Running>,
     recent: VecDeque<Record>,
 }
 
-/// A row of `system.queries`. Coordinators of different releases exchange it, so fields are only ever added.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct QueryRow {
-    pub id: String,
-    pub user: String,
-    pub sql: String,
-    pub state: String,
-    pub placement: Option<String>,
-    /// Since 1970.
-    pub started_at: Duration,
-    pub elapsed: Duration,
-    pub rows: u64,
-    pub error: Option<String>,
-    pub coordinator: String,
-    /// One for each time that a statement has started over.
-    pub lost_workers: Vec<String>,
-    /// The client's `x-request-id`.
-    pub request_id: Option<String>,
-    /// It had more than `rows`, which is all that the console asked for.
-    pub stopped_early: bool,
-}
-
-/// All that the console shows of one query. It is exchanged like its row.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct QueryDetails {
-    query: QueryRow,
-    request_id: Option<String>,
-    session: Vec<SessionEntry>,
-    stages: Vec<Stage>,
-    /// Its tasks have no figures, since those would show what a row filter hides.
-    hides_counts: bool,
-}
-
+#[derive(Clone)]
 struct Record {
     row: QueryRow,
     session: Vec<SessionEntry>,
@@ -79,11 +48,25 @@ struct Running {
     span: Span,
     /// Until it has its turn.
     queue_span: Option<Span>,
+    /// By which its client asks how far it is, before it knows the id.
+    progress_key: Option<String>,
 }
 
 impl Record {
     fn row(&self, elapsed: Duration) -> QueryRow {
-        QueryRow { elapsed, lost_workers: self.trace.lost_workers(), ..self.row.clone() }
+        let (lost_workers, progress) = (self.trace.lost_workers(), self.trace.progress());
+        QueryRow { elapsed, lost_workers, progress, ..self.row.clone() }
+    }
+
+    fn details(&self, elapsed: Duration) -> QueryDetails {
+        QueryDetails {
+            query: self.row(elapsed),
+            request_id: self.trace.ids.request_id.clone(),
+            session: self.session.clone(),
+            stages: self.trace.stages(),
+            stalls: self.trace.stalls(),
+            hides_counts: self.trace.hides_counts(),
+        }
     }
 }
 
@@ -104,26 +87,6 @@ pub(super) struct Audited {
     pub profile: Option<String>,
     /// All of it.
     pub sql: String,
-}
-
-impl QueryRow {
-    pub fn attempts(&self) -> i64 {
-        self.lost_workers.len() as i64 + 1
-    }
-
-    /// Without the SQL and the error, which not everyone who reads traces may see.
-    fn describe_in(&self, span: &Span) {
-        span.set("db.system.name", || "querycluster");
-        span.set("db.response.returned_rows", || self.rows as i64);
-        span.set("user.name", || self.user.clone());
-        span.set("querycluster.query_id", || self.id.clone());
-        span.set("querycluster.state", || self.state.clone());
-        span.set("querycluster.placement", || self.placement.clone().unwrap_or_default());
-        span.set("querycluster.attempts", || self.attempts());
-        if self.state == "failed" {
-            span.fail();
-        }
-    }
 }
 
 impl Entries {
@@ -148,7 +111,13 @@ impl History {
     }
 
     /// The span of `ids` is the client's.
-    pub fn start(self: &Arc<Self>, ids: Ids, user: &str, sql: &str) -> QueryHandle {
+    pub fn start(
+        self: &Arc<Self>,
+        ids: Ids,
+        user: &str,
+        sql: &str,
+        progress_key: Option<String>,
+    ) -> QueryHandle {
         let span = Span::start("query", SpanKind::Server, &ids.span);
         let ids = Ids { span: span.link(), ..ids };
         let queue_span = Some(Span::start("queue", SpanKind::Internal, &ids.span));
@@ -165,9 +134,10 @@ impl History {
         let (mut entries, cancel, trace) = (self.entries(), CancellationToken::new(), Trace::new(ids));
         entries.started += 1;
         let (key, record) = (entries.started, Record { row, session: Vec::new(), trace: trace.clone() });
-        entries
-            .running
-            .insert(key, Running { record, start: Instant::now(), cancel: cancel.clone(), span, queue_span });
+        entries.running.insert(
+            key,
+            Running { record, start: Instant::now(), cancel: cancel.clone(), span, queue_span, progress_key },
+        );
         QueryHandle {
             history: Arc::clone(self),
             key,
@@ -185,13 +155,37 @@ impl History {
     pub fn details(&self, id: &str, user: Option<&str>) -> Option<QueryDetails> {
         let entries = self.entries();
         let (record, elapsed) = entries.visible(user).rfind(|(record, _)| record.row.id == id)?;
-        Some(QueryDetails {
-            query: record.row(elapsed),
-            request_id: record.trace.ids.request_id.clone(),
-            session: record.session.clone(),
-            stages: record.trace.stages(),
-            hides_counts: record.trace.hides_counts(),
-        })
+        Some(record.details(elapsed))
+    }
+
+    /// How many queries have ended. Each has the number of those that ended before it.
+    pub(super) fn ended_count(&self) -> u64 {
+        self.entries().ended
+    }
+
+    /// Those of these numbers that are still remembered.
+    pub(super) fn ended(&self, numbers: Range<u64>) -> Vec<QueryDetails> {
+        let entries = self.entries();
+        let numbered = (entries.ended - entries.recent.len() as u64..).zip(&entries.recent);
+        let records: Vec<_> = numbered
+            .filter(|(number, _)| numbers.contains(number))
+            .map(|(_, record)| record.clone())
+            .collect();
+        drop(entries);
+        records.iter().map(|record| record.details(record.row.elapsed)).collect()
+    }
+
+    /// Of a query that has not ended.
+    pub fn progress(&self, id: &str) -> Option<Progress> {
+        self.entries().running.values().find(|query| query.record.row.id == id)?.record.trace.progress()
+    }
+
+    pub(super) fn progress_by_key(&self, key: &str, user: &str) -> Option<QueryProgress> {
+        let is_meant =
+            |query: &&Running| query.progress_key.as_deref() == Some(key) && query.record.row.user == user;
+        let entries = self.entries();
+        let query = entries.running.values().rfind(is_meant)?;
+        Some(QueryProgress { is_queued: query.queue_span.is_some(), progress: query.record.trace.progress() })
     }
 
     /// False if there is no such query, or it is not that `user`'s.
@@ -257,6 +251,7 @@ impl QueryHandle {
         }
         let audited = self.audited.as_ref().map(|audited| (audited, record.row.clone()));
         entries.recent.push_back(record);
+        entries.ended += 1;
         drop(entries);
         if let Some((Audited { origin, profile, sql }, row)) = audited {
             let (user, profile, query_id, error) =

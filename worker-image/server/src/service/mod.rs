@@ -2,12 +2,14 @@
 //! and records how it ended. A protocol only translates to and from it.
 
 mod admission;
+mod archive;
 mod audit;
 mod auth;
 mod cancel_keys;
 mod connection;
 mod deadline;
 mod headers;
+mod held_sessions;
 mod history;
 mod job_attempts;
 mod jobs;
@@ -15,6 +17,7 @@ mod metrics;
 mod peers;
 mod provenance;
 mod query;
+mod query_record;
 mod queue;
 mod request;
 mod system_tables;
@@ -27,6 +30,8 @@ use querycluster_engine::{Engine, ErrorKind, QueryError, Services};
 use tokio::sync::{Semaphore, watch};
 
 use self::admission::Admission;
+use self::archive::Archive;
+pub use self::archive::keep_archive;
 use self::audit::Event;
 pub use self::audit::Origin;
 use self::auth::Throttle;
@@ -36,10 +41,12 @@ pub use self::auth::{
 pub use self::cancel_keys::{CancelKey, CancelKeys};
 pub use self::connection::Connection;
 pub use self::headers::Headers;
-pub use self::history::{History, QueryDetails, QueryRow, shortened};
+use self::held_sessions::HeldSessions;
+pub use self::history::{History, shortened};
 use self::job_attempts::JobAttempts;
 pub use self::peers::{ClusterHistory, PeerHistory};
 pub use self::query::QueryStream;
+pub use self::query_record::{QueryDetails, QueryRow};
 pub use self::request::{Described, RequestContext};
 use crate::distributed::Cluster;
 
@@ -61,6 +68,7 @@ pub struct QueryService {
     pub admission: Admission,
     pub history: ClusterHistory,
     pub job_attempts: JobAttempts,
+    pub held_sessions: HeldSessions,
 }
 
 #[derive(Clone, PartialEq)]
@@ -85,6 +93,7 @@ impl QueryService {
             local: History::new(engine.node_name()),
             cancel_keys: CancelKeys::default(),
             peers,
+            archive: Archive::default(),
         };
         let system = system_tables::Tables { cluster: cluster.clone(), history: history.clone() };
         let services = Services {
@@ -106,6 +115,7 @@ impl QueryService {
             admission: Admission::default(),
             history,
             job_attempts: JobAttempts::default(),
+            held_sessions: HeldSessions::default(),
         })
     }
 
@@ -143,6 +153,11 @@ impl QueryService {
 }
 
 impl Client {
+    /// Those that it may ask for, with its default first. `None` stands for no profile.
+    pub fn profiles(&self) -> Vec<Option<String>> {
+        self.config.as_ref().map(|config| config.profiles_of(&self.identity.caller)).unwrap_or_default()
+    }
+
     pub fn request(self, headers: Headers) -> Result<RequestContext> {
         let Self { service, identity, origin, config } = self;
         identity.check_expiry(SystemTime::now())?;

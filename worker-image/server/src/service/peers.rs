@@ -1,11 +1,12 @@
-//! The queries of all of a cluster's coordinators.
+//! The queries of all of a cluster's coordinators, also of those that have ended.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use querycluster_config::Caller;
 
-use super::{CancelKeys, History, QueryDetails, QueryRow, Result};
+use super::{Archive, CancelKeys, History, QueryDetails, QueryRow, Result};
 
 /// The other coordinators. Without a `user`, everyone's queries are meant.
 #[async_trait]
@@ -25,19 +26,28 @@ pub struct ClusterHistory {
     pub local: Arc<History>,
     pub cancel_keys: CancelKeys,
     pub(super) peers: Arc<dyn PeerHistory>,
+    pub(super) archive: Archive,
 }
 
 impl ClusterHistory {
     pub async fn queries(&self, caller: &Caller) -> Result<Vec<QueryRow>> {
         let user = caller.oversees_only();
-        Ok([self.peers.queries(user).await?, self.local.rows(user)].concat())
+        let mut remembered = self.peers.queries(user).await?;
+        remembered.extend(self.local.rows(user));
+        let ids: HashSet<_> = remembered.iter().map(|row| &row.id).collect();
+        let mut all =
+            self.archive.rows(|row| user.is_none_or(|user| user == row.user) && !ids.contains(&row.id));
+        all.extend(remembered);
+        Ok(all)
     }
 
     pub async fn details(&self, id: &str, caller: &Caller) -> Result<Option<QueryDetails>> {
-        match self.local.details(id, caller.oversees_only()) {
-            None => self.peers.details(id, caller.oversees_only()).await,
-            here => Ok(here),
-        }
+        let user = caller.oversees_only();
+        let remembered = match self.local.details(id, user) {
+            None => self.peers.details(id, user).await?,
+            here => here,
+        };
+        if remembered.is_some() { Ok(remembered) } else { Ok(self.archive.details(id, user).await?) }
     }
 
     /// Stops what the connection with this key is running, at whichever coordinator it is.

@@ -66,6 +66,13 @@ impl SessionEntry {
             ..Self::default()
         }
     }
+
+    /// A header that a request has brought may be a credential, which must not be stored.
+    pub fn forget_secret(&mut self) {
+        if self.kind == EntryKind::Header.as_str() && self.source == Level::Job.as_str() {
+            self.value = None;
+        }
+    }
 }
 
 fn lock_on<'a>(session: &'a Session, entry: &Entry) -> Option<&'a Source> {

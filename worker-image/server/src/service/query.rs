@@ -165,6 +165,7 @@ impl RequestContext {
             };
             // The script may have changed it.
             note_session(session.session_as_run());
+            let result = result.inspect(|_| self.keep_definitions(session));
             Ok((result?, permit, session.memory(), self.attachment.is_some().then_some(opened)))
         };
         let (result, permit, memory, session) = supervisor.watch(start).await?;

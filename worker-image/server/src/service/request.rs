@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use querycluster_config::{ClusterConfig, Session};
+use querycluster_config::{ClusterConfig, QueryProgress, Session};
 use querycluster_engine::{
     CatalogTree, Description, ErrorKind, ListRequest, Overrides, Parameters, QueryError, QueueKind, Services,
     SessionRequest, SqlSession,
@@ -150,8 +150,26 @@ impl RequestContext {
         };
         if let Some(Attachment { temporaries, postgres, .. }) = &self.attachment {
             opened.session.attach(services, temporaries, postgres.clone())?;
+        } else if let Some(id) = self.headers.held_session()? {
+            opened.session.restore(&self.service.held_sessions.get(id, caller.name())?);
         }
         Ok(opened)
+    }
+
+    /// Whether what this request defines outlasts it.
+    pub fn has_held_session(&self) -> bool {
+        matches!(self.headers.held_session(), Ok(Some(_)))
+    }
+
+    pub(super) fn keep_definitions(&self, session: &SqlSession) {
+        if let (None, Ok(Some(id))) = (&self.attachment, self.headers.held_session()) {
+            self.service.held_sessions.change(id, |temporaries| session.save(temporaries));
+        }
+    }
+
+    /// Of the caller's query that came with the same key as this request.
+    pub fn progress(&self) -> Option<QueryProgress> {
+        self.service.history.local.progress_by_key(self.headers.progress_key()?, self.identity.caller.name())
     }
 
     /// The layers below the request's own, whose locks may be why that one is refused.
@@ -173,7 +191,8 @@ impl RequestContext {
             request_id: self.headers.request_id().map(|id| shortened(id, MAX_REQUEST_ID_BYTES)),
             span: self.headers.parent_span(),
         };
-        let mut query = self.service.history.local.start(ids, self.identity.caller.name(), sql);
+        let progress_key = self.headers.progress_key().map(str::to_owned);
+        let mut query = self.service.history.local.start(ids, self.identity.caller.name(), sql, progress_key);
         query.audited =
             self.config.audit.then(|| Audited { origin: self.origin, profile, sql: sql.to_owned() });
         query

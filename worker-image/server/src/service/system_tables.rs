@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMillisecondArray};
 use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
-use querycluster_config::Caller;
+use querycluster_config::{Caller, Progress};
 use querycluster_engine::{QcOptions, SystemTables};
 
 use super::{ClusterHistory, QueryRow};
@@ -48,6 +48,9 @@ fn queries(records: &[QueryRow]) -> Result<RecordBatch> {
         Arc::new(records.iter().map(value).collect::<StringArray>())
     };
     let number = |value: fn(&QueryRow) -> i64| Int64Array::from_iter_values(records.iter().map(value));
+    let progress = |value: fn(&Progress) -> Option<i64>| -> ArrayRef {
+        Arc::new(records.iter().map(|query| value(query.progress.as_ref()?)).collect::<Int64Array>())
+    };
     let started_at: TimestampMillisecondArray =
         number(|query| query.started_at.as_millis() as i64).reinterpret_cast();
     Ok(RecordBatch::try_from_iter_with_nullable([
@@ -62,5 +65,11 @@ fn queries(records: &[QueryRow]) -> Result<RecordBatch> {
         ("error", text(|query| query.error.as_deref()), true),
         ("coordinator", text(|query| Some(&query.coordinator)), false),
         ("attempts", Arc::new(number(QueryRow::attempts)), false),
+        ("scan_percent", progress(|progress| progress.scan_percent), true),
+        ("scanned_bytes", progress(|progress| Some(progress.scanned_bytes)), true),
+        ("memory_bytes", progress(|progress| Some(progress.memory_bytes)), true),
+        ("spilled_bytes", progress(|progress| Some(progress.spilled_bytes)), true),
+        ("tasks", progress(|progress| Some(progress.tasks)), true),
+        ("ended_tasks", progress(|progress| Some(progress.ended_tasks)), true),
     ])?)
 }

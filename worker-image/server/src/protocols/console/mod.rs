@@ -3,6 +3,8 @@
 //! A browser sends the user's token with any site's request to this port. Each call that acts takes a JSON
 //! body, which another site cannot send without asking first, and is then refused.
 
+mod csv;
+mod export;
 mod listing;
 mod preview;
 mod provider_page;
@@ -23,8 +25,9 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::export::Format;
 use self::listing::Listing;
-use self::preview::{Preview, TableOutline};
+use self::preview::{Column, Preview, TableOutline};
 pub use self::provider_page::routes as sign_in_routes;
 pub use self::sign_in::authenticate;
 use super::http_headers;
@@ -38,25 +41,10 @@ const WITH_TOKEN: &str = "/with-token";
 const POLICY: &str =
     "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-macro_rules! files {
-    ($($name:literal: $kind:literal),*) => {
-        [$((concat!("/", $name), concat!($kind, "; charset=utf-8"), include_str!(concat!("../../../console/", $name)))),*]
-    };
-}
-
-const FILES: [(&str, &str, &str); 12] = files![
-    "index.html": "text/html",
-    "console.css": "text/css",
-    "console.js": "text/javascript",
-    "api.js": "text/javascript",
-    "dom.js": "text/javascript",
-    "graph.js": "text/javascript",
-    "live.js": "text/javascript",
-    "queries.js": "text/javascript",
-    "query.js": "text/javascript",
-    "script.js": "text/javascript",
-    "session.js": "text/javascript",
-    "sql.js": "text/javascript"
+const FILES: [(&str, &str, &str); 3] = [
+    ("/", "text/html; charset=utf-8", include_str!("../../../console/index.html")),
+    ("/console.css", "text/css; charset=utf-8", include_str!("../../../console/console.css")),
+    ("/console.js", "text/javascript; charset=utf-8", include_str!(concat!(env!("OUT_DIR"), "/console.js"))),
 ];
 
 type Service = State<Arc<QueryService>>;
@@ -99,7 +87,7 @@ fn not_found(why: &str) -> HttpError {
 /// They go behind [`authenticate`].
 pub fn routes(service: Arc<QueryService>, compute: Handle) -> Router {
     let files = FILES.into_iter().fold(Router::new(), |router, (path, kind, text)| {
-        router.route(path.trim_end_matches("index.html"), get(([(CONTENT_TYPE, kind)], text)))
+        router.route(path, get(([(CONTENT_TYPE, kind)], text)))
     });
     let guard = async |response: Response| {
         let headers = [
@@ -117,7 +105,9 @@ pub fn routes(service: Arc<QueryService>, compute: Handle) -> Router {
         .route("/api/v1/cancel", post(cancel))
         .route("/api/v1/workers", get(workers))
         .route("/api/v1/tables", get(tables))
+        .route("/api/v1/columns", post(columns))
         .route("/api/v1/sql", post(sql))
+        .route("/api/v1/export", post(export))
         .layer(Extension(compute))
         .layer(map_response(guard))
         .with_state(service)
@@ -127,12 +117,13 @@ pub fn routes(service: Arc<QueryService>, compute: Handle) -> Router {
 struct User {
     name: String,
     can_sign_out: bool,
+    profiles: Vec<Option<String>>,
 }
 
 async fn user(Extension(client): Extension<Client>, headers: HeaderMap) -> Json<User> {
     let can_sign_out =
         provider_page::token(&headers).is_some_and(|token| token == client.identity.bearer_token);
-    Json(User { name: client.identity.caller.name().to_owned(), can_sign_out })
+    Json(User { name: client.identity.caller.name().to_owned(), can_sign_out, profiles: client.profiles() })
 }
 
 async fn queries(
@@ -196,9 +187,9 @@ fn context(client: Client, mut headers: HeaderMap) -> Result<RequestContext, Que
 async fn run_on<T: Send + 'static>(
     compute: Handle,
     work: impl Future<Output = Result<T, QueryError>> + Send + 'static,
-) -> Answer<T> {
+) -> Result<T, HttpError> {
     let ended = AbortOnDropHandle::new(compute.spawn(work)).await;
-    Ok(Json(ended.map_err(|panic| ErrorKind::Internal.error(panic.to_string()))??))
+    Ok(ended.map_err(|panic| ErrorKind::Internal.error(panic.to_string()))??)
 }
 
 async fn tables(
@@ -206,7 +197,7 @@ async fn tables(
     Extension(compute): Extension<Handle>,
     headers: HeaderMap,
 ) -> Answer<Vec<TableOutline>> {
-    run_on(compute, preview::table_outlines(context(client, headers)?)).await
+    run_on(compute, preview::table_outlines(context(client, headers)?)).await.map(Json)
 }
 
 #[derive(Deserialize)]
@@ -220,5 +211,30 @@ async fn sql(
     headers: HeaderMap,
     Json(Script { sql }): Json<Script>,
 ) -> Answer<Preview> {
-    run_on(compute, preview::preview(context(client, headers)?, sql)).await
+    run_on(compute, preview::preview(context(client, headers)?, sql)).await.map(Json)
+}
+
+async fn columns(
+    Extension(client): Extension<Client>,
+    Extension(compute): Extension<Handle>,
+    headers: HeaderMap,
+    Json(Script { sql }): Json<Script>,
+) -> Answer<Vec<Column>> {
+    run_on(compute, preview::result_columns(context(client, headers)?, sql)).await.map(Json)
+}
+
+#[derive(Deserialize)]
+struct Export {
+    sql: String,
+    format: Format,
+}
+
+async fn export(
+    Extension(client): Extension<Client>,
+    Extension(compute): Extension<Handle>,
+    headers: HeaderMap,
+    Json(Export { sql, format }): Json<Export>,
+) -> Result<Response, HttpError> {
+    let body = run_on(compute, export::export(context(client, headers)?, sql, format)).await?;
+    Ok(([(CONTENT_TYPE, format.media_type())], body).into_response())
 }

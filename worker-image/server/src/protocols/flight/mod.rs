@@ -1,5 +1,5 @@
 //! Arrow Flight SQL. The server keeps nothing between calls: tickets, prepared handles and cookies
-//! are self-contained and signed, so any replica honours them.
+//! are self-contained and signed, so any replica honours them. The exception is a session that a client holds open.
 //!
 //! arrow-flight's `FlightSqlService` does not dispatch these calls, since it cannot answer `GetSchema`.
 
@@ -17,6 +17,7 @@ mod statements;
 mod transport;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow_flight::flight_service_server::FlightService;
 use arrow_flight::sql::{ActionCreatePreparedStatementRequest, Any, Command, ProstMessageExt};
@@ -29,8 +30,9 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use prost::Message;
-use querycluster_config::wire::{RUN_JOB_ACTION, SIGN_IN_ACTION};
+use querycluster_config::wire::{HOLD_SESSION_ACTION, PROGRESS_ACTION, RUN_JOB_ACTION, SIGN_IN_ACTION};
 use querycluster_engine::{ErrorKind, QueryError};
+use tokio_stream::wrappers::IntervalStream;
 use tonic::{Code, Request, Response, Status, Streaming};
 
 use self::call::Call;
@@ -44,6 +46,7 @@ const CREATE_PREPARED: &str = "CreatePreparedStatement";
 const CLOSE_PREPARED: &str = "ClosePreparedStatement";
 /// The message goes in a header, percent-encoded, and clients drop the call above 8 KiB of those.
 const MAX_MESSAGE_BYTES: usize = 2000;
+const HOLD_INTERVAL: Duration = Duration::from_secs(20);
 
 pub struct FlightSql(pub Arc<QueryService>);
 
@@ -51,6 +54,17 @@ impl FlightSql {
     async fn call<T>(&self, request: Request<T>) -> Result<(Call, T), Status> {
         let (metadata, extensions, body) = request.into_parts();
         Ok((Call::new(&self.0, metadata.into_headers(), extensions.get().copied()).await?, body))
+    }
+
+    /// The session's id, again and again, so that no proxy takes the call for idle.
+    fn hold_session(&self, call: &Call) -> Result<Replies<arrow_flight::Result>, Status> {
+        let sessions = &self.0.held_sessions;
+        let session = sessions.open(call.context.identity().caller.name()).map_err(status)?;
+        let ids = IntervalStream::new(tokio::time::interval(HOLD_INTERVAL)).map(move |_| {
+            let held = &session;
+            Ok(arrow_flight::Result::new(held.id.clone()))
+        });
+        Ok(ids.take_until(sessions.closed.clone().cancelled_owned()).boxed())
     }
 }
 
@@ -190,6 +204,8 @@ impl FlightService for FlightSql {
             options::SET => options::set(&mut call, action.body)?,
             options::GET => options::get(&call)?,
             options::CLOSE => options::close(&mut call)?,
+            PROGRESS_ACTION => serde_json::to_vec(&call.context.progress()).expect("plain data"),
+            HOLD_SESSION_ACTION => return call.respond(self.hold_session(&call)?),
             RUN_JOB_ACTION => {
                 let job = serde_json::from_slice(&action.body)
                     .map_err(|error| Status::invalid_argument(format!("not a job: {error}")))?;
@@ -209,6 +225,8 @@ impl FlightService for FlightSql {
             (options::GET, "Gives the settings that a layer has set."),
             (options::CLOSE, "Does what RESET ALL does."),
             (RUN_JOB_ACTION, "Runs a QueryJob's SQL."),
+            (PROGRESS_ACTION, "Says how far the caller's query with this call's qc-progress-key is."),
+            (HOLD_SESSION_ACTION, "Keeps temporary tables and views for as long as this call is open."),
             (SIGN_IN_ACTION, "Says how to sign in at the identity provider. Needs no token."),
         ];
         let actions = stream::iter(actions.map(Ok)).map_ok(|(name, description)| ActionType {

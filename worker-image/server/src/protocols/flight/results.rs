@@ -1,11 +1,8 @@
 //! Results, as Flight messages of a size that clients can take.
 
-use std::sync::Arc;
-
 use arrow_flight::{FlightData, IpcMessage, SchemaAsIpc};
 use bytes::Bytes;
-use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use datafusion::arrow::ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions};
 use datafusion::common::Result;
@@ -16,21 +13,13 @@ use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
 
 use super::{Replies, status};
-use crate::protocols::client_types::for_clients;
+use crate::protocols::client_types::{conform, for_clients};
 use crate::service::QueryStream;
 
 /// Most clients refuse a message of 4 MiB.
 const MAX_MESSAGE_BYTES: usize = 3 << 20;
 /// How far the query may run ahead of its client.
 const MESSAGES_AHEAD: usize = 2;
-
-pub(super) fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-    let exact = CastOptions { safe: false, ..Default::default() };
-    let columns = batch.columns().iter().zip(schema.fields());
-    let columns = columns.map(|(column, field)| cast_with_options(column, field.data_type(), &exact));
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(Arc::clone(schema), columns.collect::<Result<_, _>>()?, &options)?)
-}
 
 pub(super) fn schema_bytes(schema: &Schema) -> Result<Bytes, Status> {
     let IpcMessage(bytes) =

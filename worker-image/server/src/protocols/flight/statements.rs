@@ -28,7 +28,7 @@ use tonic::Status;
 use super::call::Call;
 use super::signed::{Blob, HOUR, Signed};
 use super::{Replies, results, status};
-use crate::protocols::client_types::for_clients;
+use crate::protocols::client_types::{conform, for_clients};
 use crate::service::{Described, QueryStream};
 
 /// A ticket may be fetched twice or never, so a script that writes runs before its ticket is made,
@@ -155,7 +155,8 @@ pub(super) async fn ticket(call: &mut Call, script: Statement) -> Result<(Schema
 
 /// Success would suggest that the client's next statement can use what this one defined.
 fn check_definition(call: &Call, description: &Description) -> Result<(), Status> {
-    if description.ends_with_definition && !description.writes && !call.driver.resends_definitions {
+    let is_kept = call.driver.resends_definitions || call.context.has_held_session();
+    if description.ends_with_definition && !description.writes && !is_kept {
         return Err(Status::invalid_argument(
             "what CREATE and PREPARE make lasts only for this request; send `CREATE …; SELECT …` as one request, or \
              make the table or view in a writable catalog",
@@ -182,7 +183,7 @@ async fn collect_small(mut result: QueryStream) -> Result<(SchemaRef, Vec<Record
     let schema = for_clients(&result.schema);
     let (mut batches, mut bytes) = (Vec::new(), 0);
     while let Some(batch) = result.next().await.map_err(status)? {
-        let batch = results::conform(&batch, &schema).map_err(status)?;
+        let batch = conform(&batch, &schema).map_err(status)?;
         bytes += to_blob(&schema, std::slice::from_ref(&batch))?.0.len();
         if bytes > MAX_RESULT_IN_TICKET {
             let why = format!(

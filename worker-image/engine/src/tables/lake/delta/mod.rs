@@ -25,6 +25,7 @@ use super::columns::Column;
 use super::history::{Commit, no_version, no_version_yet};
 use super::selection::Selection;
 use super::{Root, Snapshot, Table, Version, corrupt};
+use crate::common::error::ErrorKind;
 
 /// One version of a table.
 pub(crate) struct DeltaTable {
@@ -77,10 +78,25 @@ impl DeltaTable {
             return Err(corrupt(&empty.location.location, "it is empty"));
         }
         let files = log::files_from(kernel.version(), root).await?.into_iter();
-        let newest_files =
+        let newest_files: Vec<_> =
             files.take_while(|file| file.version == kernel.version()).map(|file| file.meta).collect();
+        // Or this version would pass for the latest of a table that is gone, or of the next one of its name.
+        if !was_read_from(&kernel, &newest_files) {
+            return Err(ErrorKind::Conflict.error("it was dropped while its log was being read").into());
+        }
         Ok(Arc::new(Self { columns: schema::columns(&kernel)?, kernel, newest_files }))
     }
+}
+
+fn was_read_from(snapshot: &SnapshotRef, newest_files: &[ObjectMeta]) -> bool {
+    let listed = &snapshot.log_segment().listed;
+    let read = listed.latest_commit_file.iter().chain(&listed.checkpoint_parts);
+    let mut read = read.filter(|file| file.version == snapshot.version()).map(|file| &file.location);
+    read.any(|read| {
+        newest_files
+            .iter()
+            .any(|now| (now.size, now.last_modified.timestamp_millis()) == (read.size, read.last_modified))
+    })
 }
 
 #[async_trait]

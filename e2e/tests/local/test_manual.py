@@ -29,7 +29,7 @@ def test_each_link_between_pages_leads_somewhere():
 
 @pytest.mark.parametrize("ending", ["", "/"])
 def test_the_readmes_first_steps_give_an_answer(tmp_path, ending):
-    _, serve, ask, *_ = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    serve, _, ask, *_ = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     ports = {"50051": free_port(), "8080": free_port()}
     serve = serve.replace("querycluster local", "exec querycluster local --port 50051")
     serve, ask = (re.sub("50051|8080", lambda port: str(ports[port[0]]), script) for script in [serve, ask])

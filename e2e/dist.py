@@ -29,7 +29,7 @@ DESCRIPTION = """`querycluster local` serves SQL over your own files, and `qc` i
 
 def archive(name: str, programs: list[Path]) -> None:
     def as_root(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-        return entry.replace(uid=0, gid=0, uname="", gname="")
+        return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
     with tarfile.open(DIST / f"{name}-{platform.system()}-{MACHINE}.tar.gz", "w:gz", compresslevel=6) as tar:
         for file in [*programs, ROOT / "LICENSE"]:

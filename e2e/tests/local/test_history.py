@@ -17,14 +17,18 @@ def cluster(root, **spec):
 
 
 def test_the_next_coordinator_shows_each_user_their_own_past_queries(tmp_path):
-    spec = {"users": [user("a"), user("b")], "session": {"forwardHeaders": ["x-key"]}}
+    spec = {
+        "users": [user("a"), user("b")],
+        "session": {"forwardHeaders": ["x-key"], "headers": {"x-key": "the-credential-too"}},
+    }
     manifests, port = [secret("tokens", {"a": "a-token", "b": "b-token"}), cluster(tmp_path, **spec)], free_port()
     with local.serve(*manifests) as admin:
         admin.with_token("a-token").with_headers({"x-key": "the-credential"}).rows("SELECT 7 * 7 FROM range(3)")
         for number in range(120):
             admin.rows(f"SELECT -{number}")
     files = sorted((tmp_path / "past").iterdir())
-    assert len(files) == 2 and "x-key" in files[0].read_text() and "the-credential" not in files[0].read_text()
+    assert len(files) == 2 and "the-credential" not in files[1].read_text()
+    assert "x-key" in files[0].read_text() and "the-credential" not in files[0].read_text()
     (tmp_path / "past/_qc-history-damaged.json").write_text("[{")
     with local.serve(*manifests, arguments=(f"--http-port={port}",)) as admin:
         until("the files to be read", lambda: gate.states(admin, "SELECT -") == ["succeeded"] * 120)

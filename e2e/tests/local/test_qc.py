@@ -178,6 +178,7 @@ def test_the_shell_never_repeats_a_change_to_a_catalog(tmp_path):
             answer(terminal, "CREATE TABLE IF NOT EXISTS m (a INT); INSERT INTO m VALUES (70);", "1 row")
             answer(terminal, "SELECT sum(a) * 1000 FROM (FROM m UNION ALL FROM wh.s.m);", "77000")
             answer(terminal, "USE wh.s; SELECT sum(a) * 1111 FROM m;", "7777")
+            answer(terminal, "CREATE TEMP TABLE n (a INT);", "name it as main.public.NAME")
             answer(terminal, "USE main.public; SELECT a * 1000 FROM m;", "70000")
         older = client.with_headers({"qc-resends-definitions": "true"})
         assert "upgrade it" in older.refusal("INSERT INTO wh.s.m VALUES (8)")
@@ -198,7 +199,9 @@ def test_a_temporary_table_is_computed_once_and_outlasts_its_file(client, tmp_pa
     with shell(client, tmp_path) as terminal:
         answer(terminal, f"CREATE EXTERNAL TABLE file STORED AS CSV LOCATION '{folder.as_uri()}/gone.csv';", "rows in")
         answer(
-            terminal, "CREATE TABLE kept AS FROM file; SELECT n + 1 AS n INTO also FROM file; SELECT 5 * 5000;", "25000"
+            terminal,
+            "CREATE TEMP TABLE kept AS FROM file; SELECT n + 1 AS n INTO also FROM file; SELECT 5 * 5000;",
+            "25000",
         )
         (folder / "gone.csv").unlink()
         answer(terminal, "INSERT INTO kept VALUES (10); SELECT sum(a.n * b.n) * 1000 FROM kept a, also b;", "136000")

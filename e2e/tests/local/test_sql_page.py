@@ -1,6 +1,8 @@
 """The console's editor, and what can be done with a result."""
 
 import csv
+import re
+from http.client import HTTPConnection, IncompleteRead
 
 import pytest
 from playwright.sync_api import expect
@@ -11,6 +13,9 @@ from harness.local import resource, secret, user
 from harness.system import free_port
 
 PORT = free_port()
+AS_ADMIN = {"authorization": f"Bearer {local.TOKEN}"}
+IN_ORDER = "SET datafusion.execution.target_partitions = 1;"
+FAILS_LATE = "SELECT 1 / (200000 - value) AS late FROM range(300000)"
 
 expect.set_options(timeout=60_000)
 
@@ -156,16 +161,31 @@ def test_text_stays_text_for_a_spreadsheet(page):
     assert parquet.read_table(download(page, "Parquet"))["=a"].to_pylist() == texts
 
 
+def test_a_result_that_a_proxy_ends_cleanly_after_a_failure_is_not_saved(page):
+    def as_http_1_0(route):
+        headers = {name: value for name, value in route.request.headers.items() if name.startswith(("x-", "content-t"))}
+        connection = HTTPConnection("127.0.0.1", PORT)
+        connection.request("POST", "/api/v1/export", route.request.post_data, headers | AS_ADMIN)
+        with pytest.raises(IncompleteRead) as broken:
+            connection.getresponse().read()
+        route.fulfill(body=broken.value.partial)
+
+    page.route("**/export", as_http_1_0)
+    run(page, f"{IN_ORDER} {FAILS_LATE}")
+    page.get_by_role("button", name="Download CSV").click()
+    expect(page.locator("#saving")).to_contain_text(re.compile("Nothing was saved: .*Divide by zero"))
+
+
 def test_saving_repeats_no_write_and_keeps_no_part_of_a_result(page, admin):
     admin.rows("CREATE TABLE wh.zoo.log (n INT)")
     downloads = []
     page.on("download", lambda started: downloads.append(started))
     for sql, kind, refusal in [
         ("INSERT INTO wh.zoo.log VALUES (1); SELECT 1", "CSV", "run the script's writes again"),
-        ("SELECT 1 / (900000 - value) AS late FROM range(1000000)", "CSV", "Divide by zero"),
+        (FAILS_LATE, "CSV", "Divide by zero"),
         ("SELECT INTERVAL '1 month' AS span", "Parquet", "Parquet cannot hold"),
     ]:
-        run(page, f"SET datafusion.execution.target_partitions = 1; {sql}")
+        run(page, f"{IN_ORDER} {sql}")
         page.get_by_role("button", name=f"Download {kind}").click()
         expect(page.locator("#saving")).to_contain_text(refusal)
     assert admin.value("SELECT count(*) FROM wh.zoo.log") == 1 and not downloads

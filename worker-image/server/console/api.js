@@ -63,14 +63,14 @@ const post = (body, headers) => ({
   body: JSON.stringify(body),
 });
 
-/** @type {(listing: Record<string, string>) => Promise<Query[]>} */
-export const queries = (listing) => call(`queries?${new URLSearchParams(listing)}`);
+/** @type {(listing: Record<string, string>, options?: RequestInit) => Promise<Query[]>} */
+export const queries = (listing, options) => call(`queries?${new URLSearchParams(listing)}`, options);
 
 /** @type {(id: string) => Promise<Details>} */
 export const details = (id) => call(`queries/${encodeURIComponent(id)}`);
 
 /** @type {(id: string) => Promise<null>} */
-export const cancel = (id) => call("cancel", post({ id }));
+export const cancel = (id) => call("cancel", { ...post({ id }), signal: null });
 
 /** @type {() => Promise<Worker[]>} */
 export const workers = () => call("workers");

@@ -61,13 +61,13 @@ const show = async () => {
   return follow(queries.load, queries.draw, left);
 };
 
-/** @type {() => Promise<void>} */
-const showUser = async () => {
-  const user = await api.user();
+/** @type {(user: api.User) => true} */
+const showUser = (user) => {
   const signOut = html("button", {}, "Sign out");
   signOut.onclick = () => api.signOut().then((page) => location.assign(page), notify);
   sql.restore(user);
   document.getElementById("user")?.replaceChildren(user.name, user.can_sign_out ? signOut : "");
+  return true;
 };
 
 addEventListener("hashchange", () => {
@@ -75,4 +75,4 @@ addEventListener("hashchange", () => {
   show();
 });
 show();
-showUser().catch(notify);
+follow(api.user, showUser, new AbortController().signal);

@@ -48,12 +48,11 @@ export const savingControls = (sql, profile, replaced) => {
       },
     });
     const { body } = await api.exportAs(format, sql, { profile, id, signal });
-    return new Response(body?.pipeThrough(counted)).blob().catch(async () => {
-      signal.throwIfAborted();
-      // Only the history has the cause of a failure after the first rows.
-      const [query] = await api.queries({ text: id });
-      throw new Error(`Nothing was saved: ${query?.error ?? "the connection broke."}`);
-    });
+    const file = await new Response(body?.pipeThrough(counted)).blob().catch(() => signal.throwIfAborted());
+    // A failure after the first rows only ends the connection, which a proxy may pass on as the end of the file.
+    const [query] = await api.queries({ text: id }, { signal });
+    if (file && query?.state === "succeeded") return file;
+    throw new Error(`Nothing was saved: ${query?.error ?? "the connection broke."}`);
   };
 
   /** @type {[string, (fetchAll: Fetch) => Promise<string>][]} */

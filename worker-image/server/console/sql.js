@@ -94,7 +94,7 @@ export const workbench = () => {
       profile.value = kept;
       reload();
     }
-    if (text && !editor.text()) editor.append(text);
+    if (text && text !== editor.text()) editor.append(text);
     save = () => {
       sessionStorage.setItem(textKey, editor.text());
       sessionStorage.setItem(profileKey, profile.value);

@@ -152,7 +152,7 @@ def test_it_follows_the_systems_colours(page):
 
 def test_a_user_sees_only_their_own_tables_rows_and_queries(acmes_page, globex, http_address):
     page = acmes_page
-    globex.rows("SELECT 'hidden'")
+    assert globex.column("SELECT url AS hidden FROM system.workers") == [None, None]
     run(page, "SET qc.distribution = always; SELECT DISTINCT tenant FROM orders")
     expect(page.get_by_role("table", name="Result")).to_have_text("tenantacme")
     expect(page.locator("aside")).to_contain_text("orders")

@@ -16,6 +16,8 @@ from harness.system import until
 from lake import commits, lossy
 
 WRITERS = 8
+READ, LIST = b"/_delta_log/00000000000000000000.json ", b"list-type"
+MADE_AGAIN = "DROP TABLE {0}; CREATE TABLE {0} AS SELECT 'next' AS other"
 racing = pytest.mark.parametrize("warehouse", ["delta", "delta_s3", "iceberg"], indirect=True)
 
 
@@ -185,12 +187,16 @@ def test_the_log_tells_whether_a_commit_has_happened(admin, lakes, warehouse, t)
 
 
 @pytest.mark.parametrize("warehouse", ["delta_s3"], indirect=True)
-@pytest.mark.parametrize("then", ["DROP TABLE {0}", "DROP TABLE {0}; CREATE TABLE {0} AS SELECT 'next' AS other"])
-def test_a_table_that_is_dropped_while_its_log_is_read_is_not_remembered(admin, lakes, warehouse, t, then):
+@pytest.mark.parametrize(
+    ("steps", "then"),
+    [([READ, LIST], "DROP TABLE {0}"), ([READ, LIST], MADE_AGAIN), ([READ, LIST, READ], MADE_AGAIN)],
+    ids=["dropped", "made again", "made again before the replay"],
+)
+def test_a_table_that_is_dropped_while_its_log_is_read_gives_no_answer(admin, lakes, warehouse, t, steps, then):
     admin.rows(f"CREATE TABLE {t} AS SELECT 1 AS id")
-    steps = [b"/_delta_log/00000000000000000000.json ", b"list-type"]
+    steps = [*steps]
 
-    def drop_before_the_last_listing(request):
+    def drop_before_the_last_step(request):
         if steps and steps[0] in request and steps.pop(0) and not steps:
             admin.rows(then.format(t))
 
@@ -198,7 +204,7 @@ def test_a_table_that_is_dropped_while_its_log_is_read_is_not_remembered(admin, 
         storage = lakes.store.storage("lake", writable=True)
         storage["options"]["endpoint"] = proxy.url
         with local.serve(*lakes.cluster(storage=[storage], catalogs=[warehouse.manifest()])) as client:
-            proxy.before_request = drop_before_the_last_listing
+            proxy.before_request = drop_before_the_last_step
             assert "dropped while its log was being read" in client.refusal(f"FROM {t}")
             client.rows(f"CREATE TABLE IF NOT EXISTS {t} AS SELECT 'next' AS other")
             assert client.rows(f"SELECT other FROM {t}") == [("next",)]

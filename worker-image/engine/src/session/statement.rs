@@ -120,13 +120,21 @@ impl SqlSession {
 
     pub(super) async fn perform_plain(
         &mut self,
-        Step { statement, view_query, .. }: Step,
+        Step { mut statement, view_query, .. }: Step,
         mode: &mut Mode<'_>,
     ) -> Result<StatementResult> {
         // Planning never yields, so a long script could otherwise not be cancelled or timed out.
         tokio::task::yield_now().await;
         self.start_statement();
-        if changes::is_lasting(&statement, &self.merged.state) {
+        let is_lasting = changes::is_lasting(&statement, &self.merged.state);
+        if let Statement::Statement(inner) = &mut statement
+            && let ast::Statement::CreateTable(create) = inner.as_mut()
+            && std::mem::take(&mut create.temporary)
+            && is_lasting
+        {
+            return plan_err!("a temporary table is in the catalog main; name it as main.public.NAME");
+        }
+        if is_lasting {
             self.begin_write(mode.runs())?;
             return Box::pin(self.change(statement, view_query, mode)).await;
         }

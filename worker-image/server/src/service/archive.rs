@@ -2,17 +2,19 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion::object_store::path::Path;
 use datafusion::object_store::{self, ObjectMeta, ObjectStore, ObjectStoreExt};
+use futures::FutureExt;
 use querycluster_config::ClusterConfig;
 use querycluster_engine::{Engine, message};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -22,11 +24,13 @@ use super::{History, QueryDetails, QueryRow, QueryService};
 /// A table's listing leaves out what starts like this.
 const FILE_PREFIX: &str = "_qc-history-";
 const QUERIES_PER_FILE: u64 = 100;
+/// A file that has passed this gets no more queries.
+const FILE_BYTES: usize = 2 << 20;
 const MAX_FILES: usize = 30;
 const INTERVAL: Duration = Duration::from_secs(4);
 /// A query's tasks send their last figures just after its end.
 const SETTLING: Duration = Duration::from_secs(1);
-const LAST_SAVE_TIMEOUT: Duration = Duration::from_secs(5);
+const LAST_SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The files as they were last read.
 #[derive(Clone, Default)]
@@ -103,8 +107,9 @@ struct Writer<'a> {
     history: &'a History,
     engine: &'a Engine,
     process: Uuid,
-    /// So many of the history's queries are at this location.
-    saved: (String, u64),
+    location: String,
+    /// The numbers of the queries in the last file, which is written again until it is full.
+    last_file: Range<u64>,
 }
 
 impl Writer<'_> {
@@ -118,20 +123,21 @@ impl Writer<'_> {
             return Ok(None);
         };
         let (store, directory) = self.engine.open_directory(location, &config.storage).await?;
-        if self.saved.0 != *location {
-            self.saved = (location.clone(), 0);
+        if self.location != *location {
+            (self.location, self.last_file) = (location.clone(), 0..0);
         }
-        // The last file is written again until it is full.
-        while self.saved.1 < end {
-            let number = self.saved.1 / QUERIES_PER_FILE;
-            let until = end.min((number + 1) * QUERIES_PER_FILE);
-            let mut queries = self.history.ended(number * QUERIES_PER_FILE..until);
+        while self.last_file.end < end {
+            let first = self.last_file.start;
+            let until = end.min(first + QUERIES_PER_FILE);
+            let mut queries = self.history.ended(first..until);
             queries.iter_mut().flat_map(|query| &mut query.session).for_each(SessionEntry::forget_secret);
+            let json = serde_json::to_vec(&queries).expect("plain data");
+            let is_full = until - first == QUERIES_PER_FILE || json.len() > FILE_BYTES;
             if !queries.is_empty() {
-                let file = directory.clone().join(format!("{FILE_PREFIX}{}-{number:08}.json", self.process));
-                store.put(&file, serde_json::to_vec(&queries).expect("plain data").into()).await?;
+                let file = directory.clone().join(format!("{FILE_PREFIX}{}-{first:010}.json", self.process));
+                store.put(&file, json.into()).await?;
             }
-            self.saved.1 = until;
+            self.last_file = if is_full { until..until } else { first..until };
         }
         Ok(Some((store, directory)))
     }
@@ -140,33 +146,34 @@ impl Writer<'_> {
 /// Saves and reads the queries until `stop`, and then saves the last ones.
 pub async fn keep_archive(service: Arc<QueryService>, stop: CancellationToken) {
     let (history, archive) = (&*service.history.local, &service.history.archive);
-    let engine = &service.services.engine;
-    let mut writer = Writer { history, engine, process: Uuid::new_v4(), saved: Default::default() };
-    let report = |outcome: Result<()>| {
-        outcome.unwrap_or_else(|error| {
-            tracing::warn!(cause = message(&error), "cannot use spec.history.location")
-        });
-    };
-    let regularly = async {
+    let (engine, (location, last_file)) = (&service.services.engine, Default::default());
+    let mut writer = Writer { history, engine, process: Uuid::new_v4(), location, last_file };
+    let report =
+        |error: DataFusionError| tracing::warn!(cause = message(&error), "cannot use spec.history.location");
+    // A write is never abandoned for a later one of the same file, which it could then replace.
+    let work = async {
         loop {
-            let end = history.ended_count();
-            sleep(SETTLING).await;
-            let Some(config) = service.served_config() else { continue };
-            let exchange = async {
-                match writer.save(&config, end).await? {
-                    Some((store, directory)) => archive.refresh(&store, &directory).await?,
-                    None => archive.files().clear(),
+            let settled = history.ended_count();
+            let is_last = stop.run_until_cancelled(sleep(SETTLING)).await.is_none();
+            let config = service.served_config().unwrap_or_default();
+            match writer.save(&config, if is_last { history.ended_count() } else { settled }).await {
+                Err(error) => report(error),
+                Ok(None) => archive.files().clear(),
+                Ok(Some((store, directory))) => {
+                    let refreshed = stop.run_until_cancelled(archive.refresh(&store, &directory)).await;
+                    refreshed.and_then(Result::err).into_iter().for_each(report);
                 }
-                Ok(())
-            };
-            report(exchange.await);
-            sleep(INTERVAL).await;
+            }
+            if is_last {
+                return;
+            }
+            stop.run_until_cancelled(sleep(INTERVAL)).await;
         }
     };
-    stop.run_until_cancelled(regularly).await;
-    let config = service.served_config().unwrap_or_default();
-    report(match timeout(LAST_SAVE_TIMEOUT, writer.save(&config, history.ended_count())).await {
-        Ok(saved) => saved.map(drop),
-        Err(_) => Err(exec_datafusion_err!("the last queries were not saved within {LAST_SAVE_TIMEOUT:?}")),
-    });
+    tokio::select! {
+        () = work => {}
+        () = stop.cancelled().then(|()| sleep(LAST_SAVE_TIMEOUT)) => {
+            report(exec_datafusion_err!("the last queries were not saved within {LAST_SAVE_TIMEOUT:?}"));
+        }
+    }
 }

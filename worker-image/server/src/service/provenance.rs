@@ -67,10 +67,11 @@ impl SessionEntry {
         }
     }
 
-    /// A header that a request has brought may be a credential, which must not be stored.
+    /// A header may be a credential, which must not be stored.
     pub fn forget_secret(&mut self) {
-        if self.kind == EntryKind::Header.as_str() && self.source == Level::Job.as_str() {
+        if self.kind == EntryKind::Header.as_str() {
             self.value = None;
+            self.overrode.iter_mut().for_each(|earlier| earlier.value = None);
         }
     }
 }

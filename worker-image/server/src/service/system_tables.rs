@@ -26,8 +26,10 @@ impl SystemTables for Tables {
     async fn rows(&self, name: &str, options: &ConfigOptions, caller: &Caller) -> Result<RecordBatch> {
         match (name, &QcOptions::of(options).worker_urls) {
             ("queries", _) => queries(&self.history.queries(caller).await?),
-            (_, Some(list)) => workers(&parse_worker_urls(list).expect("the session was built with it")),
-            (_, None) => workers(&self.cluster.members()),
+            (_, Some(list)) => {
+                workers(&parse_worker_urls(list).expect("the session was built with it"), caller)
+            }
+            (_, None) => workers(&self.cluster.members(), caller),
         }
     }
 
@@ -36,10 +38,10 @@ impl SystemTables for Tables {
     }
 }
 
-fn workers(members: &[Member]) -> Result<RecordBatch> {
+fn workers(members: &[Member], caller: &Caller) -> Result<RecordBatch> {
     let names = StringArray::from_iter_values(members.iter().map(|member| &member.name));
-    let urls =
-        StringArray::from_iter_values(members.iter().map(|member| format!("grpc://{}", member.address)));
+    let url = |member: &Member| (*caller == Caller::Admin).then(|| format!("grpc://{}", member.address));
+    let urls = StringArray::from_iter(members.iter().map(url));
     Ok(RecordBatch::try_from_iter([("name", Arc::new(names) as ArrayRef), ("url", Arc::new(urls))])?)
 }
 

@@ -101,7 +101,7 @@ pub(super) async fn export(context: RequestContext, sql: String, format: Format)
         .map(Ok)
         .chain(failure.into_stream().filter_map(async |end| end))
         .boxed();
-    // A later error can only break the connection, which a browser takes for a failed download.
+    // A later error can only break the connection, so the page asks how the query has ended.
     let first = chunks.next().await.transpose()?;
     let chunks = chunks.map(|chunk| chunk.map_err(|error| std::io::Error::other(error.message)));
     Ok(Body::from_stream(stream::iter(first.map(Ok)).chain(chunks)))

@@ -9,7 +9,7 @@ use object_store::path::Path;
 use object_store::{Error, ObjectStoreExt, PutMode};
 use serde_json::json;
 
-use super::{DeltaDraft, DeltaTable, actions, features, kernel, log};
+use super::{DeltaDraft, DeltaTable, actions, features, kernel};
 use crate::common::error::message;
 use crate::io::storage::{DELTA_LOG, local_path, prune_local};
 use crate::tables::lake::{Change, Operation, Outcome, Root};
@@ -28,7 +28,8 @@ impl DeltaDraft {
         let file = root.path().clone().join(DELTA_LOG).join(format!("{:020}.json", self.version()));
         let outcome = put_if_absent(&file, self.lines(change, is_blind, root).await?, root).await?;
         if let Outcome::Committed = outcome
-            && self.was_dropped(root).await
+            && let Some(base) = &self.base
+            && base.was_dropped(root).await
         {
             root.location.store.delete(&file).await?;
             prune_local(&root.location, |_| false).await;
@@ -58,28 +59,6 @@ impl DeltaDraft {
             text += &format!("{}\n", actions::add(file, &self.layout, time, changes_data)?);
         }
         Ok(text.into())
-    }
-
-    /// Whether the version before this one is gone or is another table's, because `DROP TABLE` came between them.
-    async fn was_dropped(&self, root: &Root) -> bool {
-        let Some((base, previous)) =
-            self.base.as_ref().and_then(|base| Some((base, base.newest_files.last()?)))
-        else {
-            return false;
-        };
-        match root.location.store.head(&previous.location).await {
-            Ok(found) if found.size == previous.size && found.e_tag == previous.e_tag => false,
-            Ok(_) => DeltaTable::read(Some(base.kernel.version()), root)
-                .await
-                .is_ok_and(|found| found.id() != base.id()),
-            Err(Error::NotFound { .. }) => {
-                // A clean-up of the log removes a version only for a later checkpoint.
-                log::files_from(self.version(), root)
-                    .await
-                    .is_ok_and(|later| later.iter().all(|file| file.is_commit))
-            }
-            Err(_) => false,
-        }
     }
 
     /// After the commit, which stands without it. If it fails, the next commit tries again.

@@ -13,10 +13,10 @@ mod schema;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use datafusion::common::Result;
+use datafusion::common::{DataFusionError, Result};
 use delta_kernel::SnapshotRef;
 use delta_kernel::table_features::Operation;
-use object_store::ObjectMeta;
+use object_store::{Error, ObjectMeta, ObjectStoreExt};
 
 pub(crate) use self::draft::DeltaDraft;
 pub(super) use self::files::FileList;
@@ -59,6 +59,20 @@ impl DeltaTable {
         self.kernel.table_configuration().metadata().id()
     }
 
+    /// Whether this version is gone or is another table's, because `DROP TABLE` has come since it was read.
+    async fn was_dropped(&self, root: &Root) -> bool {
+        let (version, Some(known)) = (self.kernel.version(), self.newest_files.last()) else { return false };
+        match root.location.store.head(&known.location).await {
+            Ok(found) if found.size == known.size && found.e_tag == known.e_tag => false,
+            Ok(_) => Self::read(Some(version), root).await.is_ok_and(|found| found.id() != self.id()),
+            // A clean-up of the log removes a version only for a later checkpoint.
+            Err(Error::NotFound { .. }) => log::files_from(version + 1, root)
+                .await
+                .is_ok_and(|later| later.iter().all(|file| file.is_commit)),
+            Err(_) => false,
+        }
+    }
+
     async fn read(version: Option<u64>, root: &Root) -> Result<Arc<Self>> {
         let url = root.url().clone();
         let kernel = kernel::run(root, move |engine| {
@@ -82,10 +96,14 @@ impl DeltaTable {
             files.take_while(|file| file.version == kernel.version()).map(|file| file.meta).collect();
         // Or this version would pass for the latest of a table that is gone, or of the next one of its name.
         if !was_read_from(&kernel, &newest_files) {
-            return Err(ErrorKind::Conflict.error("it was dropped while its log was being read").into());
+            return Err(dropped());
         }
         Ok(Arc::new(Self { columns: schema::columns(&kernel)?, kernel, newest_files }))
     }
+}
+
+fn dropped() -> DataFusionError {
+    ErrorKind::Conflict.error("the table was dropped while its log was being read").into()
 }
 
 fn was_read_from(snapshot: &SnapshotRef, newest_files: &[ObjectMeta]) -> bool {
@@ -145,6 +163,10 @@ impl Snapshot for DeltaTable {
         let key = root.key((identity, self.kernel.version(), Vec::from_iter(newest)));
         let replay = async {
             let lists = files::read(Arc::clone(&self.kernel), self.columns.clone(), root).await?;
+            // The log's files are read by name, so these could be the next table's.
+            if self.was_dropped(root).await {
+                return Err(dropped());
+            }
             let bytes = lists.iter().map(FileList::bytes).sum();
             Ok((Arc::new(lists), bytes))
         };

@@ -85,14 +85,20 @@ def _launch(directory: Path, program: str, command: list[str]) -> subprocess.Pop
 
 @contextmanager
 def api_server_down(state: Path) -> Iterator[None]:
-    started = json.loads((state / "kube-apiserver.started").read_text())
-    os.kill(started["pid"], signal.SIGKILL)
+    """With its clients in the control plane, whose watches would come back up to a minute late. The controller manager
+    would meanwhile miss the kubelet's heartbeats, and mark every pod as not ready."""
+    clients = ["kube-controller-manager", "kube-scheduler"]
+    started = {name: json.loads((state / f"{name}.started").read_text()) for name in [*clients, "kube-apiserver"]}
+    for process in started.values():
+        os.kill(process["pid"], signal.SIGKILL)
     try:
         yield
     finally:
         until("its port", lambda: socket.create_server((NODE_IP, 6443))).close()
-        _launch(state, "kube-apiserver", started["command"])
+        _launch(state, "kube-apiserver", started["kube-apiserver"]["command"])
         until("the API server", lambda: _kubectl(state, "get", "--raw=/readyz"))
+        for name in clients:
+            _launch(state, name, started[name]["command"])
 
 
 def _write(path: Path, content: object) -> Path:

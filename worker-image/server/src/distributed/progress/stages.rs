@@ -103,6 +103,7 @@ struct StageRecord {
 struct Scan {
     files: usize,
     bytes: u64,
+    largest_file: u64,
     rows: Option<usize>,
 }
 
@@ -254,6 +255,7 @@ impl Scan {
     fn add(&mut self, scan: &FileScanConfig) {
         for file in scan.file_groups.iter().flat_map(FileGroup::iter) {
             (self.files, self.bytes) = (self.files + 1, self.bytes + file.effective_size());
+            self.largest_file = self.largest_file.max(file.effective_size());
         }
         self.rows = self.rows.or_else(|| scan.statistics().num_rows.get_value().copied());
     }
@@ -267,7 +269,9 @@ impl Scan {
             Some(rows) => share(read.rows.unwrap_or_default(), rows),
             None => share(read.scanned_bytes, self.bytes as usize),
         };
-        share(read.scanned_files, self.files).max(within_files.min(0.99))
+        // The files that have ended may be mere slivers, so each of the others is taken for the largest.
+        let left = self.files.saturating_sub(read.scanned_files).saturating_mul(self.largest_file as usize);
+        (1.0 - share(left, self.bytes as usize)).max(within_files.min(0.99))
     }
 }
 
@@ -319,13 +323,17 @@ mod tests {
     fn a_scan_is_as_far_as_its_best_measure_and_ends_only_with_its_files() {
         for (known_rows, rows, scanned_bytes, scanned_files, expected) in [
             (Some(1000), 300, 900, 0, 0.3),
-            (Some(1000), 3, 10, 2, 0.5),
+            (Some(1000), 3, 10, 2, 0.003),
+            (Some(1000), 3, 10, 3, 0.5),
             (Some(1000), 2000, 10, 3, 0.99),
             (None, 300, 100, 0, 0.1),
             (Some(0), 0, 0, 4, 1.0),
         ] {
             let read = Figures { rows: Some(rows), scanned_bytes, scanned_files, ..Figures::default() };
-            assert_eq!(Scan { files: 4, bytes: 1000, rows: known_rows }.done(read), expected);
+            assert_eq!(
+                Scan { files: 4, bytes: 1000, largest_file: 500, rows: known_rows }.done(read),
+                expected
+            );
         }
     }
 }
